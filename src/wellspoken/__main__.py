@@ -1,0 +1,3 @@
+from wellspoken.cli import main
+
+main()

@@ -1,0 +1,15 @@
+"""The `wellspoken` command. Commands import their work when called, so `--help` is instant."""
+
+import sys
+
+from wellspoken.cli.app import app
+from wellspoken.errors import InputError, TrainingStopped
+from wellspoken.terminal import printable
+
+
+def main() -> None:
+    try:
+        app(prog_name="wellspoken")
+    except (InputError, TrainingStopped) as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

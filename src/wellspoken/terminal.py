@@ -1,0 +1,51 @@
+"""Notes and progress on standard error, and users' text made harmless for a terminal."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Sized
+from typing import TypeVar
+
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that text from a file cannot drive the terminal."""
+    return _CONTROL_CHARACTERS.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+def note(message: str) -> None:
+    """Tell the user something that is not a result."""
+    if _is_first_process():
+        tqdm.write(printable(message), file=sys.stderr)
+
+
+def progress_bar(description: str, total: int | None, unit: str = "it", done: int = 0) -> tqdm:
+    """A bar that shows only once the work has taken a second."""
+    return tqdm(
+        desc=description,
+        total=total,
+        unit=f" {unit}",
+        initial=done,
+        delay=1,
+        leave=False,
+        dynamic_ncols=True,
+        mininterval=0.2 if sys.stderr.isatty() else 30,
+        disable=not _is_first_process(),
+    )
+
+
+def track(items: Iterable[Item], description: str, unit: str = "it") -> Iterable[Item]:
+    """Iterate under a progress bar."""
+    with progress_bar(description, len(items) if isinstance(items, Sized) else None, unit) as bar:
+        for item in items:
+            yield item
+            bar.update()
+
+
+def _is_first_process() -> bool:
+    return os.environ.get("RANK", "0") == "0"
