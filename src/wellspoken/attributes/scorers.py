@@ -1,0 +1,132 @@
+"""The registry of attributes, and a set of them fitted to one training corpus."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from wellspoken.attributes.informativeness import Informativeness
+from wellspoken.attributes.relatedness import Relatedness
+from wellspoken.attributes.repetitiveness import Repetitiveness
+from wellspoken.attributes.scorer import Scorer
+from wellspoken.attributes.specificity import Specificity
+from wellspoken.attributes.vectors import DEFAULT_VECTORS, Vectors, load_vectors
+from wellspoken.data.conversation import Conversation, Exchange
+from wellspoken.errors import InputError, unknown
+from wellspoken.terminal import progress_bar
+
+ATTRIBUTES: dict[str, type[Scorer]] = {
+    "specificity": Specificity,
+    "repetitiveness": Repetitiveness,
+    "relatedness": Relatedness,
+    "informativeness": Informativeness,
+}
+
+_FILE_NAME = "attributes.json"
+_FORMAT_VERSION = 1
+# Sentence vectors are held for only this many replies at a time, which keeps memory flat.
+_REPLIES_AT_ONCE = 4096
+
+
+@dataclass
+class Scorers:
+    """Scores replies on several attributes, and sorts the scores into a good and a bad bin."""
+
+    scorers: dict[str, Scorer]
+    vectors_name: str
+    thresholds: list[float] | None = None
+
+    @classmethod
+    def fit(
+        cls,
+        conversations: Iterable[Conversation],
+        names: Iterable[str] | None = None,
+        vectors: str = DEFAULT_VECTORS,
+    ) -> Self:
+        """Gather statistics from every spoken turn, for the attributes in `names` or for all."""
+        kinds = {name: _scorer_named(name) for name in (ATTRIBUTES if names is None else names)}
+        utterances = [
+            turn.content for chat in conversations for turn in chat.turns if turn.is_speech
+        ]
+        load = _loaded_on_demand(vectors)
+        scorers = {name: kind(kind.gather(utterances, load), load) for name, kind in kinds.items()}
+        # A saved run must find a local file from any working directory.
+        return cls(scorers, str(Path(vectors).resolve() if Path(vectors).exists() else vectors))
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.scorers)
+
+    def score(self, exchanges: Sequence[Exchange]) -> np.ndarray:
+        """A row for each reply and a column for each of `names`."""
+        scores = np.zeros((len(exchanges), len(self.scorers)))
+        with progress_bar("Scoring attributes", len(exchanges), "replies") as bar:
+            for start in range(0, len(exchanges), _REPLIES_AT_ONCE):
+                chunk = exchanges[start : start + _REPLIES_AT_ONCE]
+                for column, scorer in enumerate(self.scorers.values()):
+                    scores[start : start + len(chunk), column] = list(scorer.score(chunk))
+                bar.update(len(chunk))
+        return scores
+
+    def fit_bins(self, scores: np.ndarray) -> None:
+        """Place each attribute's border, given the scores of the training replies."""
+        self.thresholds = [
+            scorer.threshold(column)
+            for scorer, column in zip(self.scorers.values(), scores.T, strict=True)
+        ]
+
+    def bins(self, scores: np.ndarray) -> np.ndarray:
+        """True where a score is on the good side of its attribute's border."""
+        if self.thresholds is None:
+            raise RuntimeError("Call fit_bins before bins.")
+        above = scores > np.array(self.thresholds)
+        return above == np.array([scorer.higher_is_better for scorer in self.scorers.values()])
+
+    def save(self, folder: str | Path) -> None:
+        saved = {
+            "format_version": _FORMAT_VERSION,
+            "vectors": self.vectors_name,
+            "thresholds": self.thresholds,
+            "statistics": {name: scorer.statistics for name, scorer in self.scorers.items()},
+        }
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        unfinished = Path(folder, f"{_FILE_NAME}.partial")
+        unfinished.write_text(json.dumps(saved, separators=(",", ":")), encoding="utf-8")
+        unfinished.replace(Path(folder, _FILE_NAME))
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        path = Path(folder, _FILE_NAME)
+        try:
+            saved = json.loads(path.read_bytes())
+            version = saved["format_version"]
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{path}: cannot read the attribute statistics ({error}). "
+                "Restore the file, or train again."
+            ) from error
+        if version != _FORMAT_VERSION:
+            raise InputError(
+                f"{path}: format version {version}, but this wellspoken reads version "
+                f"{_FORMAT_VERSION}. Use the release that wrote it, or train again."
+            )
+        load = _loaded_on_demand(saved["vectors"])
+        scorers = {
+            name: _scorer_named(name)(statistics, load)
+            for name, statistics in saved["statistics"].items()
+        }
+        return cls(scorers, saved["vectors"], saved["thresholds"])
+
+
+def _scorer_named(name: str) -> type[Scorer]:
+    if name not in ATTRIBUTES:
+        raise unknown("attribute", name, ATTRIBUTES)
+    return ATTRIBUTES[name]
+
+
+def _loaded_on_demand(vectors: str) -> Callable[[], Vectors]:
+    return cache(partial(load_vectors, vectors))
