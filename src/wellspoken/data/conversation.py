@@ -16,6 +16,7 @@ class Turn:
     name: str | None = None
     tool_calls: tuple[dict[str, Any], ...] = ()
     tool_call_id: str | None = None
+    context_only: bool = False  # Never a reply to learn from; `"weight": 0` in OpenAI-style files.
 
     @property
     def is_speech(self) -> bool:
@@ -45,8 +46,17 @@ class Conversation:
         """One pair for each reply."""
         spoken = [index for index, turn in enumerate(self.turns) if turn.is_speech]
         if self.both_sides:
-            return [Pair(self, index) for index in spoken[1:]]
-        return [Pair(self, index) for index in spoken if self.turns[index].role == "assistant"]
+            replies = spoken[1:]
+        else:
+            replies = [index for index in spoken if self.turns[index].role == "assistant"]
+        return [Pair(self, index) for index in replies if not self.turns[index].context_only]
+
+    def as_record(self) -> dict[str, Any]:
+        """The conversation as a line of a JSON Lines file that reads back the same."""
+        messages = [
+            turn.as_message() | ({"weight": 0} if turn.context_only else {}) for turn in self.turns
+        ]
+        return {"messages": messages} | ({"both_sides": True} if self.both_sides else {})
 
 
 class Exchange(NamedTuple):

@@ -1,0 +1,23 @@
+"""Users' files in, conversations out."""
+
+from wellspoken.data.conversation import Conversation, Exchange, Pair, Turn, pairs_of
+from wellspoken.data.corpus import Corpus, Source, has_split, read_corpus
+from wellspoken.data.json_files import json_lines, write_json_lines
+from wellspoken.data.options import ReadOptions
+from wellspoken.data.splits import hold_out
+
+__all__ = [
+    "Conversation",
+    "Corpus",
+    "Exchange",
+    "Pair",
+    "ReadOptions",
+    "Source",
+    "Turn",
+    "has_split",
+    "hold_out",
+    "json_lines",
+    "pairs_of",
+    "read_corpus",
+    "write_json_lines",
+]

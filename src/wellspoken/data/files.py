@@ -1,0 +1,102 @@
+"""Text in and out of files, with errors that name the file and the line."""
+
+import gzip
+import os
+import re
+import secrets
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from wellspoken.errors import InputError
+
+MAX_LINE_CHARACTERS = 32_000_000
+
+# NUL, and the stand-ins that `surrogateescape` puts for bytes that it cannot decode.
+_NOT_TEXT = re.compile("[\x00\udc80-\udcff]")
+_ENCODING_REMEDY = "Save it as UTF-8, or name its encoding, as in --encoding cp1252 or utf-16."
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+
+    @property
+    def place(self) -> str:
+        return f"line {self.number}"
+
+
+def kind_of(path: Path) -> str:
+    """The ending that says what a file holds: `.csv` for `Chats.CSV.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def text_lines(
+    path: Path, encoding: str | None = None, limit: int = MAX_LINE_CHARACTERS
+) -> Iterator[Line]:
+    """The lines of a plain or gzipped file, without their endings."""
+    with _open_text(path, encoding) as file:
+        for number, text in enumerate(iter(lambda: file.readline(limit + 1), ""), 1):
+            text = text.removesuffix("\n")
+            if len(text) > limit:
+                raise InputError(
+                    f"{path}, line {number}: longer than the limit of {limit:,} characters. "
+                    "Put each conversation on a line of its own."
+                )
+            if ("\x00" in text or not text.isascii()) and _NOT_TEXT.search(text):
+                raise InputError(
+                    f"{path}, line {number}: not {encoding or 'UTF-8'} text. {_ENCODING_REMEDY}"
+                )
+            # Files joined with `cat` have a byte-order mark at each seam.
+            yield Line(number, text.removeprefix("\ufeff"))
+
+
+@contextmanager
+def _open_text(path: Path, encoding: str | None) -> Iterator[IO[str]]:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding=encoding or "utf-8-sig", errors="surrogateescape") as file:
+            yield file
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(
+            f"{path}: not a whole gzip file ({error}). Fetch it again, or take .gz off its name."
+        ) from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except UnicodeError as error:
+        raise InputError(f"{path}: not {encoding} text. {_ENCODING_REMEDY}") from error
+    except LookupError as error:
+        raise InputError(f"Unknown encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from error
+
+
+def check_writable(path: Path) -> None:
+    """Refuse a place that cannot take a file, before any long work."""
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[str]]:
+    """Write text that takes the place of `path` only once it is whole."""
+    check_writable(path)
+    # A pipe or a device such as /dev/null has to be written to, not replaced.
+    in_place = path.exists() and not path.is_file()
+    target = path if in_place else path.resolve()
+    draft = target if in_place else target.with_name(f".{secrets.token_hex(8)}.part")
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(draft, "wt", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
+            yield file
+        if not in_place:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+    finally:
+        if not in_place and os.path.lexists(draft):
+            draft.unlink()

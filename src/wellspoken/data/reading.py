@@ -1,0 +1,79 @@
+"""What every reader is handed: the user's options, and a place for errors and counts."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from math import isnan
+from typing import Any, NamedTuple
+
+from wellspoken.data.conversation import Conversation
+from wellspoken.data.files import Line
+from wellspoken.data.options import ReadOptions
+from wellspoken.errors import InputError
+
+
+class Record(NamedTuple):
+    """A JSON object or a table's row. The names of its fields have been through `field_name`."""
+
+    place: str
+    fields: dict[str, Any]
+
+
+@dataclass
+class Reading:
+    """One pass over one source."""
+
+    source: str
+    options: ReadOptions
+    notes: Counter[str] = field(default_factory=Counter)
+    remarks: list[str] = field(default_factory=list)
+
+    def error(self, place: str | None, message: str) -> InputError:
+        return InputError(f"{self.source}{f', {place}' if place else ''}: {message}")
+
+    def text(self, record: Record, name: str | None) -> str:
+        """A field as text, whatever it looks like. A missing one is empty."""
+        value = record.fields.get(name) if name else None
+        if isinstance(value, str):
+            return value
+        if isinstance(value, Mapping | list | tuple | bytes):
+            raise self.error(
+                record.place, f"{name!r} holds {excerpt(value)}, not text. Make it a string."
+            )
+        # pandas writes NaN for an empty cell.
+        return "" if value is None or (isinstance(value, float) and isnan(value)) else str(value)
+
+
+class RecordFormat(NamedTuple):
+    """A layout of objects or rows, in whatever kind of file. It is recognised by its first one."""
+
+    name: str
+    matches: Callable[[Mapping[str, Any], ReadOptions], bool]
+    read: Callable[[Iterator[Record], Reading], Iterable[Conversation]]
+
+
+class TextFormat(NamedTuple):
+    """A layout of lines. It is recognised by the first few that are not blank."""
+
+    name: str
+    matches: Callable[[Sequence[str]], bool]
+    read: Callable[[Iterator[Line], Reading], Iterable[Conversation]]
+
+
+@lru_cache(maxsize=4096)
+def field_name(name: object) -> str:
+    """One spelling for `Conversation ID`, `conversation-id` and `conversationId`."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name).strip())
+    return re.sub(r"[\s_-]+", "_", words).casefold()
+
+
+def named_fields(mapping: Mapping[Any, Any]) -> dict[str, Any]:
+    return {field_name(name): value for name, value in mapping.items()}
+
+
+def excerpt(value: object) -> str:
+    """The start of a value, to quote in a message."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."

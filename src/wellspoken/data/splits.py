@@ -1,0 +1,40 @@
+"""Validation data for those who bring none."""
+
+import random
+from collections.abc import Sequence
+
+from wellspoken.data.conversation import Conversation
+from wellspoken.terminal import note
+
+_SHARE = 0.05
+_MOST = 1000
+
+
+def hold_out(
+    conversations: Sequence[Conversation], seed: int
+) -> tuple[list[Conversation], list[Conversation]]:
+    """Split into training and validation conversations, each in their first order.
+
+    About 5% of the distinct conversations are held out, at least 1 and at most 1,000. Copies of
+    those are in neither part. With only one distinct conversation, nothing is held out.
+    """
+    wordings = [_wording(conversation) for conversation in conversations]
+    distinct = list(dict.fromkeys(wordings))
+    if len(distinct) < 2:
+        return list(conversations), []
+    count = min(max(round(_SHARE * len(distinct)), 1), _MOST)
+    held = set(random.Random(seed).sample(distinct, count))
+    train: list[Conversation] = []
+    valid: dict[tuple[str, ...], Conversation] = {}
+    for conversation, wording in zip(conversations, wordings, strict=True):
+        if wording in held:
+            valid.setdefault(wording, conversation)
+        else:
+            train.append(conversation)
+    if copies := len(conversations) - len(train) - len(valid):
+        note(f"Copies of held-out conversations, left out of training: {copies:,}")
+    return train, list(valid.values())
+
+
+def _wording(conversation: Conversation) -> tuple[str, ...]:
+    return tuple(turn.content for turn in conversation.turns)

@@ -1,0 +1,135 @@
+"""The rules that conversations from every format go through, each counted when it applies."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
+
+from wellspoken.data.conversation import Conversation, Role, Turn
+from wellspoken.data.reading import Reading, excerpt
+from wellspoken.data.speakers import role_called
+
+# Each reply has all earlier turns as its context, so work grows with the square of this.
+MAX_TURNS = 1000
+_CARRIED_OVER = 10
+
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+
+
+def tidy(conversations: Iterable[Conversation], reading: Reading) -> list[Conversation]:
+    """Conversations that each hold a reply, with no empty turn and no speaker twice in a row."""
+    cast = _Cast(reading)
+    kept = []
+    for conversation in conversations:
+        turns = cast.without_skipped(_trimmed(conversation.turns, reading))
+        both_sides = conversation.both_sides and not reading.options.reply_as
+        turns = _joined(cast.with_chosen_replier(turns), reading, both_sides)
+        for piece in _pieces(turns, reading):
+            tidied = Conversation(tuple(_alternated(piece) if both_sides else piece), both_sides)
+            if tidied.pairs():
+                kept.append(tidied)
+            else:
+                reading.notes["conversations without a reply, skipped"] += 1
+    cast.check_names()
+    return kept
+
+
+def _trimmed(turns: Iterable[Turn], reading: Reading) -> Iterator[Turn]:
+    for turn in turns:
+        text = turn.content.strip()
+        if not text.isascii() and _HALF_CHARACTER.search(text):
+            text = _HALF_CHARACTER.sub("\ufffd", text)
+            reading.notes["turns with half an emoji or other character, replaced by \ufffd"] += 1
+        if text or turn.tool_calls or turn.role == "tool":
+            yield turn if text == turn.content else replace(turn, content=text)
+        else:
+            reading.notes["empty turns, skipped"] += 1
+
+
+class _Cast:
+    """Applies --reply-as and --skip-speaker, and notices a name that nobody has."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._options = reading.options
+        self._speakers: Counter[str] = Counter()
+        self._found: set[str] = set()
+
+    def without_skipped(self, turns: Iterable[Turn]) -> Iterator[Turn]:
+        for turn in turns:
+            self._speakers[turn.name or turn.role] += 1
+            for name in self._options.skip_speakers:
+                if self._is_by(turn, name):
+                    self._reading.notes[f"turns by {name}, skipped as asked"] += 1
+                    break
+            else:
+                yield turn
+
+    def with_chosen_replier(self, turns: Iterable[Turn]) -> Iterator[Turn]:
+        replier = self._options.reply_as
+        for turn in turns:
+            if replier and turn.is_speech:
+                yield replace(turn, role="assistant" if self._is_by(turn, replier) else "user")
+            else:
+                yield turn
+
+    def _is_by(self, turn: Turn, name: str) -> bool:
+        by_name = (turn.name or "").casefold() == name.strip().casefold()
+        if by_name or (role_called(name) == turn.role and not turn.name):
+            self._found.add(name)
+            return True
+        return False
+
+    def check_names(self) -> None:
+        for name in self._options.skip_speakers:
+            if name not in self._found:
+                self._reading.remarks.append(f"Nobody here is called {name!r} (--skip-speaker).")
+        replier = self._options.reply_as
+        if replier and self._speakers and replier not in self._found:
+            commonest = ", ".join(excerpt(name) for name, _ in self._speakers.most_common(10))
+            raise self._reading.error(
+                None,
+                f"nobody is called {replier!r}. Give --reply-as a speaker's whole name; "
+                f"those who speak most are {commonest}.",
+            )
+
+
+def _joined(turns: Iterable[Turn], reading: Reading, both_sides: bool) -> list[Turn]:
+    def voice(numbered: tuple[int, Turn]) -> object:
+        index, turn = numbered
+        if turn.tool_calls or turn.role == "tool":
+            return index
+        return (None if both_sides and turn.name else turn.role, turn.name, turn.context_only)
+
+    joined = []
+    for _, group in groupby(enumerate(turns), voice):
+        run = [turn for _, turn in group]
+        if len(run) > 1:
+            reading.notes["turns joined to the one before, by the same speaker"] += len(run) - 1
+            run[0] = replace(run[0], content="\n".join(turn.content for turn in run))
+        joined.append(run[0])
+    return joined
+
+
+def _pieces(turns: list[Turn], reading: Reading) -> Iterator[list[Turn]]:
+    """Cut a very long conversation. Each later piece opens with a little of what came before."""
+    yield turns[:MAX_TURNS]
+    if len(turns) <= MAX_TURNS:
+        return
+    reading.notes[f"conversations of over {MAX_TURNS:,} turns, cut into pieces"] += 1
+    system = [turn for turn in turns[:1] if turn.role == "system"]
+    step = MAX_TURNS - _CARRIED_OVER - len(system)
+    for start in range(MAX_TURNS, len(turns), step):
+        carried = turns[start - _CARRIED_OVER : start]
+        earlier = (replace(turn, context_only=True) for turn in carried)
+        yield [*system, *earlier, *turns[start : start + step]]
+
+
+def _alternated(turns: Iterable[Turn]) -> Iterator[Turn]:
+    role: Role = "user"
+    for turn in turns:
+        if turn.is_speech:
+            turn = turn if turn.role == role else replace(turn, role=role)
+            role = "assistant" if role == "user" else "user"
+        yield turn
