@@ -5,12 +5,10 @@ import unicodedata
 import regex
 
 # These scripts put no spaces between words, so each of their characters counts as one.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}]"
 _RUN = rf"{_LETTER}[{_LETTER}\p{{M}}\u200c\u200d]*"
-_WORD = rf"{_RUN}(?:'{_RUN})*|[\p{{L}}\p{{N}}]\p{{M}}*"
-_WORDS = regex.compile(_WORD, regex.V1)
-_TOKENS = regex.compile(rf"{_WORD}|\S", regex.V1)
+_WORDS = regex.compile(rf"{_RUN}(?:'{_RUN})*|[\p{{L}}\p{{N}}]\p{{M}}*", regex.V1)
 # Pre-tokenized corpora write "don ' t" where a model writes "don't".
 _SPLIT_CONTRACTION = regex.compile(r"(?<=\w) ' ?(?=(?:s|t|m|d|re|ve|ll)\b)")
 
@@ -35,11 +33,6 @@ _FUNCTION_WORDS = frozenset(
 def words(text: str) -> list[str]:
     """The lower-cased words of `text`, without punctuation."""
     return _WORDS.findall(_normalized(text))
-
-
-def tokens(text: str) -> list[str]:
-    """The lower-cased words of `text` and, one by one, its punctuation marks and symbols."""
-    return _TOKENS.findall(_normalized(text))
 
 
 def is_content_word(word: str) -> bool:

@@ -1,0 +1,44 @@
+"""Metrics of the wording that replies share with their references."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
+from sacrebleu.metrics import BLEU, CHRF
+
+from wellspoken.evaluation.ngrams import bleu_tokens
+from wellspoken.evaluation.tally import Tally, mean
+from wellspoken.generation.reply import Reply
+
+_SMOOTHING = SmoothingFunction(epsilon=1e-12).method1
+
+
+def bleu(replies: Sequence[Reply]) -> Tally:
+    """Mean sentence BLEU-4, as dialogue papers built on ParlAI report it."""
+    scores = (
+        sentence_bleu([bleu_tokens(reference)], bleu_tokens(reply), smoothing_function=_SMOOTHING)
+        for _, reference, reply in replies
+    )
+    return mean(scores, scale=100)
+
+
+def sacrebleu(replies: Sequence[Reply]) -> Tally:
+    # `force` only silences the warning about text that is already tokenized.
+    return _corpus_tally(BLEU(force=True), replies)
+
+
+def chrf(replies: Sequence[Reply]) -> Tally:
+    return _corpus_tally(CHRF(), replies)
+
+
+def _corpus_tally(metric: BLEU | CHRF, replies: Sequence[Reply]) -> Tally:
+    # sacreBLEU has no public per-sentence counts; its own bootstrap uses these two methods.
+    counts = metric._extract_corpus_statistics(
+        [reply.reply for reply in replies], [[reply.reference for reply in replies]]
+    )
+    return Tally(np.array(counts, dtype=float), partial(_corpus_score, metric))
+
+
+def _corpus_score(metric: BLEU | CHRF, sums: np.ndarray) -> float:
+    return metric._compute_score_from_stats(sums.astype(int).tolist()).score
