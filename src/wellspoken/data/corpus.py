@@ -1,54 +1,142 @@
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import islice
+"""The one way in: a file, folder, name or list becomes a `Corpus`."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.files import text_lines
-from wellspoken.data.formats import FORMATS, messages
-from wellspoken.data.json_files import json_lines
+from wellspoken.data.downloads import CORPORA, downloaded
+from wellspoken.data.file_kinds import Found, read_file, read_values, splits_in_file
+from wellspoken.data.folders import files_for, splits_in_folder
+from wellspoken.data.hub import hub_rows, hub_splits, is_hub_name
 from wellspoken.data.options import ReadOptions
-from wellspoken.data.reading import Reading, Record, TextFormat
+from wellspoken.data.reading import Reading, peek
+from wellspoken.data.recognition import chosen_format
+from wellspoken.data.splits import SPLITS, split_called
 from wellspoken.data.tidy import tidy
-from wellspoken.terminal import note
+from wellspoken.errors import InputError, unknown
+from wellspoken.terminal import note, track
 
-Source = str | Path | Iterable[dict[str, Any]] | Iterable[Conversation]
+Source = str | Path | Iterable[Mapping[str, Any]] | Iterable[Conversation]
 
 
 @dataclass(frozen=True)
 class Corpus:
+    """What was read. `notes` counts what was joined, cut or skipped; `remarks` says the rest."""
+
     conversations: list[Conversation]
     format: str
     notes: dict[str, int]
+    remarks: list[str] = field(default_factory=list)
+    source: str = "the given data"
 
     def announce(self) -> None:
-        note(f"Read {len(self.conversations):,} conversations ({self.format}).")
+        """Tell the user what was read, on standard error."""
+        replies = sum(len(conversation.pairs()) for conversation in self.conversations)
+        note(
+            f"Read {_counted(len(self.conversations), 'conversation', 'conversations')} with "
+            f"{_counted(replies, 'reply', 'replies')} from {self.source} (format: {self.format})."
+        )
+        for line in (*self.remarks, *_spelled_out(self.notes)):
+            note(f"  {line}")
 
 
 def read_corpus(source: Source, options: ReadOptions | None = None, split: str = "train") -> Corpus:
-    is_path = isinstance(source, str | Path)
-    reading = Reading(str(source) if is_path else "The given data", options or ReadOptions())
-    name = "messages"
-    found: Iterable[Conversation]
-    if not isinstance(source, str | Path):
-        items = (item.as_record() if isinstance(item, Conversation) else item for item in source)
-        records = (Record(f"item {number}", item) for number, item in enumerate(items, 1))
-        found = messages.MESSAGES.read(records, reading)
-    else:
-        head = [line.text for line in islice(text_lines(Path(source)), 20)]
-        for format in FORMATS:
-            if isinstance(format, TextFormat) and format.matches(head):
-                name, found = format.name, format.read(text_lines(Path(source)), reading)
-                break
-        else:
-            records = (Record(f"line {number}", value) for number, value in json_lines(source))
-            found = messages.MESSAGES.read(records, reading)
-    conversations = tidy(found, reading)
-    if not conversations:
-        raise reading.error(None, "holds no reply. Add a conversation with an assistant's turn.")
-    return Corpus(conversations, name, dict(reading.notes))
+    """Read conversations. `split` chooses among the splits of a source that has them."""
+    name = str(source) if isinstance(source, str | PathLike) else "the given data"
+    reading = Reading(name, options or ReadOptions())
+    chosen_format(reading.options)  # A misspelt name is reported before anything is downloaded.
+    formats: dict[str, None] = {}
+
+    def conversations() -> Iterator[Conversation]:
+        for found in _parts(source, _known(split), reading):
+            formats[found.format] = None
+            yield from found.conversations
+        reading.source = name
+
+    kept = tidy(conversations(), reading)
+    notes = dict(+reading.notes)
+    if not kept:
+        raise reading.error(
+            None,
+            "there is no reply to learn from. A conversation needs a turn by the assistant, or "
+            "two speakers; --reply-as chooses who replies."
+            + "".join(f" {line}." for line in _spelled_out(notes)),
+        )
+    return Corpus(kept, " + ".join(formats), notes, reading.remarks, name)
 
 
 def has_split(source: Source, split: str, options: ReadOptions | None = None) -> bool:
-    return False
+    """Whether the source names such a split. A plain file has none."""
+    if not isinstance(source, str | PathLike):
+        return False
+    name, path, split = str(source), Path(source).expanduser(), _known(split)
+    if path.is_dir():
+        return split in splits_in_folder(path)
+    if path.exists():
+        return split in splits_in_file(path, Reading(name, options or ReadOptions()))
+    if name.lower() in CORPORA:
+        return split in CORPORA[name.lower()]
+    return is_hub_name(name) and split in hub_splits(name)
+
+
+def _known(split: str) -> str:
+    if known := split_called(split):
+        return known
+    raise unknown("split", split, SPLITS)
+
+
+def _parts(source: Source, split: str, reading: Reading) -> Iterator[Found]:
+    if not isinstance(source, str | PathLike):
+        yield _read_objects(source, reading)
+        return
+    name, path = str(source), Path(source).expanduser()
+    if name and path.is_dir():
+        for file in files_for(path, split, reading):
+            reading.source = str(file)
+            yield read_file(file, reading, split)
+    elif name and path.exists():
+        yield read_file(path, reading, split)
+    elif name.lower() in CORPORA:
+        yield read_file(downloaded(name.lower(), split), reading, split)
+    elif is_hub_name(name):
+        rows = hub_rows(name, split)
+        reading.remark(f"Split: {rows.split}.")
+        yield read_values(enumerate(track(rows, "Reading", "rows"), 1), "row", reading)
+    else:
+        raise _not_found(path)
+
+
+def _read_objects(source: Iterable[Any], reading: Reading) -> Found:
+    if isinstance(source, Mapping) or hasattr(source, "to_records"):
+        raise reading.error(
+            None,
+            'expected a list of records. Pass [record], one split such as data["train"], or for a '
+            'data frame, frame.to_dict("records").',
+        )
+    head, items = peek(iter(source))
+    if head and isinstance(head[0], Conversation):
+        return Found("conversations", items)
+    return read_values(enumerate(items, 1), "item", reading)
+
+
+def _not_found(path: Path) -> InputError:
+    nearby = [str(other) for other in path.parent.glob("*")] + list(CORPORA)
+    guess = "".join(
+        f" Did you mean {match}?" for match in get_close_matches(str(path), nearby, 1, 0.85)
+    )
+    return InputError(
+        f"{path}: no such file or folder.{guess} Give a path, a Hugging Face data set as "
+        f"owner/name, or one of {', '.join(CORPORA)}."
+    )
+
+
+def _spelled_out(notes: Mapping[str, int]) -> list[str]:
+    return [f"{what[0].upper()}{what[1:]}: {count:,}" for what, count in notes.items()]
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"

@@ -7,10 +7,12 @@ import secrets
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedIOBase
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from wellspoken.errors import InputError
+from wellspoken.terminal import progress_bar
 
 MAX_LINE_CHARACTERS = 32_000_000
 
@@ -37,8 +39,10 @@ def text_lines(
     path: Path, encoding: str | None = None, limit: int = MAX_LINE_CHARACTERS
 ) -> Iterator[Line]:
     """The lines of a plain or gzipped file, without their endings."""
-    with _open_text(path, encoding) as file:
+    size = path.stat().st_size if path.is_file() and path.suffix.lower() != ".gz" else None
+    with _open_text(path, encoding) as file, progress_bar("Reading", size, "characters") as bar:
         for number, text in enumerate(iter(lambda: file.readline(limit + 1), ""), 1):
+            bar.update(len(text))
             text = text.removesuffix("\n")
             if len(text) > limit:
                 raise InputError(
@@ -80,8 +84,8 @@ def check_writable(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[str]]:
-    """Write text that takes the place of `path` only once it is whole."""
+def replacing(path: Path) -> Iterator[BufferedIOBase]:
+    """Write a file, gzipped if so named, that takes the place of `path` only once it is whole."""
     check_writable(path)
     # A pipe or a device such as /dev/null has to be written to, not replaced.
     in_place = path.exists() and not path.is_file()
@@ -89,7 +93,7 @@ def replacing(path: Path) -> Iterator[IO[str]]:
     draft = target if in_place else target.with_name(f".{secrets.token_hex(8)}.part")
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with opener(draft, "wt", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
+        with opener(draft, "wb") as file:
             yield file
         if not in_place:
             if target.exists():

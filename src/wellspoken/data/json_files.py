@@ -64,7 +64,7 @@ def write_json_lines(records: Iterable[Any], path: str | Path | None) -> None:
     lines = (_as_line(record) for record in records)
     if path is not None:
         with replacing(Path(path)) as file:
-            file.writelines(lines)
+            file.writelines(line.encode() for line in lines)
         return
     # JSON Lines is UTF-8 whatever the locale. Notebooks have a stream that takes only text.
     if reconfigure := getattr(sys.stdout, "reconfigure", None):

@@ -5,13 +5,16 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain, islice
 from math import isnan
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from wellspoken.data.conversation import Conversation
 from wellspoken.data.files import Line
 from wellspoken.data.options import ReadOptions
 from wellspoken.errors import InputError
+
+Item = TypeVar("Item")
 
 
 class Record(NamedTuple):
@@ -32,6 +35,11 @@ class Reading:
 
     def error(self, place: str | None, message: str) -> InputError:
         return InputError(f"{self.source}{f', {place}' if place else ''}: {message}")
+
+    def remark(self, sentence: str) -> None:
+        """Say once how something was understood, where there is nothing to count."""
+        if sentence not in self.remarks:
+            self.remarks.append(sentence)
 
     def text(self, record: Record, name: str | None) -> str:
         """A field as text, whatever it looks like. A missing one is empty."""
@@ -77,3 +85,16 @@ def excerpt(value: object) -> str:
     """The start of a value, to quote in a message."""
     text = repr(value)
     return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def listing(names: Iterable[str], most: int = 12) -> str:
+    """The first few names, to quote in a message."""
+    quoted = [excerpt(name) for name in names]
+    more = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + more or "none"
+
+
+def peek(items: Iterator[Item], count: int = 1) -> tuple[list[Item], Iterator[Item]]:
+    """The first few items, and then all of them, in one pass: a pipe cannot be read twice."""
+    head = list(islice(items, count))
+    return head, chain(head, items)

@@ -1,10 +1,11 @@
 """Who is the user and who the assistant."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from wellspoken.data.conversation import Conversation, Role, Turn
-from wellspoken.data.reading import Reading, excerpt
+from wellspoken.data.reading import Reading, excerpt, listing
 
 _ALIASES: dict[Role, str] = {
     "system": "system developer",
@@ -20,8 +21,10 @@ _ROLES: dict[str, Role] = {
 class Said(NamedTuple):
     """A line and its speaker, who may turn out to be a role or a name."""
 
+    place: str
     speaker: str
     text: str
+    name: str | None = None
 
 
 def role_called(label: str) -> Role | None:
@@ -50,16 +53,33 @@ def alternating(texts: Iterable[str]) -> Conversation:
 
 
 def conversations_of(scenes: list[list[Said]], reading: Reading) -> Iterator[Conversation]:
-    """Speakers are roles if all of them, throughout the source, are named like roles."""
+    """Speakers are roles if, throughout the source, they are named like roles; otherwise names."""
     skipped = set(map(str.casefold, reading.options.skip_speakers))
-    labels = {said.speaker for scene in scenes for said in scene}
-    roles = {label: role_called(label) for label in labels if label.casefold() not in skipped}
-    have_roles = all(roles.values()) and "assistant" in roles.values()
-    if not have_roles:
+    # A lone line holds no reply, and may be a heading such as `Title: Refunds`.
+    heard = Counter(said.speaker for scene in scenes if len(scene) > 1 for said in scene)
+    labels = [label for label, _ in heard.most_common() if label.casefold() not in skipped]
+    roles = {label: role for label in labels if (role := role_called(label))}
+    names = [label for label in labels if label not in roles]
+    sides = {"user", "assistant"} & set(roles.values())
+    # A play may have a Customer and an Assistant among its characters.
+    mostly_roles = 2 * sum(heard[label] for label in roles) > sum(heard[label] for label in labels)
+    if names and mostly_roles and len(sides) == 2 and not reading.options.reply_as:
+        odd = next(said for scene in scenes for said in scene if said.speaker == names[0])
+        raise reading.error(
+            odd.place,
+            f"unknown role {excerpt(odd.speaker)} among {listing(roles)}. Correct it, leave it "
+            "out with --skip-speaker, or choose the speaker to imitate with --reply-as.",
+        )
+    both_sides = bool(names) or "assistant" not in sides
+    if both_sides:
         roles = {label: role for label, role in roles.items() if role == "system"}
+        if labels and not reading.options.reply_as:
+            reading.remark(f"Speakers: {listing(labels, 6)}. To imitate one, use --reply-as.")
     for scene in scenes:
         turns = (
-            Turn(role, text) if (role := roles.get(speaker)) else Turn("user", text, speaker)
-            for speaker, text in scene
+            Turn(role, said.text, said.name)
+            if (role := roles.get(said.speaker))
+            else Turn("user", said.text, said.name or said.speaker)
+            for said in scene
         )
-        yield Conversation(tuple(turns), both_sides=not have_roles)
+        yield Conversation(tuple(turns), both_sides)

@@ -1,13 +1,40 @@
-"""Validation data for those who bring none."""
+"""The names of splits, and validation data for those who bring none."""
 
 import random
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 
 from wellspoken.data.conversation import Conversation
+from wellspoken.errors import InputError
 from wellspoken.terminal import note
 
+SPLITS = ("train", "validation", "test")
+
+_OTHER_NAMES = {
+    "training": "train",
+    "valid": "validation",
+    "val": "validation",
+    "dev": "validation",
+}
 _SHARE = 0.05
 _MOST = 1000
+
+
+def split_called(word: str) -> str | None:
+    word = word.lower()
+    return word if word in SPLITS else _OTHER_NAMES.get(word)
+
+
+def split_named_in(name: str) -> str | None:
+    """The split that a name such as `dialogues_valid.txt` or `train_sft` belongs to."""
+    return next(filter(None, map(split_called, re.findall("[A-Za-z]+", name))), None)
+
+
+def no_such_split(source: str, split: str, present: Iterable[str]) -> InputError:
+    return InputError(
+        f"{source} has no {split} split, only {', '.join(present)}. Use one of those, or name "
+        "a file of the conversations that you mean."
+    )
 
 
 def hold_out(

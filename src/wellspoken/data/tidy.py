@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from wellspoken.data.conversation import Conversation, Role, Turn
-from wellspoken.data.reading import Reading, excerpt
+from wellspoken.data.reading import Reading, listing
 from wellspoken.data.speakers import role_called
 
 # Each reply has all earlier turns as its context, so work grows with the square of this.
@@ -22,9 +22,9 @@ def tidy(conversations: Iterable[Conversation], reading: Reading) -> list[Conver
     cast = _Cast(reading)
     kept = []
     for conversation in conversations:
-        turns = cast.without_skipped(_trimmed(conversation.turns, reading))
+        heard = cast.without_skipped(_trimmed(conversation.turns, reading))
         both_sides = conversation.both_sides and not reading.options.reply_as
-        turns = _joined(cast.with_chosen_replier(turns), reading, both_sides)
+        turns = _joined(cast.with_chosen_replier(heard), reading, both_sides)
         for piece in _pieces(turns, reading):
             tidied = Conversation(tuple(_alternated(piece) if both_sides else piece), both_sides)
             if tidied.pairs():
@@ -84,10 +84,10 @@ class _Cast:
     def check_names(self) -> None:
         for name in self._options.skip_speakers:
             if name not in self._found:
-                self._reading.remarks.append(f"Nobody here is called {name!r} (--skip-speaker).")
+                self._reading.remark(f"Nobody here is called {name!r} (--skip-speaker).")
         replier = self._options.reply_as
         if replier and self._speakers and replier not in self._found:
-            commonest = ", ".join(excerpt(name) for name, _ in self._speakers.most_common(10))
+            commonest = listing(name for name, _ in self._speakers.most_common())
             raise self._reading.error(
                 None,
                 f"nobody is called {replier!r}. Give --reply-as a speaker's whole name; "
@@ -100,7 +100,8 @@ def _joined(turns: Iterable[Turn], reading: Reading, both_sides: bool) -> list[T
         index, turn = numbered
         if turn.tool_calls or turn.role == "tool":
             return index
-        return (None if both_sides and turn.name else turn.role, turn.name, turn.context_only)
+        name = (turn.name or "").casefold()
+        return (None if both_sides and name else turn.role, name, turn.context_only)
 
     joined = []
     for _, group in groupby(enumerate(turns), voice):

@@ -1,5 +1,9 @@
-"""A list of messages for each conversation: OpenAI's chat layout, and ShareGPT's."""
+"""A list of messages for each conversation: OpenAI's chat layout, and ShareGPT's.
 
+A list of bare strings, as in Hugging Face's DailyDialog, is two speakers who take turns.
+"""
+
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -8,7 +12,11 @@ from wellspoken.data.json_files import embedded_json
 from wellspoken.data.reading import Reading, Record, RecordFormat, excerpt, named_fields
 from wellspoken.data.speakers import alternating, role_of
 
-_LISTS = ("messages", "conversations", "conversation", "chat", "dialog", "dialogue", "turns")
+_LISTS = (
+    *("messages", "conversations", "conversation", "chat", "turns"),
+    *("dialog", "dialogue", "utterances"),
+)
+_JSON_LIST = re.compile(r"""\s*\[\s*[]{"']""")
 _ROLE_FIELDS = ("role", "from", "speaker")
 _CONTENT_FIELDS = ("content", "value", "text")
 
@@ -23,7 +31,7 @@ def turns_of(messages: list[Any], place: str, reading: Reading) -> list[Turn]:
 def _list_field(fields: Mapping[str, Any]) -> str | None:
     for name in _LISTS:
         value = fields.get(name)
-        if isinstance(value, list) or (isinstance(value, str) and value.startswith("[")):
+        if isinstance(value, list) or (isinstance(value, str) and _JSON_LIST.match(value)):
             return name
     return None
 

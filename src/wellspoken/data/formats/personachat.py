@@ -15,6 +15,10 @@ def is_persona(text: str) -> bool:
     return _PERSONA.match(text) is not None
 
 
+def is_silence(text: str) -> bool:
+    return text.replace(" ", "").upper() == "__SILENCE__"
+
+
 def persona_turns(lines: Iterable[str], reading: Reading) -> list[Turn]:
     """The replier's own persona as one system turn."""
     own = []
@@ -28,8 +32,7 @@ def persona_turns(lines: Iterable[str], reading: Reading) -> list[Turn]:
 
 def partner_turns(text: str) -> list[Turn]:
     """What the partner said, which is nothing where the replier opens the conversation."""
-    silent = text.replace(" ", "").upper() == "__SILENCE__"
-    return [] if silent else [Turn("user", text)]
+    return [] if is_silence(text) else [Turn("user", text)]
 
 
 def _matches(head: Sequence[str]) -> bool:

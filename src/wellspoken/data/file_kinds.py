@@ -1,0 +1,167 @@
+"""From one file, of whatever kind, to the conversations in it."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from wellspoken.data import json_files, tables
+from wellspoken.data.conversation import Conversation
+from wellspoken.data.files import MAX_LINE_CHARACTERS, Line, kind_of, text_lines
+from wellspoken.data.formats import FORMATS
+from wellspoken.data.reading import Reading, Record, TextFormat, excerpt, named_fields, peek
+from wellspoken.data.recognition import chosen_format, record_format, text_format, unusual_columns
+from wellspoken.data.splits import no_such_split, split_called
+from wellspoken.data.workbooks import workbook_rows
+
+_JSON_LINES = (".jsonl", ".ndjson")
+_TABLES = (".csv", ".tsv")
+_WORKBOOKS = (".xlsx", ".xlsm")
+DATA_KINDS = (*_JSON_LINES, *_TABLES, *_WORKBOOKS, ".json", ".parquet", ".txt")
+_UNREAD_KINDS = {
+    **dict.fromkeys((".xls", ".ods", ".numbers"), "Save it as .xlsx or .csv."),
+    **dict.fromkeys((".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z"), "Unpack it first."),
+    **dict.fromkeys((".pdf", ".doc", ".docx", ".rtf", ".html"), "Save it as plain text."),
+}
+
+_HEAD_LINES = 200
+_OPENS_LIST = re.compile(r'\s*\[\s*([][{"]|$)')
+_OPENS_SPLITS = re.compile(r'\s*\{\s*"(\w+)"\s*:\s*\[')
+
+
+class Found(NamedTuple):
+    format: str
+    conversations: Iterable[Conversation]
+
+
+def read_file(path: Path, reading: Reading, split: str) -> Found:
+    kind = kind_of(path)
+    if kind in _UNREAD_KINDS:
+        raise reading.error(None, f"{kind} files cannot be read. {_UNREAD_KINDS[kind]}")
+    if kind in _WORKBOOKS:
+        return read_records(tables.table_records(workbook_rows(path, reading), reading), reading)
+    if kind == ".parquet":
+        return read_values(_parquet_rows(path, reading), "row", reading)
+
+    head, lines = peek(_lines(path, reading), _HEAD_LINES)
+    texts = [line.text for line in head if line.text.strip()]
+    if not texts:
+        raise reading.error(None, "the file is empty. Check that it is the right one.")
+    chosen = chosen_format(reading.options)
+    if isinstance(chosen, TextFormat):
+        return Found(chosen.name, chosen.read(lines, reading))
+    opens_list = _OPENS_LIST.match(texts[0])
+    # Several lines that are each a list are a conversation a line, not one document.
+    one_list = opens_list and (len(texts) == 1 or not texts[0].rstrip().endswith("]"))
+    if kind == ".json" or texts[0].strip() == "{" or one_list:
+        return read_values(_document_values(lines, reading, split), "line", reading)
+    if kind in _JSON_LINES or opens_list or texts[0].lstrip().startswith("{"):
+        return read_values(json_files.values_by_line(lines, reading.source), "line", reading)
+    separator = tables.separator_with_header(head, reading)
+    if separator or chosen or kind in _TABLES:
+        rows = tables.separated_rows(lines, separator or tables.likeliest_separator(head), reading)
+        return read_records(tables.table_records(rows, reading), reading)
+    if format := text_format(texts):
+        return Found(format.name, format.read(lines, reading))
+    raise reading.error(
+        None,
+        f"no known format starts like {excerpt(texts[0])}. Name it with --format "
+        f"({', '.join(format.name for format in FORMATS)}), or name a table's columns with "
+        "--prompt-column and --reply-column.",
+    )
+
+
+def read_values(values: Iterable[tuple[int | str, Any]], unit: str, reading: Reading) -> Found:
+    """Read numbered objects. `unit` is what the numbers count: line, row or item."""
+    records = (_record(f"{unit} {number}", value, reading) for number, value in values)
+    return read_records(records, reading)
+
+
+def read_records(records: Iterator[Record], reading: Reading) -> Found:
+    head, records = peek(records)
+    if not head:
+        raise reading.error(None, "there are no rows or records. Check that it is the right data.")
+    format = chosen_format(reading.options) or record_format(head[0].fields, reading.options)
+    if format is None:
+        raise reading.error(head[0].place, unusual_columns(head[0].fields))
+    if isinstance(format, TextFormat):
+        raise reading.error(None, f"{format.name} is a format of text files. Leave out --format.")
+    return Found(format.name, format.read(records, reading))
+
+
+def splits_in_file(path: Path, reading: Reading) -> list[str]:
+    """The splits of a JSON document such as {"train": [...], "valid": [...]}."""
+    if kind_of(path) != ".json" or not path.is_file():
+        return []
+    head, lines = peek(_lines(path, reading), _HEAD_LINES)
+    opening = _OPENS_SPLITS.match("".join(line.text[:1000] for line in head))
+    if not opening or not split_called(opening[1]):
+        return []
+    return list(_splits_of(next(json_files.values_in_document(lines, reading.source))[1]))
+
+
+def _lines(path: Path, reading: Reading) -> Iterator[Line]:
+    # A JSON document is often one line.
+    limit = json_files.MAX_DOCUMENT_CHARACTERS if kind_of(path) == ".json" else MAX_LINE_CHARACTERS
+    return text_lines(path, reading.options.encoding, limit)
+
+
+def _record(place: str, value: Any, reading: Reading) -> Record:
+    if isinstance(value, list | tuple):
+        return Record(place, {"messages": list(value)})
+    if not isinstance(value, Mapping):
+        raise reading.error(
+            place, f'{excerpt(value)} is no record. Write an object such as {{"messages": [...]}}.'
+        )
+    return Record(place, named_fields(value))
+
+
+def _document_values(
+    lines: Iterator[Line], reading: Reading, split: str
+) -> Iterator[tuple[int | str, Any]]:
+    head, values = peek(json_files.values_in_document(lines, reading.source), 2)
+    if head and isinstance(head[0][1], str):
+        return iter([(1, [value for _, value in values])])  # One conversation of bare strings.
+    if len(head) != 1 or not isinstance(whole := head[0][1], dict):
+        return values
+    lists = [name for name, value in whole.items() if isinstance(value, list)]
+    if splits := _splits_of(whole):
+        if split not in splits:
+            raise no_such_split(reading.source, split, splits)
+        name = splits[split]
+    elif len(lists) == 1 and _holds_records(whole, whole[lists[0]], reading):
+        name = lists[0]
+    else:
+        return values
+    reading.remark(f"Read the list under {excerpt(name)}.")
+    items = enumerate(whole[name], 1)
+    return ((f"{head[0][0]}, item {number} of {excerpt(name)}", item) for number, item in items)
+
+
+def _splits_of(document: Any) -> dict[str, str]:
+    """Each split's key."""
+    keys = [key for key, value in document.items() if isinstance(value, list)]
+    return {split: key for key in keys if (split := split_called(key))}
+
+
+def _holds_records(whole: dict[str, Any], items: list[Any], reading: Reading) -> bool:
+    """Tell a wrapper, such as {"data": [...]}, from a file of a single conversation."""
+    if not record_format(named_fields(whole), reading.options):
+        return True
+    first = named_fields(items[0]) if items and isinstance(items[0], dict) else {}
+    inner = record_format(first, reading.options)
+    return inner is not None and inner.name != "turns"
+
+
+def _parquet_rows(path: Path, reading: Reading) -> Iterator[tuple[int, Any]]:
+    import pyarrow
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        with path.open("rb") as file:
+            batches = ParquetFile(file).iter_batches(batch_size=1024)
+            yield from enumerate((row for batch in batches for row in batch.to_pylist()), 1)
+    except (pyarrow.ArrowException, OSError) as error:
+        raise reading.error(
+            None, f"not a readable Parquet file ({error}). Export or fetch it again."
+        ) from error

@@ -1,0 +1,88 @@
+"""Transcripts: `Speaker: text` on each line, and a blank line between conversations."""
+
+import re
+from collections.abc import Iterator, Sequence
+from math import inf
+from typing import NamedTuple
+
+from wellspoken.data.conversation import Conversation
+from wellspoken.data.files import Line
+from wellspoken.data.reading import Reading, TextFormat, excerpt
+from wellspoken.data.speakers import Said, conversations_of
+
+_TURN = re.compile(
+    r"""(?P<time>\[\d[^]]{0,30}\]\ *)?
+    (?P<speaker>[\w@][\w .'’&@-]{0,39}?)\ *(?:\((?P<manner>[^()]{1,60})\)\ *)?
+    (?::(?!//|\d)|：)(?P<text>.*)""",
+    re.VERBOSE,
+)
+_BREAK = re.compile(r"#+ .*|[-=*_]{3,}(.*[-=*_]{3})?")
+_STAGE_DIRECTION = re.compile(r"\[[^]]*\]|\([^)]*\)")
+_MOST_WORDS_IN_NAME = 4
+
+
+class _Spoken(NamedTuple):
+    blank_lines_before: float
+    place: str
+    speaker: str
+    lines: list[str]
+
+
+def _turn(text: str) -> re.Match[str] | None:
+    match = _TURN.match(text)
+    return match if match and len(match["speaker"].split()) <= _MOST_WORDS_IN_NAME else None
+
+
+def _matches(head: Sequence[str]) -> bool:
+    unindented = [text for text in head if not text[0].isspace()]
+    turns = sum(_turn(text) is not None for text in unindented)
+    return turns >= max(2, len(unindented) / 3)
+
+
+def _read(lines: Iterator[Line], reading: Reading) -> Iterator[Conversation]:
+    spoken = _spoken(lines, reading)
+    # A double-spaced transcript has blank lines between all turns, and more between conversations.
+    spacing = min((turn.blank_lines_before for turn in spoken), default=0)
+    if 0 < spacing < inf:
+        reading.remark("Blank lines stand between all turns, so only wider gaps end conversations.")
+    scenes: list[list[Said]] = []
+    for gap, place, speaker, texts in spoken:
+        if gap > spacing or gap == inf:
+            scenes.append([])
+        scenes[-1].append(Said(place, speaker, "\n".join(texts)))
+    return conversations_of(scenes, reading)
+
+
+def _spoken(lines: Iterator[Line], reading: Reading) -> list[_Spoken]:
+    spoken: list[_Spoken] = []
+    gap = inf
+    for line in lines:
+        text = line.text.rstrip()
+        if not text:
+            gap += 1
+        elif match := _turn(text):
+            spoken.append(_Spoken(gap, line.place, match["speaker"], [match["text"]]))
+            if match["time"] or match["manner"]:
+                reading.notes["times and remarks beside a speaker's name, skipped"] += 1
+            gap = 0
+        elif _BREAK.fullmatch(text):
+            reading.notes["headings, skipped"] += any(map(str.isalnum, text))
+            gap = inf
+        elif _STAGE_DIRECTION.fullmatch(text):
+            reading.notes["stage directions, skipped"] += 1
+        elif not spoken:
+            reading.notes["lines above the first turn, skipped"] += 1
+        elif gap == 0 or (text[0].isspace() and gap < inf):
+            spoken[-1].lines.extend([""] * int(gap) + [text.strip()])
+            reading.notes["lines without a speaker, joined to the turn before"] += 1
+            gap = 0
+        else:
+            raise reading.error(
+                line.place,
+                f"{excerpt(text)} has no speaker. Start it with 'Name: ', indent it if it "
+                "continues the turn before, or start it with '# ' if it is a heading.",
+            )
+    return spoken
+
+
+TRANSCRIPT = TextFormat("transcript", _matches, _read)

@@ -1,0 +1,56 @@
+"""A speaker and what they said in each row or object."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from wellspoken.data import columns
+from wellspoken.data.conversation import Conversation
+from wellspoken.data.options import ReadOptions
+from wellspoken.data.reading import Reading, Record, RecordFormat, listing, peek
+from wellspoken.data.speakers import Said, conversations_of
+
+
+def _matches(fields: Mapping[str, Any], options: ReadOptions) -> bool:
+    return columns.any_named(fields, options) or all(
+        column.find(fields, options) for column in (columns.SPEAKER, columns.TEXT)
+    )
+
+
+def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]:
+    (first,), records = peek(records)
+    found = columns.Columns(first, reading)
+    text, speaker = found.required(columns.TEXT), found.required(columns.SPEAKER)
+    beside_role = [name for name in ("name", "speaker") if name in found.unused]
+    name = found.take(beside_role[0], "name") if speaker == "role" and beside_role else None
+    system = found.optional(columns.SYSTEM)
+    ids = found.conversation_ids()
+    if not ids and found.unused:
+        raise reading.error(
+            None,
+            "cannot tell where one conversation ends and the next begins. Give "
+            f"--conversation-column for each column that says so, among {listing(found.unused)}; "
+            "if none does, add a column called conversation_id.",
+        )
+    order = found.optional(columns.ORDER)
+    found.remark()
+    if not ids:
+        reading.remark("With no conversation_id column, all rows are one conversation.")
+
+    rows: dict[tuple[str, ...], list[tuple[float, Said]]] = {}
+    openings: dict[tuple[str, ...], list[Said]] = {}
+    for record in records:
+        columns.require(record, (speaker, text), reading)
+        key = columns.conversation_key(record, ids, reading)
+        if instructions := reading.text(record, system):
+            openings.setdefault(key, [Said(record.place, "system", instructions)])
+        if who := reading.text(record, speaker).strip():
+            called = reading.text(record, name).strip() or None
+            said = Said(record.place, who, reading.text(record, text), called)
+            rows.setdefault(key, []).append((columns.position(record, order, reading), said))
+        else:
+            reading.notes["rows without a speaker, skipped"] += 1
+    scenes = [openings.get(key, []) + columns.in_order(rows[key], reading) for key in rows]
+    return conversations_of(scenes, reading)
+
+
+TURNS = RecordFormat("turns", _matches, _read)

@@ -1,0 +1,47 @@
+"""Which format some records or lines are in."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from wellspoken.data.columns import any_named
+from wellspoken.data.formats import FORMATS
+from wellspoken.data.formats.pairs import PAIRS
+from wellspoken.data.formats.turns import TURNS
+from wellspoken.data.options import ReadOptions
+from wellspoken.data.reading import RecordFormat, TextFormat, listing
+from wellspoken.errors import unknown
+
+
+def chosen_format(options: ReadOptions) -> RecordFormat | TextFormat | None:
+    """The one that --format names."""
+    if options.format is None:
+        return None
+    by_name = {format.name: format for format in FORMATS}
+    if options.format.lower() not in by_name:
+        raise unknown("format", options.format, by_name)
+    return by_name[options.format.lower()]
+
+
+def record_format(fields: Mapping[str, Any], options: ReadOptions) -> RecordFormat | None:
+    chosen = chosen_format(options)
+    candidates = (chosen,) if chosen else (PAIRS, TURNS) if any_named(fields, options) else FORMATS
+    for format in candidates:
+        if isinstance(format, RecordFormat) and format.matches(fields, options):
+            return format
+    return None
+
+
+def text_format(head: Sequence[str]) -> TextFormat | None:
+    for format in FORMATS:
+        if isinstance(format, TextFormat) and format.matches(head):
+            return format
+    return None
+
+
+def unusual_columns(names: Iterable[str]) -> str:
+    """What to tell the user about records that no format takes."""
+    return (
+        f"cannot tell what was said from the columns or fields {listing(names)}. With a row per "
+        "pair, give --prompt-column and --reply-column; with a row per turn, --speaker-column and "
+        "--text-column. A table needs a header row."
+    )
