@@ -33,7 +33,7 @@ def evaluate(
     ],
     data: Annotated[
         str | None,
-        typer.Argument(metavar="[DATA]", help="With a run: the conversations to reply to."),
+        typer.Argument(metavar="DATA", help="With a run: the conversations to reply to."),
     ] = None,
     train: Annotated[
         str | None,

@@ -14,12 +14,14 @@ _LONGEST_CELL = 200
 
 def inspection_tables(found: dict[str, Any]) -> Iterator[RenderableType]:
     yield _contents(found)
+    yield from map(literal, found["remarks"])
     yield _attributes(found)
     yield _blandest(found["blandest"])
     if found["commonest"]:
         yield _commonest(found["commonest"], found["replies"])
     for split, other in found["overlap"].items():
         yield _overlap(split, other)
+        yield from map(literal, other["remarks"])
     if found["tokens"]:
         yield from _tokens(found["tokens"])
 
@@ -92,8 +94,10 @@ def _tokens(tokens: dict[str, Any]) -> Iterator[RenderableType]:
 
 def _counts(title: str, rows: dict[str, str], notes: dict[str, int]) -> Table:
     table = new_table(title, headers=["", "Count"])
-    for label, value in (rows | {cause: f"{count:,}" for cause, count in notes.items()}).items():
-        table.add_row(literal(label), value)
+    for label, value in rows.items():
+        table.add_row(label, value)
+    for cause, count in notes.items():
+        table.add_row(literal(cause[:1].upper() + cause[1:]), f"{count:,}")
     return table
 
 

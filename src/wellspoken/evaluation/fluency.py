@@ -9,6 +9,7 @@ from accelerate import PartialState
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers.utils import logging
 
 from wellspoken.errors import InputError
 from wellspoken.evaluation.tally import Tally
@@ -23,6 +24,7 @@ class Fluency:
     """Scores each reply on its own, after a start token: parroting the context earns nothing."""
 
     def __init__(self, name: str) -> None:
+        logging.disable_progress_bar()
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(name)
             model: torch.nn.Module = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
@@ -34,9 +36,8 @@ class Fluency:
             ) from error
         self._device = PartialState().device
         self._model = model.to(self._device).eval()
-        self._start = self._tokenizer.convert_tokens_to_ids(
-            self._tokenizer.bos_token or self._tokenizer.eos_token
-        )
+        start = self._tokenizer.bos_token_id
+        self._start: int = self._tokenizer.eos_token_id if start is None else start
         positions = getattr(model.config, "max_position_embeddings", _TOKENS_AT_ONCE)
         self._window = min(positions, _TOKENS_AT_ONCE)
         self._nats_and_tokens: dict[str, np.ndarray] = {}

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from wellspoken.attributes import ATTRIBUTES, DEFAULT_VECTORS, Scorers, words
+from wellspoken.attributes.text import content_words
 from wellspoken.data import (
     Conversation,
     Corpus,
@@ -84,6 +85,7 @@ def _contents(corpus: Corpus) -> dict[str, Any]:
         "turns": sum(len(chat.turns) for chat in corpus.conversations),
         "replies": sum(len(chat.pairs()) for chat in corpus.conversations),
         "notes": corpus.notes,
+        "remarks": corpus.remarks,
     }
 
 
@@ -94,9 +96,13 @@ def _spread(values: Sequence[float] | np.ndarray) -> dict[str, float]:
 
 
 def _blandest(sample: list[Exchange], scores: np.ndarray, names: list[str]) -> list[dict[str, Any]]:
-    """The distinct replies that rank lowest over the attributes of which more is better."""
+    """The distinct replies that rank lowest on content words and on the wanted attributes.
+
+    Attributes are means per word, which alone cannot tell "Sounds good" from a full answer.
+    """
     wanted = [ATTRIBUTES[name].higher_is_better for name in names]
-    ranks = rankdata(scores[:, wanted], axis=0).sum(axis=1)
+    content = [len(content_words(exchange.reply)) for exchange in sample]
+    ranks = rankdata(content) + rankdata(scores[:, wanted], axis=0).mean(axis=1)
     rows: dict[str, int] = {}
     for row in np.argsort(ranks, kind="stable"):
         rows.setdefault(wording(sample[row].reply), row)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from sentence_transformers import SentenceTransformer
+from transformers.utils import logging
 
 from wellspoken.attributes.vectors.cache import VectorCache
 from wellspoken.errors import InputError
@@ -19,6 +20,7 @@ class SentenceEncoder:
     """Unit vectors, computed once for each distinct text and then kept on disk."""
 
     def __init__(self, name: str) -> None:
+        logging.disable_progress_bar()
         try:
             self._model = SentenceTransformer(name)
         except (OSError, ValueError) as error:
