@@ -6,8 +6,10 @@ from wellspoken import sample
 from wellspoken.data import write_json_lines
 from wellspoken.errors import InputError
 from wellspoken.evaluation import evaluate, read_replies
+from wellspoken.generation.generate import generate
 from wellspoken.generation.reply import Reply
 
+MODEL = "distilbert/distilgpt2"
 GOOD_LINE = '{"context": ["Hi"], "reference": "Hello", "reply": "Hey"}\n'
 
 
@@ -69,6 +71,20 @@ def test_mistakes_exit_2_with_a_remedy(run_command, replies_file, arguments, mes
     assert message in err
 
 
+def test_a_model_scores_as_the_replies_that_it_writes(run_command, offline, tmp_path):
+    replies = generate(MODEL, sample.TEST, limit=1)
+    write_json_lines((reply._asdict() for reply in replies), tmp_path / "replies.jsonl")
+    common = "--train", sample.TRAIN, "--json", "--limit", 1, *offline
+    from_file = json.loads(run_command("evaluate", tmp_path / "replies.jsonl", *common)[1])
+    assert json.loads(run_command("evaluate", MODEL, sample.TEST, *common)[1]) == from_file
+
+
+def test_a_model_without_training_data_has_seen_nothing(run_command, offline):
+    _, out, err = run_command("evaluate", MODEL, sample.TEST, "--limit", 1, "--json", *offline)
+    assert json.loads(out)["unseen_replies"] == 1
+    assert "no pair counts as seen" in err
+
+
 def test_a_replies_file_may_have_other_keys_one_context_text_and_windows_habits(tmp_path):
     path = tmp_path / "replies.jsonl"
     line = '{"id": 7, "context": "Hi", "reference": "Héllo", "reply": ""}'
@@ -84,7 +100,8 @@ def test_a_replies_file_may_have_other_keys_one_context_text_and_windows_habits(
         ('{"context": [], "reference": "a", "reply": null}', '"reply" must be text'),
         ('{"context": [], "reference": ["a"], "reply": "b"}', '"reference" must be text'),
         ('{"context": [{}], "reference": "a", "reply": "b"}', '"context" must be a list'),
-        ('{"context": [], "refer', ""),
+        ('{"context": [], "reference": "a", "reply": "\\ud83d"}', "half of a character"),
+        ('{"context": [], "refer', "not valid JSON"),
     ],
 )
 def test_a_bad_line_is_named(tmp_path, line, cause):

@@ -96,15 +96,15 @@ def _spread(values: Sequence[float] | np.ndarray) -> dict[str, float]:
 
 
 def _blandest(sample: list[Exchange], scores: np.ndarray, names: list[str]) -> list[dict[str, Any]]:
-    """The distinct replies that rank lowest on content words and on the wanted attributes.
+    """The distinct replies with the fewest content words and the lowest wanted attributes.
 
     Attributes are means per word, which alone cannot tell "Sounds good" from a full answer.
     """
     wanted = [ATTRIBUTES[name].higher_is_better for name in names]
-    content = [len(content_words(exchange.reply)) for exchange in sample]
-    ranks = rankdata(content) + rankdata(scores[:, wanted], axis=0).mean(axis=1)
+    content = np.array([len(content_words(exchange.reply)) for exchange in sample])
+    standing = rankdata(scores[:, wanted], axis=0).mean(axis=1) / len(sample)
     rows: dict[str, int] = {}
-    for row in np.argsort(ranks, kind="stable"):
+    for row in np.argsort((1 + content) * (1 + standing), kind="stable"):
         rows.setdefault(wording(sample[row].reply), row)
     return [
         {"last_turn": "".join(sample[row].context[-1:]), "reply": sample[row].reply}

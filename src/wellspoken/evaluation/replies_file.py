@@ -1,6 +1,7 @@
 """Reads the replies that any system wrote."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,8 @@ from wellspoken.errors import InputError
 from wellspoken.generation.reply import Reply
 
 _LAYOUT = 'Write one {"context": ["...", "..."], "reference": "...", "reply": "..."} a line.'
+# What a writer leaves when it cuts text in the middle of an emoji. No tokenizer takes it.
+_HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
 
 
 def read_replies(path: str | Path) -> list[Reply]:
@@ -37,6 +40,8 @@ def _reply(record: Any, where: str) -> Reply:
             raise InputError(
                 f'{where}: "{key}" must be text, not {_excerpt(record[key])}. {_LAYOUT}'
             )
+    if half := _HALF_A_CHARACTER.search("".join([*context, record["reference"], record["reply"]])):
+        raise InputError(f"{where}: {half[0]!a} is half of a character. Mend or remove it.")
     return Reply(tuple(context), record["reference"], record["reply"])
 
 

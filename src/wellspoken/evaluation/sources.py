@@ -1,5 +1,6 @@
 """`evaluate`: finds the replies and the training data that its arguments stand for."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from wellspoken.attributes import DEFAULT_VECTORS
@@ -50,12 +51,14 @@ def evaluate(
             f"{source} is a file, not a run or a model. To score a replies file, name the "
             f"training data with --train: wellspoken evaluate {source} --train DATA"
         )
-    from wellspoken.generation.generate import generate  # Imports torch.
+    from wellspoken.generation.chat_model import ChatModel  # Imports torch.
+    from wellspoken.generation.generate import generate
     from wellspoken.training.run_folder import training_conversations
 
     # Everything that can be refused is read before the long work of generating.
+    data = list(data) if isinstance(data, Iterator) else data
     test = read_corpus(data, read_options, "test")
-    test.announce()
+    model = ChatModel(source)
     known = training_conversations(source) if train is None else _read_training(train, read_options)
     if (
         known is None
@@ -71,7 +74,8 @@ def evaluate(
     evaluator = Evaluator(
         known or test.conversations, vectors, similarity_model, fluency_model, trained=bool(known)
     )
-    return evaluator.report(evaluator.score(generate(source, test.conversations, limit=limit)))
+    replies = generate(model, data, limit=limit, read_options=read_options)
+    return evaluator.report(evaluator.score(replies))
 
 
 def _replies_in_file(path: str | Path, limit: int | None) -> list[Reply]:
