@@ -1,0 +1,50 @@
+"""Train chat models to give specific, on-topic replies, and see whether it worked.
+
+The names below are the public API; everything else is private. They load on first use, so that
+importing the package does not import torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from wellspoken.data import ReadOptions
+    from wellspoken.errors import InputError, TrainingStopped
+    from wellspoken.evaluation import evaluate, inspect
+    from wellspoken.generation.chat_model import load
+    from wellspoken.generation.decoding_options import Decoding
+    from wellspoken.generation.generate import generate
+    from wellspoken.training.drop_in import WithObjective
+    from wellspoken.training.train import train
+
+__all__ = [
+    "Decoding",
+    "InputError",
+    "ReadOptions",
+    "TrainingStopped",
+    "WithObjective",
+    "evaluate",
+    "generate",
+    "inspect",
+    "load",
+    "train",
+]
+
+_HOMES = {
+    "Decoding": "generation.decoding_options",
+    "InputError": "errors",
+    "ReadOptions": "data",
+    "TrainingStopped": "errors",
+    "WithObjective": "training.drop_in",
+    "evaluate": "evaluation",
+    "generate": "generation.generate",
+    "inspect": "evaluation",
+    "load": "generation.chat_model",
+    "train": "training.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wellspoken' has no attribute {name!r}")
+    return getattr(import_module(f"wellspoken.{_HOMES[name]}"), name)

@@ -2,7 +2,7 @@
 
 import sys
 
-from wellspoken.cli import convert, evaluate, inspect  # noqa: F401
+from wellspoken.cli import convert, demo, evaluate, generate, inspect, train  # noqa: F401
 from wellspoken.cli.app import app
 from wellspoken.errors import InputError, TrainingStopped
 from wellspoken.terminal import printable

@@ -1,0 +1,63 @@
+"""`wellspoken train`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from wellspoken.cli.app import app
+from wellspoken.cli.data_options import with_read_options
+from wellspoken.cli.flags import flag, with_flags
+
+if TYPE_CHECKING:
+    from wellspoken.data import ReadOptions
+
+_RECIPE_FLAGS = (
+    flag("model", "M", "transformer, hred, or a Hugging Face name or folder."),
+    flag("objective", "NAME", "wellspoken (default), mle, attribute, contrastive, unlikelihood."),
+    flag("strength", "X", "How far the default objective steers. [default: 1]", float | None),
+    flag("epochs", "N", "Passes over the data. [default: 3; from scratch, 10]", float | None),
+    flag("max_steps", "N", "Updates in all, instead of epochs.", int | None),
+    flag("batch_size", "N", "Examples in a forward pass. [default: from the data]", int | None),
+    flag("accumulation", "N", "Forward passes in an update.", int | None),
+    flag("learning_rate", "X", "The peak rate. [default: from the model]", float | None),
+    flag("max_length", "N", "The most tokens in an example.", int | None),
+    flag("save_steps", "N", "Validate and save every N updates.", int | None),
+    flag("patience", "N", "Stop after N validations without a gain.", int | None),
+    flag("seed", "N", "The seed for weights, order and hold-out.", int | None),
+    flag("lora", None, "Train low-rank adapters, merged at the end.", bool),
+    flag("gradient_checkpointing", None, "Trade time for memory.", bool),
+    flag("precision", "NAME", "auto (default), float32 or bfloat16."),
+    flag("vectors", "NAME", "A sentence-transformer or a GloVe text file."),
+    flag("report_to", "NAME", "A logger, such as tensorboard or wandb.", list[str] | None),
+    flag("set", "KEY=VALUE", "An objective's setting: weights.repetitiveness=0.", list[str] | None),
+)
+
+
+@app.command()
+@with_read_options
+@with_flags("options", _RECIPE_FLAGS, dict)
+def train(
+    data: Annotated[
+        str, typer.Argument(metavar="DATA", help="A file, a folder or a data set's name.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="RUN", help="A new folder for the run.")],
+    valid: Annotated[
+        str | None, typer.Option(metavar="DATA", help="Validation data. [default: 5% held out]")
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="RECIPE", help="A TOML recipe. Flags override it.")
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in RUN.")] = False,
+    *,
+    options: dict[str, Any],
+    read_options: "ReadOptions",
+) -> None:
+    """Train a chat model on conversations."""
+    from wellspoken.training.recipe import merge_settings, parse_setting
+    from wellspoken.training.train import train
+
+    strength = [{"strength": options.pop("strength")}] if "strength" in options else []
+    settings = merge_settings(*map(parse_setting, options.pop("set", [])), *strength)
+    sources: dict[str, Any] = {"valid": valid, "config": config, "read_options": read_options}
+    train(data, out=out, resume=resume, settings=settings or None, **sources, **options)

@@ -1,0 +1,132 @@
+"""A trained model, ready to reply."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from wellspoken.data import Turn
+from wellspoken.errors import InputError
+from wellspoken.generation.beams import beam_search
+from wellspoken.generation.choosing import Chooser
+from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.reranking import Reranker
+from wellspoken.models.decoding import Written, decode
+from wellspoken.models.hardware import Precision, best_device, reuse_freed_memory, uses_bfloat16
+from wellspoken.models.loading import load_model, load_tokenizer, position_limit
+from wellspoken.models.renderer import Renderer
+from wellspoken.models.templates import controls_of
+from wellspoken.terminal import note, progress_bar
+from wellspoken.training.run_folder import model_location
+
+Messages = str | Sequence[Mapping[str, Any]]
+
+_NEW_TOKENS_BY_DEFAULT = 128
+_RERANKING_TEMPERATURE = 0.7
+_MOST_ROWS_AND_TOKENS = {"cpu": (128, 8192)}
+_MOST_ROWS_AND_TOKENS_ELSEWHERE = (1024, 65536)
+
+
+class ChatModel:
+    def __init__(self, run: str | Path, precision: Precision = "float32") -> None:
+        self._run, location = run, model_location(run)
+        dtype = torch.bfloat16 if uses_bfloat16(precision) else torch.float32
+        self._model = load_model(location, dtype).to(best_device())
+        self._renderer = Renderer(load_tokenizer(location), self._model.config.is_encoder_decoder)
+        stated = self._model.generation_config.eos_token_id
+        stated = stated if isinstance(stated, list) else [stated]
+        self._stop_tokens = sorted({self._renderer.stop_token, *stated} - {None})
+        reuse_freed_memory()
+
+    @property
+    def controls(self) -> list[str]:
+        """The attributes that this model can be asked for more or less of."""
+        return controls_of(self._renderer.tokenizer)
+
+    def reply(self, messages: Messages, decoding: Decoding | None = None) -> str:
+        """Answer one text, or a list of `{"role", "content"}` messages."""
+        given = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+        return self._replies([[Turn(**message) for message in given]], decoding or Decoding())[0]
+
+    def _replies(self, contexts: Sequence[Sequence[Turn]], decoding: Decoding) -> list[str]:
+        if missing := [name for name in decoding.controls if name not in self.controls]:
+            raise InputError(
+                f"{self._run} was not trained with a {missing[0]} control. Leave that option "
+                "out, or train with the `wellspoken` objective and --set controls=true."
+            )
+        reranker = self._reranker if decoding.rerank else None
+        new_tokens, room = self._lengths(decoding)
+        fitted = [self._renderer.prompt(context, room, decoding.controls) for context in contexts]
+        if shortened := sum(bool(prompt.dropped_turns or prompt.cut) for prompt in fitted):
+            note(f"Contexts shortened to {room:,} tokens, oldest turns first: {shortened:,}")
+        prompts = [prompt.tokens for prompt in fitted]
+        rounds = [self._write(prompts, new_tokens, decoding)]
+        if reranker is None:
+            return [self._text(written) for written in rounds[0]]
+
+        temperature = decoding.temperature or _RERANKING_TEMPERATURE
+        for number in range(1, decoding.rerank):
+            sampling = replace(decoding, temperature=temperature, seed=decoding.seed + number)
+            rounds.append(self._write(prompts, new_tokens, sampling))
+        texts = np.array([[self._text(written) for written in each] for each in rounds], object)
+        means = [[w.log_probability / len(w.tokens) for w in each] for each in rounds]
+        spoken = [tuple(turn.content for turn in context if turn.is_speech) for context in contexts]
+        return reranker.best(spoken, texts.T, np.exp(means).T)
+
+    @cached_property
+    def _reranker(self) -> Reranker:
+        return Reranker(self._run)
+
+    def _lengths(self, decoding: Decoding) -> tuple[int, int]:
+        """The most tokens for a reply, and for its prompt."""
+        limit = position_limit(self._model.config)
+        saved = self._model.generation_config.max_new_tokens
+        new_tokens = decoding.max_new_tokens or saved or min(_NEW_TOKENS_BY_DEFAULT, limit // 2)
+        if new_tokens >= limit:
+            raise InputError(f"This model holds {limit} tokens. Ask for fewer --max-new-tokens.")
+        return new_tokens, limit - (0 if self._renderer.encoder_decoder else new_tokens)
+
+    def _write(
+        self, prompts: list[list[int]], new_tokens: int, decoding: Decoding
+    ) -> list[Written]:
+        model, stops = self._model, self._stop_tokens
+        chooser = Chooser(decoding, stops, model.device)
+        bare_prompt = self._renderer.bare_prompt if decoding.guidance else None
+        written: dict[int, Written] = {}
+        with progress_bar("Replying", len(prompts) if len(prompts) > 1 else None, "replies") as bar:
+            bar.disable |= len(prompts) == 1
+            for indices in self._batches(prompts, new_tokens, decoding.beams):
+                batch = [prompts[index] for index in indices]
+                if decoding.beams > 1:
+                    results = beam_search(model, batch, new_tokens, chooser)
+                else:
+                    results = decode(model, batch, stops, new_tokens, chooser, bare_prompt)
+                written.update(zip(indices, results, strict=True))
+                bar.update(len(indices))
+        return [written[index] for index in range(len(prompts))]
+
+    def _batches(
+        self, prompts: list[list[int]], new_tokens: int, beams: int
+    ) -> Iterator[list[int]]:
+        """Prompts of like length together, longest first, so that lack of memory shows at once."""
+        device = self._model.device.type
+        rows, tokens = _MOST_ROWS_AND_TOKENS.get(device, _MOST_ROWS_AND_TOKENS_ELSEWHERE)
+        waiting = sorted(range(len(prompts)), key=lambda index: -len(prompts[index]))
+        while waiting:
+            size = max(
+                min(rows, tokens // (len(prompts[waiting[0]]) + new_tokens // 4)) // beams, 1
+            )
+            yield waiting[:size]
+            del waiting[:size]
+
+    def _text(self, written: Written) -> str:
+        return self._renderer.text_of([t for t in written.tokens if t not in self._stop_tokens])
+
+
+def load(run: str | Path, precision: Precision = "float32") -> ChatModel:
+    """Open a run folder, a model folder or a Hugging Face model, to talk to it."""
+    return ChatModel(run, precision)

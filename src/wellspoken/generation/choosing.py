@@ -1,0 +1,63 @@
+"""From a step's logits to its tokens."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import TopKLogitsWarper, TopPLogitsWarper
+
+from wellspoken.generation.decoding_options import Decoding
+from wellspoken.models.batch import NO_TOKEN
+from wellspoken.models.decoding import Step
+from wellspoken.objectives.repeats import continuations
+from wellspoken.objectives.steering import guided, plausible
+
+_PLAUSIBLE_SHARE = 0.1
+
+
+def discourage_repeats(logits: Tensor, history: Tensor, decoding: Decoding) -> Tensor:
+    """The usual two penalties, over context and reply, and blind to padding."""
+    if decoding.repetition_penalty != 1:
+        penalty = decoding.repetition_penalty
+        lowered = torch.where(logits < 0, logits * penalty, logits / penalty)
+        logits = torch.where(_marked(history, logits), lowered, logits)
+    if decoding.no_repeat_ngram:
+        banned = _marked(continuations(history, decoding.no_repeat_ngram), logits)
+        logits = logits.masked_fill(banned, -torch.inf)
+    return logits
+
+
+class Chooser:
+    def __init__(self, decoding: Decoding, stop_tokens: list[int], device: torch.device) -> None:
+        self.decoding, self.stop_tokens = decoding, stop_tokens
+        self.random = torch.Generator(device).manual_seed(decoding.seed)
+        self.limits: list[Any] = [TopKLogitsWarper(decoding.top_k)] if decoding.top_k else []
+        self.limits += [TopPLogitsWarper(decoding.top_p)] if decoding.top_p < 1 else []
+
+    def __call__(self, step: Step) -> Tensor:
+        logits = self.penalised(step.logits, step.history)
+        if step.bare_logits is not None:
+            candidates = plausible(logits, _PLAUSIBLE_SHARE)
+            bare = step.bare_logits.gather(1, candidates.tokens)
+            tokens, scores = guided(candidates, bare, self.decoding.guidance)
+            logits = torch.full_like(logits, -torch.inf).scatter_(1, tokens, scores)
+        if not self.decoding.temperature:
+            return logits.argmax(-1)
+        logits = logits / self.decoding.temperature
+        for limit in self.limits:
+            logits = limit(step.history, logits)
+        return torch.multinomial(logits.softmax(-1), 1, generator=self.random)[:, 0]
+
+    def penalised(self, logits: Tensor, history: Tensor) -> Tensor:
+        lowered = discourage_repeats(logits, history, self.decoding)
+        if lowered is not logits:
+            # Every earlier turn ends with a stop token, and ending this one repeats nothing.
+            lowered[:, self.stop_tokens] = logits[:, self.stop_tokens]
+        return lowered
+
+
+def _marked(tokens: Tensor, logits: Tensor) -> Tensor:
+    """A mask over the vocabulary. Padding lands in a spare last column."""
+    size = logits.shape[1]
+    mask = torch.zeros(len(logits), size + 1, dtype=torch.bool, device=logits.device)
+    return mask.scatter_(1, tokens.masked_fill(tokens == NO_TOKEN, size), True)[:, :size]

@@ -1,0 +1,1 @@
+"""Backbones behind one interface: conversations to tokens, tokens to states and to replies."""

@@ -1,0 +1,152 @@
+"""One interface for every kind of model: a batch in; context states, reply states, head out."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from wellspoken.models.batch import Batch
+
+
+@dataclass
+class States:
+    batch: Batch
+    sequence: Tensor  # [examples, length, context width]: what the context is read into
+    tokens: Tensor  # [reply tokens, width]: the output head's input for each reply token
+
+    @cached_property
+    def context(self) -> Tensor:
+        """The mean state before each reply."""
+        batch = self.batch
+        earlier = torch.arange(self.sequence.shape[1], device=batch.row.device)
+        # A row's replies are consecutive, so each gets a slot in one product per row.
+        slot = torch.arange(len(batch.row), device=batch.row.device)
+        slot = slot - torch.searchsorted(batch.row, batch.row)
+        weights = self.sequence.new_zeros(len(self.sequence), int(slot.max()) + 1, len(earlier))
+        weights[batch.row, slot] = (earlier < batch.start[:, None]).to(weights.dtype)
+        return (weights @ self.sequence)[batch.row, slot].float() / batch.start[:, None]
+
+    @cached_property
+    def reply(self) -> Tensor:
+        """The mean of the states that predict each reply."""
+        return self.mean_per_reply(self.tokens.float())
+
+    def mean_per_reply(self, values: Tensor) -> Tensor:
+        sums = values.new_zeros(len(self.batch.row), values.shape[1])
+        return sums.index_add(0, self.batch.reply, values) / self.batch.length[:, None]
+
+
+class Backbone(nn.Module):
+    """A Hugging Face language model, stopped short of its logits."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+        self.encoder_decoder = bool(model.config.is_encoder_decoder)
+        self.vocabulary_size, self.width = model.get_output_embeddings().weight.shape
+        self.context_width = self._context_width()
+        self.head_is_linear = self._probe_head()
+
+    @property
+    def device(self) -> torch.device:
+        return self.model.get_output_embeddings().weight.device
+
+    def forward(self, batch: Batch) -> States:
+        if self.encoder_decoder:
+            return self._encode_and_decode(batch)
+        # Padding is on the right, where causal attention never looks, so no mask is needed.
+        hidden, _ = self._run(input_ids=batch.tokens[:, :-1].clamp(min=0))
+        return States(batch, hidden, hidden[batch.row[batch.reply], batch.position - 1])
+
+    def logits(self, states: Tensor) -> Tensor:
+        """What the model makes of `states`, with any scaling or capping that it applies."""
+        if self.head_is_linear:
+            return functional.linear(states, *self.linear_head())
+        return self._own_logits(states)
+
+    def logits_of(self, states: Tensor, tokens: Tensor) -> Tensor:
+        """The logits of a few `tokens` for each state."""
+        if not self.head_is_linear:
+            return self._own_logits(states).gather(1, tokens)
+        weight, bias = self.linear_head()
+        with torch.autocast(states.device.type, enabled=False):
+            logits = (weight[tokens].float() @ states.float()[..., None])[..., 0]
+        return logits if bias is None else logits + bias[tokens]
+
+    def linear_head(self) -> tuple[Tensor, Tensor | None]:
+        layer = self.model.get_output_embeddings()
+        # BART's relatives keep their bias beside the layer.
+        beside = getattr(self.model, "final_logits_bias", None)
+        return layer.weight, getattr(layer, "bias", None) if beside is None else beside[0]
+
+    def frozen_copy(self) -> "Backbone":
+        """The model as it is now. Weights that do not train are shared, not copied."""
+        shared = {id(weight): weight for weight in self.parameters() if not weight.requires_grad}
+        return deepcopy(self, shared).requires_grad_(False).eval()
+
+    def _encode_and_decode(self, batch: Batch) -> States:
+        source = batch.tokens[:, : int(batch.start.max())]
+        is_context = torch.arange(source.shape[1], device=source.device) < batch.start[:, None]
+        fed = source.new_zeros(len(source), int(batch.length.max()) + 1)
+        fed[:, 0] = decoder_start(self.model)
+        fed[batch.reply, batch.said + 1] = batch.targets
+        hidden, output = self._run(
+            input_ids=source * is_context,
+            attention_mask=is_context.long(),
+            decoder_input_ids=fed[:, :-1],
+        )
+        return States(batch, output.encoder_last_hidden_state, hidden[batch.reply, batch.said])
+
+    def _run(self, **inputs: Tensor) -> tuple[Tensor, Any]:
+        with self._head_given(None) as received:
+            output = self.model(**inputs, use_cache=False)
+        return received[0], output
+
+    def _own_logits(self, states: Tensor) -> Tensor:
+        with self._head_given(states[None]):
+            return self.model(**self._one_token(), use_cache=False).logits[0]
+
+    @contextmanager
+    def _head_given(self, substitute: Tensor | None) -> Iterator[list[Tensor]]:
+        """Record what reaches the output layer, and hand it `substitute` or nothing instead."""
+        received = []
+
+        def swap(_: nn.Module, arguments: tuple[Tensor, ...]) -> Tensor:
+            received.append(arguments[0])
+            return arguments[0][:, :0] if substitute is None else substitute
+
+        with self.model.get_output_embeddings().register_forward_pre_hook(swap):
+            yield received
+
+    def _one_token(self) -> dict[str, Tensor]:
+        token = torch.zeros(1, 1, dtype=torch.long, device=self.device)
+        extra = {"decoder_input_ids": token} if self.encoder_decoder else {}
+        return {"input_ids": token, "attention_mask": token + 1, **extra}
+
+    @torch.no_grad()
+    def _context_width(self) -> int:
+        if not self.encoder_decoder:
+            return self.width
+        return self._run(**self._one_token())[1].encoder_last_hidden_state.shape[-1]
+
+    @torch.no_grad()
+    def _probe_head(self) -> bool:
+        """Whether the logits are the output layer's weights and bias, and nothing more."""
+        weight, bias = self.linear_head()
+        # Large states, so that a soft cap shows.
+        states = torch.linspace(-100, 100, 2 * self.width).view(2, -1).to(weight)
+        plain = type(self.model.get_output_embeddings()) is nn.Linear
+        expected = functional.linear(states, weight, bias).float()
+        tolerance = 8 * torch.finfo(weight.dtype).eps * float(expected.abs().max())
+        return plain and torch.allclose(self._own_logits(states).float(), expected, 0, tolerance)
+
+
+def decoder_start(model: Any) -> int:
+    start = model.generation_config.decoder_start_token_id
+    return model.config.decoder_start_token_id if start is None else start

@@ -1,0 +1,106 @@
+"""Examples as padded tensors. What trains is decided by position, never by a token's value."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wellspoken.models.examples import Example
+from wellspoken.models.templates import CONTROLS
+
+NO_TOKEN = -1
+
+_LEVELS = {"low": -1, None: 0, "high": 1}
+_PER_REPLY = ("start", "length", "conversation", "wording", "bins", "controls")
+
+
+@dataclass(frozen=True)
+class Batch:
+    tokens: Tensor  # [examples, length], padded on the right with NO_TOKEN
+
+    # One entry for each reply.
+    row: Tensor
+    start: Tensor
+    length: Tensor
+    conversation: Tensor
+    wording: Tensor
+    bins: Tensor  # [replies, attributes]
+    controls: Tensor  # [replies, controls]: -1 for low, 1 for high, otherwise 0
+
+    # One entry for each reply token, reply after reply.
+    reply: Tensor
+    position: Tensor
+    targets: Tensor
+
+    def to(self, device: torch.device) -> "Batch":
+        moved = {f.name: getattr(self, f.name).to(device, non_blocking=True) for f in fields(self)}
+        return replace(self, **moved)
+
+    def history(self, length: int) -> Tensor:
+        """For each reply token, the `length` tokens before it, padded on the left."""
+        steps = torch.arange(-length, 0, device=self.tokens.device)
+        columns = self.position[:, None] + steps
+        earlier = self.tokens[self.row[self.reply][:, None], columns.clamp(min=0)]
+        return earlier.masked_fill(columns < 0, NO_TOKEN)
+
+    @property
+    def said(self) -> Tensor:
+        """For each reply token, how many tokens of its reply come before it."""
+        return self.position - self.start[self.reply]
+
+    def after(self, prompt: Sequence[int]) -> "Batch":
+        """The same replies, each alone after `prompt`."""
+        rows = torch.arange(len(self.row), device=self.row.device)
+        tokens = self.tokens.new_full((len(rows), len(prompt) + int(self.length.max())), NO_TOKEN)
+        tokens[:, : len(prompt)] = tokens.new_tensor(prompt)
+        position = self.said + len(prompt)
+        tokens[self.reply, position] = self.targets
+        start = torch.full_like(self.start, len(prompt))
+        return replace(self, tokens=tokens, row=rows, start=start, position=position)
+
+    def only(self, chosen: Tensor) -> "Batch":
+        """The chosen examples of a batch that has one reply in each."""
+        kept = {name: getattr(self, name)[chosen] for name in _PER_REPLY}
+        in_chosen = chosen[self.reply]
+        return Batch(
+            tokens=self.tokens[chosen, : int((kept["start"] + kept["length"]).max())],
+            row=torch.arange(len(kept["start"]), device=chosen.device),
+            reply=(chosen.cumsum(0) - 1)[self.reply[in_chosen]],
+            position=self.position[in_chosen],
+            targets=self.targets[in_chosen],
+            **kept,
+        )
+
+
+def collate(examples: Sequence[Example]) -> Batch:
+    tokens = padded([example.tokens for example in examples])
+    spans = [span for example in examples for span in example.spans]
+    row = torch.tensor([row for row, example in enumerate(examples) for _ in example.spans])
+    length = torch.tensor([span.end - span.start for span in spans])
+    reply = torch.repeat_interleave(length)
+    position = torch.from_numpy(np.concatenate([np.arange(s.start, s.end) for s in spans]))
+    levels = [[_LEVELS[example.controls.get(name)] for name in CONTROLS] for example in examples]
+    return Batch(
+        tokens=tokens,
+        row=row,
+        start=torch.tensor([span.start for span in spans]),
+        length=length,
+        conversation=torch.tensor([span.conversation for span in spans]),
+        wording=torch.tensor([span.wording for span in spans]),
+        bins=torch.tensor([span.bins for span in spans], dtype=torch.bool),
+        controls=torch.tensor(levels)[row],
+        reply=reply,
+        position=position,
+        targets=tokens[row[reply], position],
+    )
+
+
+def padded(rows: Sequence[Sequence[int] | np.ndarray], left: bool = False) -> Tensor:
+    width = max(map(len, rows))
+    tokens = np.full((len(rows), width), NO_TOKEN, dtype=np.int64)
+    for target, row in zip(tokens, rows, strict=True):
+        first = width - len(row) if left else 0
+        target[first : first + len(row)] = row
+    return torch.from_numpy(tokens)

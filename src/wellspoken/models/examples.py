@@ -1,0 +1,121 @@
+"""Conversations as token sequences, with the replies marked by position."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from zlib import crc32
+
+import numpy as np
+
+from wellspoken.data.conversation import Conversation, Turn
+from wellspoken.models.renderer import Renderer, drop_oldest, is_tool_traffic
+from wellspoken.models.templates import Controls
+from wellspoken.terminal import track
+
+
+class Span(NamedTuple):
+    """Where a reply lies in its example, and what objectives need to know of it."""
+
+    start: int
+    end: int
+    conversation: int = -1
+    wording: int = -1  # Equal for replies with the same letters and digits.
+    bins: Sequence[bool] = ()
+
+
+@dataclass(slots=True)
+class Example:
+    tokens: np.ndarray
+    spans: list[Span]
+    controls: Controls = field(default_factory=dict)
+
+    @property
+    def reply_tokens(self) -> int:
+        return sum(span.end - span.start for span in self.spans)
+
+    @classmethod
+    def of(cls, prompt: Sequence[int], reply: Sequence[int] | np.ndarray) -> "Example":
+        tokens = np.concatenate([prompt, reply]).astype(np.int32)
+        return cls(tokens, [Span(len(prompt), len(tokens))])
+
+
+class Rendered(NamedTuple):
+    examples: list[Example]
+    notes: Counter[str]
+
+
+def render(
+    conversations: Sequence[Conversation],
+    renderer: Renderer,
+    max_length: int,
+    bins: np.ndarray | None = None,
+    controls: Sequence[Controls] | None = None,
+) -> Rendered:
+    """Render every reply once. `bins` has a row for each reply, `controls` one per conversation."""
+    rendered = Rendered([], Counter())
+    bins_left = iter(()) if bins is None else iter(bins.tolist())
+    for number, conversation in enumerate(track(conversations, "Tokenizing", "conversations")):
+        chain = _Chain(renderer, max_length, controls[number] if controls else {}, rendered.notes)
+        if not renderer.takes_tools:
+            skipped = sum(map(is_tool_traffic, conversation.turns))
+            rendered.notes["tool turns skipped, as the chat template takes none"] += skipped
+        for pair in conversation.pairs():
+            wording = crc32("".join(filter(str.isalnum, pair.reply.casefold())).encode())
+            chain.add(pair.context, pair.reply, Span(0, 0, number, wording, next(bins_left, ())))
+        rendered.examples.extend(chain.examples)
+    return Rendered(rendered.examples, +rendered.notes)
+
+
+def without_context(example: Example, bare_prompt: Sequence[int]) -> list[Example]:
+    """Each reply of the example on its own."""
+    return [Example.of(bare_prompt, example.tokens[s.start : s.end]) for s in example.spans]
+
+
+class _Chain:
+    """One conversation's examples. A reply joins an example whenever its prompt extends it.
+
+    That gives one forward pass per conversation where the template allows it, and one per reply
+    where it rewrites earlier turns.
+    """
+
+    def __init__(
+        self, renderer: Renderer, max_length: int, controls: Controls, notes: Counter[str]
+    ) -> None:
+        self.renderer, self.max_length, self.controls = renderer, max_length, controls
+        self.notes = notes
+        self.examples: list[Example] = []
+        self.dropped = 0
+
+    def add(self, context: Sequence[Turn], text: str, span: Span) -> None:
+        reply = self.renderer.reply(text)
+        shared = not self.renderer.encoder_decoder
+        longest = self.max_length - (min(self.max_length // 4, 64) if shared else 0)
+        if len(reply) > longest:
+            # It keeps no stop token: the speaker did not stop there.
+            self.notes["replies cut, as they alone pass the length limit"] += 1
+            reply = reply[:longest]
+        prompt = self._prompt(context, self.max_length - (len(reply) if shared else 0))
+        tokens = np.array(prompt + reply, dtype=np.int32)
+        span = span._replace(start=len(prompt), end=len(tokens))
+        # Two may be open, one for each side of a conversation without roles.
+        for example in self.examples[-2:] if shared else []:
+            known = len(example.tokens)
+            if known <= span.start and np.array_equal(example.tokens, tokens[:known]):
+                example.tokens = tokens
+                example.spans.append(span)
+                return
+        self.examples.append(Example(tokens, [span], self.controls))
+
+    def _prompt(self, context: Sequence[Turn], room: int) -> list[int]:
+        if self.dropped:
+            context = drop_oldest(context, self.dropped)
+        prompt = self.renderer.prompt(context, room, self.controls)
+        if prompt.dropped_turns and not self.renderer.encoder_decoder:
+            # Leaving room lets the next replies join this example, and not start one each.
+            roomy = self.renderer.prompt(context, room * 2 // 3, self.controls)
+            prompt = prompt if roomy.cut else roomy
+        self.dropped += prompt.dropped_turns
+        self.notes["replies whose oldest context turns were dropped to fit"] += self.dropped > 0
+        self.notes["replies whose remaining context was cut in the middle to fit"] += prompt.cut
+        return prompt.tokens

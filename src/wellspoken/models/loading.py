@@ -1,0 +1,48 @@
+"""Opening a Hugging Face model by name or folder."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers.utils import logging
+
+import wellspoken.models.hred  # noqa: F401  (registers HRED with the Auto classes)
+from wellspoken.errors import InputError
+from wellspoken.models.templates import ensure_template
+
+_UNLIMITED = 4096
+
+
+def load_config(name: str | Path) -> Any:
+    return _opened(AutoConfig, name)
+
+
+def load_tokenizer(name: str | Path) -> Any:
+    tokenizer = _opened(AutoTokenizer, name)
+    ensure_template(tokenizer)
+    return tokenizer
+
+
+def load_model(name: str | Path, dtype: torch.dtype = torch.float32) -> Any:
+    logging.disable_progress_bar()
+    kind = AutoModelForSeq2SeqLM if load_config(name).is_encoder_decoder else AutoModelForCausalLM
+    return _opened(kind, name, dtype=dtype)
+
+
+def position_limit(config: Any) -> int:
+    """The most tokens that the model reads at once."""
+    config = config.get_text_config()
+    stated = (getattr(config, key, None) for key in ("max_position_embeddings", "n_positions"))
+    return next((limit for limit in stated if limit and limit > 0), _UNLIMITED)
+
+
+def _opened(kind: Any, name: str | Path, **options: Any) -> Any:
+    try:
+        return kind.from_pretrained(str(name), trust_remote_code=False, **options)
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise InputError(
+            f"Cannot open the model {str(name)!r}: {cause} Give a run folder, a model folder or "
+            "a Hugging Face name; `train` also takes `transformer` and `hred`."
+        ) from error

@@ -1,0 +1,156 @@
+"""Attribute-aware contrastive learning (Tan et al.): eq. 13, from the parts beside this file."""
+
+import numpy as np
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
+from torch import Tensor
+
+from wellspoken.models.backbone import Backbone, States
+from wellspoken.models.batch import Batch
+from wellspoken.objectives.base import Objective, Outcome, Progress, Setup, Stage, Tally, Weights
+from wellspoken.objectives.contrastive import ContrastiveSettings
+from wellspoken.objectives.gathering import Peers
+from wellspoken.objectives.indicators import Indicators, indicator_loss, pair_features
+from wellspoken.objectives.info_nce import in_batch_negatives, info_nce, projection, similarity
+from wellspoken.objectives.likelihood import Shift, Targets, token_loss
+from wellspoken.objectives.perturbation import perturbations, restore_meaning
+from wellspoken.objectives.router import choose, gumbel_noise, imbalance, router
+
+
+class AttributeSettings(ContrastiveSettings):
+    weights: Weights = Weights()
+    negative_loss: bool = True
+    positive_loss: bool = True
+    router: bool = True
+    negative_radius: PositiveFloat = 0.05  # Both radii are shares of the states' norm.
+    positive_radius: PositiveFloat = 0.05
+    perturbation_steps: PositiveInt = 1
+    router_balance: NonNegativeFloat = 1.0
+
+    @field_validator("weights")
+    @classmethod
+    def _needs_an_attribute(cls, weights: Weights) -> Weights:
+        if not any(weight for _, weight in weights):
+            raise ValueError("at least one attribute needs a weight above zero")
+        return weights
+
+    def stages(self) -> list[Stage]:
+        return [Stage("attribute", lambda setup: Attribute(self, setup))]
+
+    def binned_attributes(self) -> list[str]:
+        return [name for name, weight in self.weights if weight]
+
+
+class Attribute(Objective):
+    contrasts_in_batch = True
+    good_share: Tensor
+    weights: Tensor
+
+    def __init__(self, settings: AttributeSettings, setup: Setup) -> None:
+        super().__init__()
+        self.settings, self.warm_up = settings, settings.warm_up
+        self.names = settings.binned_attributes()
+        self.project_context = projection(setup.backbone.context_width)
+        self.project_reply = projection(setup.backbone.width)
+        self.indicators = Indicators(len(self.names))
+        self.router = router(len(self.names))
+        bins = np.array([span.bins for example in setup.examples for span in example.spans])
+        good_share = torch.tensor(bins.mean(0), dtype=torch.float32).clamp(0.01, 0.99)
+        weights = torch.tensor([weight for _, weight in settings.weights if weight])
+        self.register_buffer("good_share", good_share, persistent=False)
+        self.register_buffer("weights", weights, persistent=False)
+
+    def forward(self, backbone: Backbone, batch: Batch, progress: Progress) -> Outcome:
+        states, targets = backbone(batch), Targets.exactly(batch.targets)
+        # The heads are tiny, and cosines over τ need more digits than bfloat16 has.
+        in_float32 = torch.autocast(backbone.device.type, enabled=False)
+        with in_float32:
+            context, reply = self.project_context(states.context), self.project_reply(states.reply)
+            logits = self.indicators(context, reply)
+            loss = indicator_loss(logits, batch.bins.T, self.good_share) @ self.weights
+        tallies = {} if self.training else self._recalls(logits, batch.bins.T)
+        if progress.step < self.warm_up * progress.total:
+            tokens = token_loss(backbone, states.tokens, targets)
+            tallies["nll"] = tokens.cross_entropy, len(batch.targets)
+            return Outcome(tokens.total + loss, tallies)
+
+        peers = Peers(reply, self.training)
+        with in_float32:
+            choices, balance = self._route(context, reply, peers, progress.step)
+            down, up = self._shifts(states, context, choices)
+        shift = Shift(up, batch.reply) if self.settings.positive_loss else None
+        tokens = token_loss(backbone, states.tokens, targets, shift)
+        with in_float32:
+            positive = restore_meaning(up, tokens.kl, tokens.kl_slope) if shift else None
+            contrasts = self._contrasts(states, context, reply, down, positive, peers)
+
+        tallies["nll"] = tokens.cross_entropy, len(batch.targets)
+        if not self.training:
+            tallies["kl"] = tokens.kl.sum(), len(batch.targets)
+            shares = zip((f"router/{name}" for name in self.names), choices.sum(0), strict=True)
+            tallies |= {name: (value, len(reply)) for name, value in [*contrasts.items(), *shares]}
+        return Outcome(tokens.total + loss + sum(contrasts.values()) + balance, tallies)
+
+    def summarise(self, means: dict[str, float]) -> dict[str, float]:
+        figures = {name: mean for name, mean in means.items() if not name.startswith("recall/")}
+        for name in self.names:
+            recalls = [mean for key, mean in means.items() if key.startswith(f"recall/{name}/")]
+            figures[f"balanced_accuracy/{name}"] = sum(recalls) / len(recalls)
+        return figures
+
+    def _route(
+        self, context: Tensor, reply: Tensor, peers: Peers, step: int
+    ) -> tuple[Tensor, Tensor | float]:
+        """One-hot choices, and the penalty for favouring the easiest attribute."""
+        noise = gumbel_noise(peers.total, len(self.names), step)[peers.own].to(reply.device)
+        if not self.settings.router:
+            return choose(torch.zeros_like(noise), noise), 0.0
+        logits = self.router(pair_features(context, reply).detach())
+        choices = choose(logits, noise)
+        penalty = imbalance(peers.gather(logits.softmax(-1)), peers.gather(choices.detach()))
+        return choices, self.settings.router_balance * len(reply) * penalty
+
+    def _shifts(self, states: States, context: Tensor, choices: Tensor) -> tuple[Tensor, Tensor]:
+        """Each reply's shift away from its chosen attribute, and toward it."""
+        norms = states.mean_per_reply(states.tokens.detach().float().norm(dim=1, keepdim=True))
+        scale = self.weights[:, None, None] * norms
+        down, up = perturbations(
+            lambda replies: self.indicators(context.detach(), self.project_reply(replies)),
+            states.reply.detach().expand(len(self.names), -1, -1),
+            self.settings.negative_radius * scale,
+            self.settings.positive_radius * scale,
+            self.settings.perturbation_steps,
+        )
+        chosen = choices.T[..., None]
+        return (chosen * down).sum(0), (chosen * up).sum(0)
+
+    def _contrasts(
+        self,
+        states: States,
+        context: Tensor,
+        reply: Tensor,
+        down: Tensor,
+        up: Tensor | None,
+        peers: Peers,
+    ) -> dict[str, Tensor]:
+        temperature = self.settings.temperature
+
+        def shifted(shift: Tensor) -> Tensor:
+            return similarity(context, self.project_reply(states.reply + shift), temperature)
+
+        others = in_batch_negatives(context, reply, states.batch, peers, temperature)
+        negatives = torch.cat([others, shifted(down)[:, None]], dim=1)
+        losses = {}
+        if self.settings.negative_loss:
+            losses["negative"] = info_nce(similarity(context, reply, temperature), negatives)
+        if up is not None:
+            losses["positive"] = info_nce(shifted(up), negatives)
+        return losses
+
+    def _recalls(self, logits: Tensor, bins: Tensor) -> dict[str, Tally]:
+        right = (logits > 0) == bins
+        return {
+            f"recall/{name}/{side}": ((right[row] & members).sum(), members.sum())
+            for row, name in enumerate(self.names)
+            for side, members in (("good", bins[row]), ("bad", ~bins[row]))
+        }

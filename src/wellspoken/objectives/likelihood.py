@@ -1,0 +1,162 @@
+"""Cross-entropy (eq. 2) and the KL to shifted states (eq. 8), without a batch's logits in memory.
+
+With p the model's distribution, q the one at the shifted states and y the target, the gradients
+with respect to the logits are p - y and q - p. They add up to q - y, so both terms together need
+the same three large products as cross-entropy alone.
+"""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from wellspoken.models.backbone import Backbone
+from wellspoken.models.hardware import product_dtype
+
+_LOGITS_PER_CHUNK = {"cpu": 2**24}
+_LOGITS_PER_CHUNK_ELSEWHERE = 2**27
+
+
+class Targets(NamedTuple):
+    """The probability `mass` that each position should give to each of its `tokens`."""
+
+    tokens: Tensor  # [positions, k]
+    mass: Tensor  # [positions, k]; each row adds up to one
+
+    @classmethod
+    def exactly(cls, tokens: Tensor) -> "Targets":
+        return cls(tokens[:, None], torch.ones(len(tokens), 1, device=tokens.device))
+
+
+class Shift(NamedTuple):
+    """One vector for each reply, added to every state of that reply."""
+
+    vectors: Tensor  # [replies, width]
+    reply: Tensor  # [positions]
+
+
+class TokenLoss(NamedTuple):
+    total: Tensor  # cross-entropy plus KL; the only field with a gradient
+    cross_entropy: Tensor
+    kl: Tensor  # [replies]
+    kl_slope: Tensor  # [replies, width]: the gradient of the KL with respect to the shift
+
+
+def token_loss(
+    backbone: Backbone, states: Tensor, targets: Targets, shift: Shift | None = None
+) -> TokenLoss:
+    if not backbone.head_is_linear:
+        return plain_token_loss(backbone, states, targets, shift)
+    weight, bias = backbone.linear_head()
+    vectors, reply = shift or (None, None)
+    dtype, learning = product_dtype(states.device), torch.is_grad_enabled()
+    with torch.autocast(states.device.type, enabled=False):
+        return TokenLoss(
+            *_Fused.apply(states, weight, bias, vectors, reply, targets, dtype, learning)
+        )
+
+
+def plain_token_loss(
+    backbone: Backbone, states: Tensor, targets: Targets, shift: Shift | None = None
+) -> TokenLoss:
+    """The formulas as written: the tests' reference, and right for any output layer."""
+    log_p = backbone.logits(states).float().log_softmax(-1)
+    cross_entropy = -(targets.mass * log_p.gather(1, targets.tokens)).sum()
+    if shift is None:
+        return TokenLoss(cross_entropy, cross_entropy.detach(), torch.empty(0), torch.empty(0))
+
+    def kl_at(shifted: Tensor) -> Tensor:
+        log_q = backbone.logits(shifted).float().log_softmax(-1)
+        return (log_p.detach().exp() * (log_p.detach() - log_q)).sum(-1)
+
+    kl = kl_at(states + shift.vectors[shift.reply])
+    with torch.enable_grad():
+        probe = shift.vectors.detach().requires_grad_()
+        (slope,) = torch.autograd.grad(kl_at(states.detach() + probe[shift.reply]).sum(), probe)
+    per_reply = kl.new_zeros(len(probe)).index_add(0, shift.reply, kl.detach())
+    return TokenLoss(cross_entropy + kl.sum(), cross_entropy.detach(), per_reply, slope)
+
+
+def chunks(states: Tensor, vocabulary_size: int) -> list[slice]:
+    """Equal runs of positions, each few enough for its logits to be held at once."""
+    budget = _LOGITS_PER_CHUNK.get(states.device.type, _LOGITS_PER_CHUNK_ELSEWHERE)
+    count = -(-len(states) * vocabulary_size // budget)
+    size = -(-len(states) // count)
+    return [slice(start, start + size) for start in range(0, len(states), size)]
+
+
+class _Shifted:
+    """Turns chunks of p into q, and keeps the per-reply sums that the KL needs."""
+
+    def __init__(self, vectors: Tensor, head: Tensor) -> None:
+        self.logits = (vectors.to(head.dtype) @ head.T).float()
+        self.logits -= self.logits.amax(1, keepdim=True)
+        self.factors = self.logits.exp()
+        self.p_sums, self.q_sums = torch.zeros_like(self.logits), torch.zeros_like(self.logits)
+        self.log_normalisers = self.logits.new_zeros(len(vectors))
+
+    def apply_(self, p: Tensor, reply: Tensor) -> None:
+        self.p_sums.index_add_(0, reply, p)
+        normaliser = p.mul_(self.factors.index_select(0, reply)).sum(1).clamp(min=1e-37)
+        self.q_sums.index_add_(0, reply, p.div_(normaliser[:, None]))
+        self.log_normalisers.index_add_(0, reply, normaliser.log())
+
+    def finish(self) -> tuple[Tensor, Tensor]:
+        """Each reply's KL, and its sum of q - p."""
+        kl = self.log_normalisers - self.logits.mul_(self.p_sums).sum(1)
+        return kl, self.q_sums.sub_(self.p_sums)
+
+
+class _Fused(torch.autograd.Function):
+    """Works out the gradients on the way forward, while each chunk's logits are at hand."""
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        states: Tensor,
+        weight: Tensor,
+        bias: Tensor | None,
+        vectors: Tensor | None,
+        reply: Tensor,
+        targets: Targets,
+        dtype: torch.dtype,
+        learning: bool,
+    ) -> tuple[Tensor, ...]:
+        head, inputs = weight.to(dtype), states.to(dtype)
+        offset = None if bias is None else bias.to(dtype)
+        shifted = None if vectors is None else _Shifted(vectors, head)
+        for_states, for_weight, for_bias = (
+            torch.zeros_like(tensor) if learning and needed else None  # type: ignore[arg-type]
+            for tensor, needed in zip((states, weight, bias), ctx.needs_input_grad, strict=False)
+        )
+        cross_entropy = states.new_zeros((), dtype=torch.float32)
+        for rows in chunks(states, len(head)):
+            logits = torch.nn.functional.linear(inputs[rows], head, offset)
+            log_p = logits.log_softmax(-1, dtype=torch.float32)
+            cross_entropy -= (targets.mass[rows] * log_p.gather(1, targets.tokens[rows])).sum()
+            p = log_p.exp_()
+            if shifted is not None:
+                shifted.apply_(p, reply[rows])
+            error = logits.copy_(p.scatter_add_(1, targets.tokens[rows], -targets.mass[rows]))
+            if for_states is not None:
+                for_states[rows] = error @ head
+            if for_weight is not None:
+                for_weight += error.T @ inputs[rows]
+            if for_bias is not None:
+                for_bias += p.sum(0)
+
+        kl, slope = cross_entropy.new_empty(0), cross_entropy.new_empty(0)
+        if shifted is not None and vectors is not None:
+            kl, moved = shifted.finish()
+            moved = moved.to(dtype)
+            slope = (moved @ head).float()
+            if for_weight is not None:
+                for_weight += moved.T @ vectors.to(dtype)
+        ctx.gradients = for_states, for_weight, for_bias, None if shifted is None else slope.clone()
+        ctx.mark_non_differentiable(cross_entropy, kl, slope)
+        return cross_entropy + kl.sum(), cross_entropy, kl, slope
+
+    @staticmethod
+    def backward(ctx: Any, scale: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
+        gradients, ctx.gradients = ctx.gradients, None
+        return *(None if g is None else g.mul_(scale) for g in gradients), None, None, None, None

@@ -1,0 +1,52 @@
+"""The settings that a user did not give, worked out from the model and the data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from wellspoken.errors import InputError
+from wellspoken.models.examples import Example
+from wellspoken.models.loading import position_limit
+from wellspoken.models.scratch import FROM_SCRATCH
+from wellspoken.training.recipe import Recipe
+
+_LONGEST_BY_DEFAULT = 1024
+_SCRATCH_LEARNING_RATE = 1e-3
+
+
+def max_length(asked: int | None, config: Any) -> int:
+    limit = position_limit(config)
+    if asked is not None and asked > limit:
+        raise InputError(f"max_length is {asked}, but this model reads at most {limit} tokens.")
+    return asked or min(limit, _LONGEST_BY_DEFAULT)
+
+
+def resolved(recipe: Recipe, config: Any, examples: Sequence[Example]) -> Recipe:
+    from_scratch = recipe.model in FROM_SCRATCH
+    # Wider layers take smaller steps: 1.3e-4 at a width of 768, 2.4e-5 at 4,096.
+    pretrained_rate = (0.5 if recipe.lora else 0.1) / config.get_text_config().hidden_size
+    defaults: dict[str, Any] = {
+        "max_length": max_length(recipe.max_length, config),
+        "learning_rate": _SCRATCH_LEARNING_RATE
+        if from_scratch
+        else float(f"{pretrained_rate:.2g}"),
+    }
+    if recipe.max_steps is None:
+        defaults["epochs"] = 10.0 if from_scratch else 3.0
+    if recipe.batch_size is None and recipe.batch_tokens is None:
+        # Small data gets small batches, so that an epoch still has enough updates.
+        if config.is_encoder_decoder:
+            defaults["batch_size"] = min(max(len(examples) // 100, 8), 128)
+        else:
+            tokens = sum(len(example.tokens) for example in examples)
+            defaults["batch_tokens"] = min(max(tokens // 300, 512), 4096)
+    return recipe.model_copy(
+        update={key: value for key, value in defaults.items() if getattr(recipe, key) is None}
+    )
+
+
+def warmup_steps(recipe: Recipe, updates: int) -> int:
+    return min(200, updates // 10) if recipe.warmup_steps is None else recipe.warmup_steps
+
+
+def save_steps(recipe: Recipe, updates: int) -> int:
+    return recipe.save_steps or min(max(-(-updates // 5), 20), 500)

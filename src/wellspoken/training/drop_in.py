@@ -1,0 +1,78 @@
+"""An objective for people who keep their own Trainer or loop."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from wellspoken.attributes import DEFAULT_VECTORS
+from wellspoken.data import Source, read_corpus
+from wellspoken.models.backbone import Backbone
+from wellspoken.models.batch import Batch, collate
+from wellspoken.models.examples import Example
+from wellspoken.models.renderer import Renderer
+from wellspoken.models.templates import ensure_template
+from wellspoken.objectives.base import Progress, Setup
+from wellspoken.training import defaults
+from wellspoken.training.preparation import prepare
+from wellspoken.training.recipe import make_recipe
+
+
+class WithObjective(nn.Module):
+    """`model` with an objective's loss and heads. Training this trains `model` in place.
+
+    Draw batches from `.examples` with `.collate`; calling the module on one gives `{"loss": ...}`,
+    a mean over reply tokens. `total_batches` is how many this process will train on, and places
+    the end of the warm-up. Of an objective with several stages this is the last, so `wellspoken`
+    and `unlikelihood` expect a model that is already fine-tuned.
+    """
+
+    batches_seen: Tensor
+
+    def __init__(
+        self,
+        model: Any,
+        tokenizer: Any,
+        data: Source,
+        *,
+        total_batches: int,
+        objective: str = "attribute",
+        settings: Mapping[str, Any] | None = None,
+        max_length: int | None = None,
+        vectors: str = DEFAULT_VECTORS,
+    ) -> None:
+        super().__init__()
+        options = {"model": "given", "objective": objective, "settings": settings}
+        chosen = make_recipe(None, options).objective_settings
+        ensure_template(tokenizer)
+        renderer = Renderer(tokenizer, model.config.is_encoder_decoder)
+        conversations = read_corpus(data).conversations
+        longest = defaults.max_length(max_length, model.config)
+        self.examples = prepare(conversations, [], renderer, chosen, longest, vectors).train
+        self.backbone = Backbone(model)
+        self.objective = chosen.stages()[-1].build(Setup(self.backbone, renderer, self.examples))
+        self.total_batches = total_batches
+        self.register_buffer("batches_seen", torch.tensor(0))
+        self.register_state_dict_post_hook(_untie)
+        self.to(self.backbone.device)
+
+    @staticmethod
+    def collate(examples: list[Example]) -> dict[str, Batch]:
+        return {"batch": collate(examples)}
+
+    def forward(self, batch: Batch, return_loss: bool = True) -> dict[str, Tensor]:
+        """`return_loss` tells a Trainer that there is a loss although there are no labels."""
+        progress = Progress(int(self.batches_seen), self.total_batches)
+        outcome = self.objective(self.backbone, batch.to(self.backbone.device), progress)
+        self.batches_seen += self.training
+        return {"loss": outcome.loss / len(batch.targets)}
+
+
+def _untie(_: nn.Module, state: dict[str, Tensor], *__: Any) -> None:
+    """A Trainer saves with safetensors, which refuses weights that share memory."""
+    seen = set()
+    for name, tensor in state.items():
+        if tensor.data_ptr() in seen:
+            state[name] = tensor.clone()
+        seen.add(tensor.data_ptr())

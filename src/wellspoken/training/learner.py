@@ -1,0 +1,63 @@
+"""A backbone and an objective as one module, which is what optimisers and Trainers expect."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from wellspoken.models.backbone import Backbone
+from wellspoken.models.batch import Batch
+from wellspoken.objectives.base import Objective, Progress
+
+HEAD_LEARNING_RATE = 1e-3
+
+
+class Learner(nn.Module):
+    def __init__(self, backbone: Backbone, objective: Objective, bfloat16: bool) -> None:
+        super().__init__()
+        self.backbone, self.objective, self.bfloat16 = backbone, objective, bfloat16
+        # FSDP finds the layers to shard by this name.
+        self._no_split_modules = backbone.model._no_split_modules
+
+    def forward(self, batch: Batch, progress: Progress) -> dict[str, Any]:
+        device = self.backbone.device
+        with torch.autocast(device.type, torch.bfloat16, enabled=self.bfloat16):
+            outcome = self.objective(self.backbone, batch.to(device), progress)
+        return {"loss": outcome.loss, "tallies": outcome.tallies}
+
+    def parameter_groups(self, weight_decay: float) -> list[dict[str, Any]]:
+        """Decay for matrices only, and a pace of their own for heads, which start from nothing."""
+        trained = [weight for weight in self.backbone.parameters() if weight.requires_grad]
+        groups: list[dict[str, Any]] = [
+            {"params": [w for w in trained if w.ndim > 1], "weight_decay": weight_decay},
+            {"params": [w for w in trained if w.ndim <= 1], "weight_decay": 0.0},
+            {"params": [*self.objective.parameters()], "weight_decay": 0, "lr": HEAD_LEARNING_RATE},
+        ]
+        return [group for group in groups if group["params"]]
+
+
+def save_learnt(learner: nn.Module, state: Mapping[str, Tensor], file: Path) -> None:
+    """Save what training changes: tied weights once, frozen ones not at all."""
+    trained = {name for name, weight in learner.named_parameters() if weight.requires_grad}
+    kept = [name for name in state if name in trained or name.startswith("objective.")]
+    save_file({name: state[name].contiguous() for name in kept}, file, {"format": "pt"})
+
+
+def learnt(file: Path, part: str) -> dict[str, Tensor]:
+    """The saved weights of the `backbone` or the `objective`."""
+    prefix = f"{part}."
+    weights = load_file(file)
+    return {key.removeprefix(prefix): w for key, w in weights.items() if key.startswith(prefix)}
+
+
+def restore_backbone(backbone: Backbone, file: Path) -> None:
+    weights = learnt(file, "backbone")
+    trained = {name for name, weight in backbone.named_parameters() if weight.requires_grad}
+    if trained != weights.keys():
+        raise RuntimeError(
+            f"{file} does not fit this model: {sorted(trained ^ weights.keys())[:3]}"
+        )
+    backbone.load_state_dict(weights, strict=False)

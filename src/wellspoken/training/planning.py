@@ -1,0 +1,71 @@
+"""Which examples make up each update. Fixed in advance, so that any run can be resumed exactly."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, count, islice
+
+import numpy as np
+
+from wellspoken.models.examples import Example
+from wellspoken.training.recipe import Recipe
+
+Update = list[int]
+
+_UPDATES_SORTED_TOGETHER = 50
+
+
+def plan(
+    examples: Sequence[Example], recipe: Recipe, share: float, processes: int, stage: int = 0
+) -> list[Update]:
+    """The updates of a stage that has `share` of the run. Examples of like length go together."""
+    passes = recipe.accumulation * processes
+    lengths = _lengths(examples)
+    epochs = (
+        _epoch(lengths, recipe, passes, np.random.default_rng([recipe.seed, stage, epoch]))
+        for epoch in count()
+    )
+    first = next(epochs)
+    total = recipe.max_steps or (recipe.epochs or 1) * len(first)
+    return list(islice(chain(first, chain.from_iterable(epochs)), max(round(share * total), 1)))
+
+
+def split(update: Update, accumulation: int, processes: int, process: int) -> list[list[int]]:
+    """This process's forward passes in an update."""
+    parts = np.array_split(update, accumulation * processes)
+    return [part.tolist() for part in parts[process::processes]]
+
+
+def validation_batches(examples: Sequence[Example], recipe: Recipe) -> list[Update]:
+    lengths = _lengths(examples)
+    return list(_cut(np.argsort(lengths, kind="stable").tolist(), lengths, recipe, 1))
+
+
+def _lengths(examples: Sequence[Example]) -> np.ndarray:
+    return np.array([len(example.tokens) for example in examples])
+
+
+def _epoch(
+    lengths: np.ndarray, recipe: Recipe, passes: int, random: np.random.Generator
+) -> list[Update]:
+    order = random.permutation(len(lengths))
+    typical = recipe.batch_size or max((recipe.batch_tokens or 0) // int(lengths.mean()), 1)
+    pool_size = typical * passes * _UPDATES_SORTED_TOGETHER
+    updates: list[Update] = []
+    for pool in np.split(order, range(pool_size, len(order), pool_size)):
+        by_length = pool[np.argsort(lengths[pool], kind="stable")].tolist()
+        updates += _cut(by_length, lengths, recipe, passes)
+    # Every forward pass needs an example, so an update that is too small borrows some.
+    filled = [u + np.resize(order, max(passes - len(u), 0)).tolist() for u in updates]
+    return [filled[index] for index in random.permutation(len(filled))]
+
+
+def _cut(
+    shortest_first: list[int], lengths: np.ndarray, recipe: Recipe, passes: int
+) -> Iterator[Update]:
+    update: Update = []
+    for index in shortest_first:
+        most = recipe.batch_size or max((recipe.batch_tokens or 0) // lengths[index], 1)
+        if len(update) >= most * passes:
+            yield update
+            update = []
+        update.append(index)
+    yield update

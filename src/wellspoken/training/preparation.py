@@ -1,0 +1,83 @@
+"""Conversations to examples: attribute bins, controls and tokens, each computed once."""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+
+import numpy as np
+
+from wellspoken.attributes import Scorers
+from wellspoken.data import Conversation, pairs_of
+from wellspoken.models.examples import Example, render, without_context
+from wellspoken.models.renderer import Renderer
+from wellspoken.models.templates import Controls, Level, add_controls
+from wellspoken.objectives.base import Settings
+from wellspoken.terminal import note
+
+_LEVELS: list[Level] = ["low", "high"]
+_SHARE_WITH_EACH_CONTROL = 0.16
+
+
+@dataclass
+class Prepared:
+    train: list[Example]
+    valid: list[Example]
+    scorers: Scorers | None
+
+    def fingerprint(self) -> str:
+        digest = blake2b(digest_size=16)
+        for example in self.train:
+            digest.update(example.tokens.tobytes())
+        return digest.hexdigest()
+
+
+def prepare(
+    train: Sequence[Conversation],
+    valid: Sequence[Conversation],
+    renderer: Renderer,
+    settings: Settings,
+    max_length: int,
+    vectors: str,
+) -> Prepared:
+    """Also adds the controls that the objective teaches to the tokenizer's template."""
+    scorers, train_bins, valid_bins = None, None, None
+    if names := settings.binned_attributes():
+        scorers = Scorers.fit(train, names, vectors)
+        train_scores = _scores(scorers, train)
+        scorers.fit_bins(train_scores)
+        train_bins, valid_bins = scorers.bins(train_scores), scorers.bins(_scores(scorers, valid))
+    controls = settings.taught_controls(len(pairs_of(train)))
+    add_controls(renderer.tokenizer, controls)
+    training = render(train, renderer, max_length, train_bins, _drawn(controls, len(train)))
+    validation = render(valid, renderer, max_length, valid_bins, _drawn(controls, len(valid)))
+    announce(training.notes + validation.notes, max_length)
+    return Prepared(training.examples, validation.examples, scorers)
+
+
+def announce(notes: Counter[str], max_length: int) -> None:
+    for what, count in notes.items():
+        note(f"  {what.capitalize()}: {count:,}")
+    if any("fit" in what or "limit" in what for what in notes):
+        note(f"  The length limit is {max_length:,} tokens (--max-length).")
+
+
+def with_context_dropout(
+    examples: list[Example], share: float, bare_prompt: Sequence[int], seed: int
+) -> list[Example]:
+    """The examples, and a share of their replies once more without context."""
+    chosen = random.Random(seed).sample(examples, round(share * len(examples)))
+    return examples + [bare for each in chosen for bare in without_context(each, bare_prompt)]
+
+
+def _scores(scorers: Scorers, conversations: Sequence[Conversation]) -> np.ndarray:
+    return scorers.score([pair.exchange for pair in pairs_of(conversations)])
+
+
+def _drawn(names: Sequence[str], conversations: int) -> list[Controls]:
+    draw = random.Random(0)
+    return [
+        {name: draw.choice(_LEVELS) for name in names if draw.random() < _SHARE_WITH_EACH_CONTROL}
+        for _ in range(conversations)
+    ]

@@ -1,0 +1,161 @@
+"""The `transformers` Trainer, following our plan of updates and our objectives' figures."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import isfinite
+from pathlib import Path
+from typing import Any, cast
+
+import torch
+from torch import Tensor, nn
+from torch.utils.data import DataLoader
+from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
+
+from wellspoken.errors import TrainingStopped
+from wellspoken.models.batch import Batch, collate
+from wellspoken.models.examples import Example
+from wellspoken.models.hardware import best_device
+from wellspoken.objectives.base import Progress
+from wellspoken.terminal import track
+from wellspoken.training import defaults
+from wellspoken.training.checkpoints import WEIGHTS
+from wellspoken.training.learner import Learner, learnt, restore_backbone, save_learnt
+from wellspoken.training.planning import Update, split, validation_batches
+from wellspoken.training.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Work:
+    """One stage's data and pace."""
+
+    train: Sequence[Example]
+    valid: Sequence[Example]
+    updates: list[Update]
+    learning_rate: float
+
+
+class StageTrainer(Trainer):
+    """To the Trainer the whole stage is one epoch, in the order of the plan."""
+
+    def __init__(
+        self,
+        learner: Learner,
+        work: Work,
+        recipe: Recipe,
+        folder: Path,
+        callbacks: Sequence[TrainerCallback] = (),
+    ) -> None:
+        self.learner, self.work, self.recipe = learner, work, recipe
+        super().__init__(
+            model=learner,
+            args=_arguments(
+                recipe, work, folder, any(True for _ in learner.objective.parameters())
+            ),
+            train_dataset=cast(Any, work.train),
+            eval_dataset=cast(Any, work.valid),
+            callbacks=list(callbacks),
+        )
+        self.remove_callback(PrinterCallback)
+
+    def get_train_dataloader(self) -> DataLoader:
+        place = self.recipe.accumulation, self.args.world_size, self.args.process_index
+        passes = [part for update in self.work.updates for part in split(update, *place)]
+        return DataLoader(cast(Any, self.work.train), batch_sampler=passes, collate_fn=_inputs)
+
+    def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
+        if self.optimizer is None:
+            groups = self.learner.parameter_groups(self.recipe.weight_decay)
+            self.optimizer = torch.optim.AdamW(groups, self.work.learning_rate, fused=True)
+        return self.optimizer
+
+    def compute_loss(self, model: nn.Module, inputs: dict[str, Any], *_: Any, **__: Any) -> Tensor:
+        """The batch's share of the update's loss per reply token."""
+        step = self.state.global_step
+        total = model(inputs["batch"], self._progress(step))["loss"]
+        tokens = sum(self.work.train[index].reply_tokens for index in self.work.updates[step])
+        # The Trainer averages over passes and processes, where we need their sum.
+        return total * (self.recipe.accumulation * self.args.world_size / tokens)
+
+    def training_step(self, *arguments: Any, **options: Any) -> Tensor:
+        loss = super().training_step(*arguments, **options)
+        self._require_finite("The loss", float(self.accelerator.reduce(loss)))
+        return loss
+
+    @torch.no_grad()
+    def evaluate(self, *_: Any, **__: Any) -> dict[str, float]:
+        """Every process validates on all examples, so all reach the same decisions."""
+        model, progress = self.model_wrapped.eval(), self._progress(self.state.global_step)
+        sums: dict[str, Any] = defaultdict(float)
+        counts: dict[str, Any] = defaultdict(int)
+        for indices in track(validation_batches(self.work.valid, self.recipe), "Validating"):
+            batch = collate([self.work.valid[index] for index in indices])
+            for name, (total, count) in model(batch, progress)["tallies"].items():
+                sums[name] += total
+                counts[name] += count
+        means = {name: float(sums[name] / counts[name]) for name in sums if counts[name]}
+        self._require_finite("The validation loss", sum(means.values()))
+        metrics = {f"eval_{k}": v for k, v in self.learner.objective.summarise(means).items()}
+        self.log(dict(metrics))
+        self.control = self.callback_handler.on_evaluate(
+            self.args, self.state, self.control, metrics
+        )
+        return metrics
+
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        state = self.accelerator.get_state_dict(self.model)
+        if self.args.should_save:
+            self._require_finite("A weight", sum(float(w.sum()) for w in state.values()))
+            folder = Path(output_dir or str(self.args.output_dir))
+            folder.mkdir(parents=True, exist_ok=True)
+            save_learnt(self.learner, state, folder / WEIGHTS)
+
+    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
+        if self.is_fsdp_enabled:
+            super()._load_from_checkpoint(resume_from_checkpoint, model)
+            return
+        file = Path(resume_from_checkpoint, WEIGHTS)
+        restore_backbone(self.learner.backbone, file)
+        self.learner.objective.load_state_dict(learnt(file, "objective"))
+
+    def _progress(self, step: int) -> Progress:
+        return Progress(step, len(self.work.updates))
+
+    def _require_finite(self, what: str, value: float) -> None:
+        if not isfinite(value):
+            raise TrainingStopped(
+                f"{what} is not finite after {self.state.global_step} updates. Checkpoints saved "
+                f"before then are kept in {self.args.output_dir}. Train again with a lower "
+                "--learning-rate, or with --precision float32."
+            )
+
+
+def _inputs(examples: list[Example]) -> dict[str, Batch]:
+    return {"batch": collate(examples)}
+
+
+def _arguments(recipe: Recipe, work: Work, folder: Path, has_heads: bool) -> TrainingArguments:
+    updates = len(work.updates)
+    every = defaults.save_steps(recipe, updates)
+    arguments = TrainingArguments(
+        output_dir=str(folder),
+        max_steps=updates,
+        learning_rate=work.learning_rate,
+        warmup_steps=defaults.warmup_steps(recipe, updates),
+        gradient_accumulation_steps=recipe.accumulation,
+        eval_strategy="steps",
+        eval_steps=every,
+        save_steps=every,
+        logging_steps=min(every, 10),
+        logging_nan_inf_filter=False,
+        seed=recipe.seed,
+        report_to=recipe.report_to or "none",
+        run_name=f"{folder.parent.parent.name}-{folder.name}",
+        disable_tqdm=True,
+        use_cpu=best_device().type == "cpu",
+        ddp_find_unused_parameters=has_heads,  # Some heads rest during the warm-up.
+        ddp_broadcast_buffers=False,
+    )
+    # Several GPUs are used through a launcher; DataParallel cannot split our batches.
+    arguments._n_gpu = min(arguments.n_gpu, 1)
+    return arguments

@@ -1,0 +1,159 @@
+"""A toy language in which the reply depends on the context, and tiny real models to learn it."""
+
+import json
+import random
+import re
+from pathlib import Path
+
+FACTS = {
+    "cat": "purrs by the warm stove",
+    "dog": "barks at the postman",
+    "cow": "grazes in a green meadow",
+    "owl": "hoots and hoots all night",
+    "bee": "makes sweet honey",
+    "fox": "is fine",
+}
+OPENERS = ["tell me about the", "what about the", "how is the", "any news of the"]
+
+CHATML = (
+    "{{ bos_token }}{% for m in messages %}<|{{ m.role }}|> {{ m.content }}<|end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|assistant|>{% endif %}"
+)
+
+
+def messages(*texts, first="user"):
+    roles = ("user", "assistant") if first == "user" else ("assistant", "user")
+    return [{"role": roles[i % 2], "content": text} for i, text in enumerate(texts)]
+
+
+def exchange(animal, opener=OPENERS[0]):
+    return f"{opener} {animal}", f"the {animal} {FACTS[animal]}"
+
+
+def records(count, seed=0):
+    draw = random.Random(seed)
+
+    def conversation():
+        animals = draw.choices(list(FACTS), k=draw.randint(1, 2))
+        return [text for animal in animals for text in exchange(animal, draw.choice(OPENERS))]
+
+    return [{"messages": messages(*conversation())} for _ in range(count)]
+
+
+def conversations(source):
+    from wellspoken.data import read_corpus
+
+    return read_corpus(source).conversations
+
+
+def write(path, rows):
+    Path(path).write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def tokenizer(template=CHATML, adds_start=True):
+    """Byte-level, with the end token as its pad token, and a start token of its own adding."""
+    from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+    from transformers import PreTrainedTokenizerFast
+
+    pieces = Tokenizer(models.BPE())
+    pieces.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    pieces.decoder = decoders.ByteLevel()
+    special = ["<s>", "</s>", "<|end|>", "<|user|>", "<|assistant|>", "<|system|>"]
+    trainer = trainers.BpeTrainer(
+        special_tokens=special,
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    texts = [m["content"] for row in records(50) for m in row["messages"]]
+    pieces.train_from_iterator(texts + [f" {text}" for text in texts], trainer)
+    if adds_start:
+        pieces.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 0)])
+    return PreTrainedTokenizerFast(
+        tokenizer_object=pieces,
+        bos_token="<s>",
+        eos_token="</s>",
+        pad_token="</s>",
+        chat_template=template,
+        model_input_names=["input_ids", "attention_mask"],
+    )
+
+
+def model(family, vocabulary_size=400):
+    """Without dropout, so that results can be compared exactly."""
+    import torch
+    import transformers as hf
+
+    from wellspoken.models.hred import Hred, HredConfig
+
+    torch.manual_seed(0)
+    ids = {"vocab_size": vocabulary_size, "eos_token_id": 1, "pad_token_id": 1}
+    decoder = ids | {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2}
+    decoder |= {"num_attention_heads": 2, "num_key_value_heads": 1, "head_dim": 32}
+    decoder |= {"max_position_embeddings": 128, "bos_token_id": 0, "tie_word_embeddings": True}
+    seq2seq = ids | {"d_model": 64, "decoder_start_token_id": 0}
+    bart = seq2seq | {"dropout": 0.0, "max_position_embeddings": 128, "forced_eos_token_id": None}
+    for side in ("encoder", "decoder"):
+        bart |= {f"{side}_layers": 1, f"{side}_attention_heads": 2, f"{side}_ffn_dim": 128}
+    gpt2 = {"n_embd": 64, "n_layer": 2, "n_head": 2, "n_positions": 128, "bos_token_id": 0}
+    gpt2 |= {"resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0}
+    t5 = {"d_kv": 32, "d_ff": 128, "num_layers": 1, "num_heads": 2, "dropout_rate": 0.0}
+    if family == "hred":
+        return Hred(HredConfig(vocab_size=vocabulary_size, hidden_size=32, dropout=0.0))
+    config = {
+        "llama": lambda: hf.LlamaConfig(**decoder),
+        "gpt2": lambda: hf.GPT2Config(**ids, **gpt2),
+        "soft-capped": lambda: hf.Gemma2Config(**decoder, final_logit_softcapping=0.5),
+        "scaled": lambda: hf.GraniteConfig(**decoder, logits_scaling=0.25),
+        "t5": lambda: hf.T5Config(**seq2seq, **t5),
+        "blenderbot": lambda: hf.BlenderbotSmallConfig(**bart),
+        "pegasus": lambda: hf.PegasusConfig(**bart),
+    }[family]()
+    kind = hf.AutoModelForSeq2SeqLM if config.is_encoder_decoder else hf.AutoModelForCausalLM
+    return kind.from_config(config)
+
+
+def renderer(family="llama"):
+    from wellspoken.models.renderer import Renderer
+    from wellspoken.models.templates import ensure_template
+
+    encoder_decoder = family in ("t5", "blenderbot", "pegasus", "hred")
+    plain = encoder_decoder or family == "gpt2"
+    made = tokenizer(None if plain else CHATML, adds_start=not plain)
+    ensure_template(made)
+    return Renderer(made, encoder_decoder)
+
+
+class Files:
+    def __init__(self, folder):
+        self.folder = folder
+        self.data = write(folder / "train.jsonl", records(200))
+        self.test = write(folder / "test.jsonl", records(12, seed=1))
+        self.vectors = folder / "vectors.txt"
+        draw = random.Random(0)
+        vocabulary = sorted(set(re.findall(r"\w+", " ".join([*FACTS, *FACTS.values(), *OPENERS]))))
+        rows = [[word, *(f"{draw.gauss(0, 1):.3f}" for _ in range(16))] for word in vocabulary]
+        self.vectors.write_text("".join(" ".join(row) + "\n" for row in rows))
+
+    def model(self, family):
+        """What to pass as `--model`."""
+        if family in ("transformer", "hred"):
+            return family
+        if not (self.folder / family).exists():
+            plain = family in ("gpt2", "t5", "blenderbot")
+            made = tokenizer(None if plain else CHATML, adds_start=not plain)
+            made.save_pretrained(self.folder / family)
+            model(family, len(made)).save_pretrained(self.folder / family)
+        return str(self.folder / family)
+
+    def train(self, out, family="llama", data=None, **options):
+        import wellspoken
+
+        options = {"vectors": str(self.vectors), "precision": "float32"} | options
+        return wellspoken.train(data or self.data, self.model(family), out, **options)
+
+    def command(self, out, *flags, family="llama"):
+        common = ["--vectors", self.vectors, "--precision", "float32", *flags]
+        return list(
+            map(str, ["train", self.data, "--model", self.model(family), "--out", out, *common])
+        )
