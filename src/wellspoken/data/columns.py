@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import groupby
 from math import inf, isnan
 from typing import Any, NamedTuple, TypeVar
 
@@ -102,7 +103,8 @@ class Columns:
         return [self.take(name, "conversation") for name in names]
 
     def remark(self) -> None:
-        taken = ", ".join(f"{job} from {excerpt(name)}" for name, job in self._jobs.items())
+        by_job = groupby(self._jobs, self._jobs.get)
+        taken = "; ".join(f"{job} from {listing(names)}" for job, names in by_job)
         unused = f" Not used: {listing(self.unused)}." if self.unused else ""
         self._reading.remark(f"Columns: {taken}.{unused}")
 

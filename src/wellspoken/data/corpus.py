@@ -1,6 +1,8 @@
 """The one way in: a file, folder, name or list becomes a `Corpus`."""
 
+import gc
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from os import PathLike
@@ -57,7 +59,8 @@ def read_corpus(source: Source, options: ReadOptions | None = None, split: str =
             yield from found.conversations
         reading.source = name
 
-    kept = tidy(conversations(), reading)
+    with _collector_paused():
+        kept = tidy(conversations(), reading)
     notes = dict(+reading.notes)
     if not kept:
         raise reading.error(
@@ -73,7 +76,7 @@ def has_split(source: Source, split: str, options: ReadOptions | None = None) ->
     """Whether the source names such a split. A plain file has none."""
     if not isinstance(source, str | PathLike):
         return False
-    name, path, split = str(source), Path(source).expanduser(), _known(split)
+    name, path, split = str(source), _local_path(source), _known(split)
     if path.is_dir():
         return split in splits_in_folder(path)
     if path.exists():
@@ -81,6 +84,27 @@ def has_split(source: Source, split: str, options: ReadOptions | None = None) ->
     if name.lower() in CORPORA:
         return split in CORPORA[name.lower()]
     return is_hub_name(name) and split in hub_splits(name)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Turns form no cycles, and scanning millions of them again and again slows large files."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _local_path(source: str | PathLike[str]) -> Path:
+    try:
+        path = Path(source).expanduser()
+        path.exists()  # Raises for a forbidden folder or an impossible name.
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"Cannot read {source} ({error}). Check the path.") from error
+    return path
 
 
 def _known(split: str) -> str:
@@ -93,7 +117,7 @@ def _parts(source: Source, split: str, reading: Reading) -> Iterator[Found]:
     if not isinstance(source, str | PathLike):
         yield _read_objects(source, reading)
         return
-    name, path = str(source), Path(source).expanduser()
+    name, path = str(source), _local_path(source)
     if name and path.is_dir():
         for file in files_for(path, split, reading):
             reading.source = str(file)

@@ -51,11 +51,10 @@ def read_file(path: Path, reading: Reading, split: str) -> Found:
     if isinstance(chosen, TextFormat):
         return Found(chosen.name, chosen.read(lines, reading))
     opens_list = _OPENS_LIST.match(texts[0])
-    # Several lines that are each a list are a conversation a line, not one document.
-    one_list = opens_list and (len(texts) == 1 or not texts[0].rstrip().endswith("]"))
-    if kind == ".json" or texts[0].strip() == "{" or one_list:
+    list_a_line = opens_list and len(texts) > 1 and texts[0].rstrip().endswith("]")
+    if not list_a_line and (kind == ".json" or texts[0].strip() == "{" or opens_list):
         return read_values(_document_values(lines, reading, split), "line", reading)
-    if kind in _JSON_LINES or opens_list or texts[0].lstrip().startswith("{"):
+    if kind in _JSON_LINES or list_a_line or texts[0].lstrip().startswith("{"):
         return read_values(json_files.values_by_line(lines, reading.source), "line", reading)
     separator = tables.separator_with_header(head, reading)
     if separator or chosen or kind in _TABLES:

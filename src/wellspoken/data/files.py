@@ -16,8 +16,8 @@ from wellspoken.terminal import progress_bar
 
 MAX_LINE_CHARACTERS = 32_000_000
 
-# NUL, and the stand-ins that `surrogateescape` puts for bytes that it cannot decode.
-_NOT_TEXT = re.compile("[\x00\udc80-\udcff]")
+# What `surrogateescape` puts for bytes that it cannot decode, which lets us name their line.
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _ENCODING_REMEDY = "Save it as UTF-8, or name its encoding, as in --encoding cp1252 or utf-16."
 
 
@@ -49,9 +49,14 @@ def text_lines(
                     f"{path}, line {number}: longer than the limit of {limit:,} characters. "
                     "Put each conversation on a line of its own."
                 )
-            if ("\x00" in text or not text.isascii()) and _NOT_TEXT.search(text):
+            if not text.isascii() and _UNDECODED.search(text):
                 raise InputError(
                     f"{path}, line {number}: not {encoding or 'UTF-8'} text. {_ENCODING_REMEDY}"
+                )
+            if "\x00" in text:
+                raise InputError(
+                    f"{path}, line {number}: holds a NUL character. Remove it, or if the file is "
+                    "UTF-16, pass --encoding utf-16."
                 )
             # Files joined with `cat` have a byte-order mark at each seam.
             yield Line(number, text.removeprefix("\ufeff"))

@@ -45,6 +45,8 @@ def values_in_document(lines: Iterable[Line], source: str) -> Iterator[tuple[int
             yield cursor.line(), cursor.value()
             if not cursor.take(",") and cursor.peek() != "]":
                 raise cursor.error("expected ',' or ']'")
+        if cursor.peek():
+            raise cursor.error("more text after the end of the list")
 
 
 def embedded_json(text: str, where: str) -> Any:

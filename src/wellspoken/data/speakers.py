@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from wellspoken.data.conversation import Conversation, Role, Turn
@@ -27,6 +28,7 @@ class Said(NamedTuple):
     name: str | None = None
 
 
+@lru_cache(maxsize=4096)
 def role_called(label: str) -> Role | None:
     return _ROLES.get(label.strip().casefold())
 

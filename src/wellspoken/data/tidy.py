@@ -22,9 +22,9 @@ def tidy(conversations: Iterable[Conversation], reading: Reading) -> list[Conver
     cast = _Cast(reading)
     kept = []
     for conversation in conversations:
-        heard = cast.without_skipped(_trimmed(conversation.turns, reading))
+        cast_turns = cast.applied(_trimmed(conversation.turns, reading), conversation.both_sides)
         both_sides = conversation.both_sides and not reading.options.reply_as
-        turns = _joined(cast.with_chosen_replier(heard), reading, both_sides)
+        turns = _joined(cast_turns, reading, both_sides)
         for piece in _pieces(turns, reading):
             tidied = Conversation(tuple(_alternated(piece) if both_sides else piece), both_sides)
             if tidied.pairs():
@@ -56,30 +56,25 @@ class _Cast:
         self._speakers: Counter[str] = Counter()
         self._found: set[str] = set()
 
-    def without_skipped(self, turns: Iterable[Turn]) -> Iterator[Turn]:
+    def applied(self, turns: Iterable[Turn], both_sides: bool) -> Iterator[Turn]:
+        replier, skipped = self._options.reply_as, self._options.skip_speakers
         for turn in turns:
             self._speakers[turn.name or turn.role] += 1
-            for name in self._options.skip_speakers:
-                if self._is_by(turn, name):
-                    self._reading.notes[f"turns by {name}, skipped as asked"] += 1
-                    break
+            if names := [name for name in skipped if self._is_by(turn, name, both_sides)]:
+                self._reading.notes[f"turns by {names[0]}, skipped as asked"] += 1
+            elif replier and turn.is_speech:
+                replies = self._is_by(turn, replier, both_sides)
+                yield replace(turn, role="assistant" if replies else "user")
             else:
                 yield turn
 
-    def with_chosen_replier(self, turns: Iterable[Turn]) -> Iterator[Turn]:
-        replier = self._options.reply_as
-        for turn in turns:
-            if replier and turn.is_speech:
-                yield replace(turn, role="assistant" if self._is_by(turn, replier) else "user")
-            else:
-                yield turn
-
-    def _is_by(self, turn: Turn, name: str) -> bool:
+    def _is_by(self, turn: Turn, name: str, both_sides: bool) -> bool:
         by_name = (turn.name or "").casefold() == name.strip().casefold()
-        if by_name or (role_called(name) == turn.role and not turn.name):
+        # Among named speakers who take turns, a role only says whose turn it is.
+        by_role = role_called(name) == turn.role and not (both_sides and turn.name)
+        if by_name or by_role:
             self._found.add(name)
-            return True
-        return False
+        return by_name or by_role
 
     def check_names(self) -> None:
         for name in self._options.skip_speakers:

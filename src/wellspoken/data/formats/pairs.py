@@ -9,14 +9,21 @@ from wellspoken.data.conversation import Conversation, Role, Turn
 from wellspoken.data.formats.messages import turns_of
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, peek
+from wellspoken.data.speakers import role_called
 
 
 def _matches(fields: Mapping[str, Any], options: ReadOptions) -> bool:
     if columns.SPEAKER.named(options) in fields or columns.TEXT.named(options) in fields:
         return False
-    return columns.any_named(fields, options) or all(
-        column.find(fields, options) for column in (columns.PROMPT, columns.REPLY)
+    if columns.any_named(fields, options):
+        return True
+    prompt, reply, speaker, text = (
+        column.find(fields, options)
+        for column in (columns.PROMPT, columns.REPLY, columns.SPEAKER, columns.TEXT)
     )
+    # Beside a speaker and a text, a column such as `agent` holds the agent's name.
+    holds_a_name = text and speaker not in (None, "user", "name") and role_called(reply or "")
+    return bool(prompt and reply and not holds_a_name)
 
 
 def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]:
@@ -24,6 +31,8 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
     found = columns.Columns(first, reading)
     reply, prompt = found.required(columns.REPLY), found.required(columns.PROMPT)
     system = found.optional(columns.SYSTEM)
+    if "system" not in first.fields:
+        system = system or "system"  # In JSON, later objects may have it where the first does not.
     ids = found.conversation_ids()
     order = found.optional(columns.ORDER) if ids else None
     found.remark()
@@ -31,7 +40,7 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
     scenes: dict[tuple[str, ...], list[tuple[float, list[Turn]]]] = {}
     for record in records:
         columns.require(record, (prompt, reply), reading)
-        instructions = reading.text(record, system or "system")
+        instructions = reading.text(record, system)
         turns = [Turn("system", instructions)] if instructions else []
         turns += _side(record, prompt, "user", reading) + _side(record, reply, "assistant", reading)
         if ids:

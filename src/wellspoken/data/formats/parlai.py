@@ -21,7 +21,7 @@ def _read(lines: Iterator[Line], reading: Reading) -> Iterator[Conversation]:
         if not line.text.strip():
             continue
         fields = _fields(line, reading)
-        said = _unescaped(fields.get("text", "")).split("\n")
+        said = _unescaped(fields["text"]).split("\n")
         turns += persona_turns(said, reading)
         if spoken := "\n".join(text for text in said if not is_persona(text)):
             turns += partner_turns(spoken)
@@ -40,7 +40,7 @@ def _fields(line: Line, reading: Reading) -> dict[str, str]:
     parts = [part.partition(":") for part in line.text.strip().split("\t") if part]
     fields = {name.strip().lower(): value for name, _, value in parts}
     well_formed = all(colon for _, colon, _ in parts) and len(fields) == len(parts)
-    if not well_formed or fields.keys().isdisjoint(("text", "labels", "eval_labels")):
+    if not well_formed or "text" not in fields:
         raise reading.error(
             line.place,
             f"{excerpt(line.text)} is not 'text:...<TAB>labels:...'. Write a tab or a line break "

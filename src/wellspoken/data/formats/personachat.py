@@ -7,8 +7,8 @@ from wellspoken.data.conversation import Conversation, Turn
 from wellspoken.data.files import Line
 from wellspoken.data.reading import Reading, TextFormat, excerpt
 
-_NUMBERED = re.compile(r"\s*(\d{1,9}) (.*)")
-_PERSONA = re.compile(r"\s*(your|partner['’]s) persona:(.*)", re.IGNORECASE)
+_NUMBERED = re.compile(r"\s*(\d{1,9})[^\S\t](.*)")
+_PERSONA = re.compile(r"\s*(your|partner['’]s)\spersona:(.*)", re.IGNORECASE)
 
 
 def is_persona(text: str) -> bool:

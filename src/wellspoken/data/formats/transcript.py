@@ -11,12 +11,15 @@ from wellspoken.data.reading import Reading, TextFormat, excerpt
 from wellspoken.data.speakers import Said, conversations_of
 
 _TURN = re.compile(
-    r"""(?P<time>\[\d[^]]{0,30}\]\ *)?
-    (?P<speaker>[\w@][\w .'’&@-]{0,39}?)\ *(?:\((?P<manner>[^()]{1,60})\)\ *)?
-    (?::(?!//|\d)|：)(?P<text>.*)""",
+    r"""(?P<time>\[\d[^]]{0,30}\]\ *|\d\d?:\d\d(?::\d\d)?\ +)?
+    (?P<bold>\*\*)?
+    (?P<speaker>[^\s:：[(*#"-][^\t:：()*!?,"]{0,39}?)\ *
+    (?:\((?P<manner>[^()]{1,60})\)\ *)?
+    (?(bold)(?:\*\*:|:\*\*)|(?::(?!//|\d)|：))
+    (?P<text>.*)""",
     re.VERBOSE,
 )
-_BREAK = re.compile(r"#+ .*|[-=*_]{3,}(.*[-=*_]{3})?")
+_BREAK = re.compile(r"#+ .*|[-=*_]{3}(.*[-=*_])?")
 _STAGE_DIRECTION = re.compile(r"\[[^]]*\]|\([^)]*\)")
 _MOST_WORDS_IN_NAME = 4
 
