@@ -9,7 +9,6 @@ from wellspoken.evaluation import evaluate, read_replies
 from wellspoken.generation.generate import generate
 from wellspoken.generation.reply import Reply
 
-MODEL = "distilbert/distilgpt2"
 GOOD_LINE = '{"context": ["Hi"], "reference": "Hello", "reply": "Hey"}\n'
 
 
@@ -71,16 +70,19 @@ def test_mistakes_exit_2_with_a_remedy(run_command, replies_file, arguments, mes
     assert message in err
 
 
-def test_a_model_scores_as_the_replies_that_it_writes(run_command, offline, tmp_path):
-    replies = generate(MODEL, sample.TEST, limit=1)
+def test_a_run_scores_as_its_replies_file_and_knows_its_training_data(toy_files, tmp_path):
+    run = toy_files.train(tmp_path / "run", objective="mle", max_steps=2, valid=toy_files.test)
+    replies = generate(run, toy_files.test, limit=2)
     write_json_lines((reply._asdict() for reply in replies), tmp_path / "replies.jsonl")
-    common = "--train", sample.TRAIN, "--json", "--limit", 1, *offline
-    from_file = json.loads(run_command("evaluate", tmp_path / "replies.jsonl", *common)[1])
-    assert json.loads(run_command("evaluate", MODEL, sample.TEST, *common)[1]) == from_file
+    vectors = dict.fromkeys(["vectors", "similarity_model"], str(toy_files.vectors))
+    scores = evaluate(run, toy_files.test, limit=2, **vectors)
+    assert scores == evaluate(tmp_path / "replies.jsonl", train=toy_files.data, **vectors)
+    assert (scores["replies"], scores["unseen_replies"]) == (2, 0)
 
 
-def test_a_model_without_training_data_has_seen_nothing(run_command, offline):
-    _, out, err = run_command("evaluate", MODEL, sample.TEST, "--limit", 1, "--json", *offline)
+def test_a_model_without_training_data_has_seen_nothing(run_command, toy_files, offline):
+    model = toy_files.model("llama")
+    _, out, err = run_command("evaluate", model, sample.TEST, "--limit", 1, "--json", *offline)
     assert json.loads(out)["unseen_replies"] == 1
     assert "no pair counts as seen" in err
 

@@ -5,7 +5,6 @@ from math import exp
 
 import numpy as np
 import torch
-from accelerate import PartialState
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -34,7 +33,7 @@ class Fluency:
                 f"Cannot load the fluency model {name!r} ({cause}). "
                 "Give the name or folder of a decoder-only language model, such as gpt2."
             ) from error
-        self._device = PartialState().device
+        self._device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
         self._model = model.to(self._device).eval()
         start = self._tokenizer.bos_token_id
         self._start: int = self._tokenizer.eos_token_id if start is None else start

@@ -20,7 +20,7 @@ class Distinct:
     """Distinct n-grams among all n-grams of all replies, pooled (Li et al. 2016), per cent.
 
     A reply drawn twice adds no new n-gram, so recounting a bootstrap resample would put the
-    score about a third too low. Each reply is instead credited with the n-grams that would be
+    score some 30% too low. Each reply is instead credited with the n-grams that would be
     lost without it (its jackknife influence) and an equal part of the shared ones. The credits
     sum to the exact count, and resampling them is unbiased and errs toward wider intervals.
     """
