@@ -1,6 +1,7 @@
 """The `wellspoken` command. Commands import their work when called, so `--help` is instant."""
 
 import sys
+from io import TextIOWrapper
 
 from wellspoken.cli import convert, demo, evaluate, generate, inspect, train  # noqa: F401
 from wellspoken.cli.app import app
@@ -9,6 +10,8 @@ from wellspoken.terminal import printable
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="wellspoken")
     except (InputError, TrainingStopped) as error:

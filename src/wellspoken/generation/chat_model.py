@@ -16,7 +16,7 @@ from wellspoken.generation.choosing import Chooser
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.reranking import Reranker
 from wellspoken.models.decoding import Written, decode
-from wellspoken.models.hardware import Precision, best_device, reuse_freed_memory, uses_bfloat16
+from wellspoken.models.hardware import Precision, best_device, tune_process, uses_bfloat16
 from wellspoken.models.loading import load_model, load_tokenizer, position_limit
 from wellspoken.models.renderer import Renderer
 from wellspoken.models.templates import controls_of
@@ -40,7 +40,7 @@ class ChatModel:
         stated = self._model.generation_config.eos_token_id
         stated = stated if isinstance(stated, list) else [stated]
         self._stop_tokens = sorted({self._renderer.stop_token, *stated} - {None})
-        reuse_freed_memory()
+        tune_process()
 
     @property
     def controls(self) -> list[str]:

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wellspoken.models.batch import Batch
+from wellspoken.models.hardware import aligned, product_dtype
 
 
 @dataclass
@@ -66,9 +67,12 @@ class Backbone(nn.Module):
 
     def logits(self, states: Tensor) -> Tensor:
         """What the model makes of `states`, with any scaling or capping that it applies."""
-        if self.head_is_linear:
-            return functional.linear(states, *self.linear_head())
-        return self._own_logits(states)
+        if not self.head_is_linear:
+            return self._own_logits(states)
+        dtype = product_dtype(states.device)
+        weight, bias = self.linear_head()
+        head = aligned(weight, dtype), None if bias is None else aligned(bias, dtype)
+        return functional.linear(states.to(dtype), *head)[:, : len(weight)]
 
     def logits_of(self, states: Tensor, tokens: Tensor) -> Tensor:
         """The logits of a few `tokens` for each state."""

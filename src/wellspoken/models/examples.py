@@ -35,9 +35,11 @@ class Example:
         return sum(span.end - span.start for span in self.spans)
 
     @classmethod
-    def of(cls, prompt: Sequence[int], reply: Sequence[int] | np.ndarray) -> "Example":
+    def of(
+        cls, prompt: Sequence[int], reply: Sequence[int] | np.ndarray, like: Span | None = None
+    ) -> "Example":
         tokens = np.concatenate([prompt, reply]).astype(np.int32)
-        return cls(tokens, [Span(len(prompt), len(tokens))])
+        return cls(tokens, [(like or Span(0, 0))._replace(start=len(prompt), end=len(tokens))])
 
 
 class Rendered(NamedTuple):
@@ -69,7 +71,7 @@ def render(
 
 def without_context(example: Example, bare_prompt: Sequence[int]) -> list[Example]:
     """Each reply of the example on its own."""
-    return [Example.of(bare_prompt, example.tokens[s.start : s.end]) for s in example.spans]
+    return [Example.of(bare_prompt, example.tokens[s.start : s.end], s) for s in example.spans]
 
 
 class _Chain:

@@ -5,6 +5,7 @@ import platform
 from typing import Literal
 
 import torch
+from torch import Tensor
 
 Precision = Literal["auto", "float32", "bfloat16"]
 
@@ -31,9 +32,19 @@ def product_dtype(device: torch.device) -> torch.dtype:
     return torch.float32
 
 
-def reuse_freed_memory() -> None:
-    """Stop glibc from handing large tensors back to the kernel, which zeroes them on return."""
+def aligned(weight: Tensor, dtype: torch.dtype) -> Tensor:
+    """`weight` in `dtype`, with zero rows added: a GPU's fast products need a multiple of 8."""
+    spare = -len(weight) % 8 if weight.is_cuda else 0
+    cast = weight.to(dtype)
+    return torch.cat([cast, cast.new_zeros(spare, *cast.shape[1:])]) if spare else cast
+
+
+def tune_process() -> None:
+    """Process-wide settings that suit batches whose shape changes at every step."""
+    # cuDNN's attention plans anew for each shape; the other fused kernels do not.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     if platform.libc_ver()[0] == "glibc" and best_device().type == "cpu":
+        # Keep freed tensors for reuse: memory handed back to the kernel returns zeroed, and slowly.
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any, NamedTuple, cast
 
 from jinja2 import TemplateError
@@ -35,6 +36,7 @@ class Renderer:
         self.encoder_decoder = encoder_decoder
         self._takes_system = self._shows([Turn("system", _ASIDE), _USER], _ASIDE)
         self._takes_opener = self._shows([_ASSISTANT, _USER], _ANSWERED)
+        self._takes_runs = self._shows([Turn("user", _ASIDE), _USER], _ASIDE, _ASKED)
         call = Turn("assistant", "", tool_calls=(_CALL,))
         result = Turn("tool", _ASIDE, tool_call_id="call00001")
         self.takes_tools = self._shows([_USER, call, result], "qzq_tool", _ASIDE)
@@ -115,8 +117,10 @@ class Renderer:
             turns = [*system, _SILENCE, *rest]
         if system and not self._takes_system:
             first, *later = (turn for turn in turns if turn.role != "system")
-            joined = "\n\n".join(turn.content for turn in [*system, first])
-            turns = [replace(first, content=joined.strip()), *later]
+            turns = [_joined([*system, first], "\n\n"), *later]
+        if not self._takes_runs:
+            runs = groupby(turns, lambda turn: turn.role if turn.is_speech else id(turn))
+            turns = [_joined(list(run), "\n") for _, run in runs]
         try:
             return self._encode(self._text(turns, **(controls or {})))
         except TemplateError as error:
@@ -142,6 +146,10 @@ class Renderer:
         except (TemplateError, TypeError):
             return False
         return all(part in text for part in expected)
+
+
+def _joined(turns: Sequence[Turn], separator: str) -> Turn:
+    return replace(turns[-1], content=separator.join(t.content for t in turns if t.content))
 
 
 def is_tool_traffic(turn: Turn) -> bool:

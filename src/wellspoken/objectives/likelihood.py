@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from wellspoken.models.backbone import Backbone
-from wellspoken.models.hardware import product_dtype
+from wellspoken.models.hardware import aligned, product_dtype
 
 _LOGITS_PER_CHUNK = {"cpu": 2**24}
 _LOGITS_PER_CHUNK_ELSEWHERE = 2**27
@@ -122,8 +122,8 @@ class _Fused(torch.autograd.Function):
         dtype: torch.dtype,
         learning: bool,
     ) -> tuple[Tensor, ...]:
-        head, inputs = weight.to(dtype), states.to(dtype)
-        offset = None if bias is None else bias.to(dtype)
+        head, inputs, size = aligned(weight, dtype), states.to(dtype), len(weight)
+        offset = None if bias is None else aligned(bias, dtype)
         shifted = None if vectors is None else _Shifted(vectors, head)
         for_states, for_weight, for_bias = (
             torch.zeros_like(tensor) if learning and needed else None  # type: ignore[arg-type]
@@ -132,6 +132,7 @@ class _Fused(torch.autograd.Function):
         cross_entropy = states.new_zeros((), dtype=torch.float32)
         for rows in chunks(states, len(head)):
             logits = torch.nn.functional.linear(inputs[rows], head, offset)
+            logits[:, size:] = -torch.inf
             log_p = logits.log_softmax(-1, dtype=torch.float32)
             cross_entropy -= (targets.mass[rows] * log_p.gather(1, targets.tokens[rows])).sum()
             p = log_p.exp_()
@@ -141,9 +142,9 @@ class _Fused(torch.autograd.Function):
             if for_states is not None:
                 for_states[rows] = error @ head
             if for_weight is not None:
-                for_weight += error.T @ inputs[rows]
+                for_weight += (error.T @ inputs[rows])[:size]
             if for_bias is not None:
-                for_bias += p.sum(0)
+                for_bias += p.sum(0)[:size]
 
         kl, slope = cross_entropy.new_empty(0), cross_entropy.new_empty(0)
         if shifted is not None and vectors is not None:
@@ -151,7 +152,7 @@ class _Fused(torch.autograd.Function):
             moved = moved.to(dtype)
             slope = (moved @ head).float()
             if for_weight is not None:
-                for_weight += moved.T @ vectors.to(dtype)
+                for_weight += (moved.T @ vectors.to(dtype))[:size]
         ctx.gradients = for_states, for_weight, for_bias, None if shifted is None else slope.clone()
         ctx.mark_non_differentiable(cross_entropy, kl, slope)
         return cross_entropy + kl.sum(), cross_entropy, kl, slope

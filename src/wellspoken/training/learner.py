@@ -18,13 +18,13 @@ HEAD_LEARNING_RATE = 1e-3
 class Learner(nn.Module):
     def __init__(self, backbone: Backbone, objective: Objective, bfloat16: bool) -> None:
         super().__init__()
-        self.backbone, self.objective, self.bfloat16 = backbone, objective, bfloat16
+        self.backbone, self.objective, self.mixed_precision = backbone, objective, bfloat16
         # FSDP finds the layers to shard by this name.
         self._no_split_modules = backbone.model._no_split_modules
 
     def forward(self, batch: Batch, progress: Progress) -> dict[str, Any]:
         device = self.backbone.device
-        with torch.autocast(device.type, torch.bfloat16, enabled=self.bfloat16):
+        with torch.autocast(device.type, torch.bfloat16, enabled=self.mixed_precision):
             outcome = self.objective(self.backbone, batch.to(device), progress)
         return {"loss": outcome.loss, "tallies": outcome.tallies}
 

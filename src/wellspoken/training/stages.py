@@ -100,6 +100,9 @@ class Run:
         PartialState().wait_for_everyone()
         if PartialState().is_main_process:
             write_log(log)
+            # TensorBoard writes beside the checkpoints, which are about to go.
+            for events in checkpoints.folder.glob("runs/*"):
+                events.rename(self.folder.logs / f"{stage.name}-{events.name}")
             checkpoints.finish(best)
         PartialState().wait_for_everyone()
 

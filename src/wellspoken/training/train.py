@@ -13,7 +13,7 @@ from transformers.integrations import get_available_reporting_integrations
 
 from wellspoken.data import Conversation, ReadOptions, Source, has_split, hold_out, read_corpus
 from wellspoken.errors import InputError
-from wellspoken.models.hardware import best_device, reuse_freed_memory
+from wellspoken.models.hardware import best_device, tune_process
 from wellspoken.models.scratch import FROM_SCRATCH
 from wellspoken.terminal import note
 from wellspoken.training import defaults
@@ -50,7 +50,7 @@ def train(
     }
     folder.check_same(recipe.model_dump(exclude_none=True), facts)
 
-    reuse_freed_memory()
+    tune_process()
     run = prepared_run(recipe, folder, training, validation)
     facts["checksum of the tokens"] = run.prepared.fingerprint()
     folder.check_same(run.recipe.model_dump(), facts)

@@ -1,0 +1,36 @@
+"""Does a model use its context? The nats per reply token that another pair's context costs."""
+
+import random
+
+import torch
+
+from wellspoken.data import read_corpus
+from wellspoken.models.backbone import Backbone
+from wellspoken.models.batch import collate
+from wellspoken.models.examples import Example, render
+from wellspoken.models.hardware import best_device
+from wellspoken.models.loading import load_model, load_tokenizer, position_limit
+from wellspoken.models.renderer import Renderer
+from wellspoken.objectives.likelihood import Targets, token_loss
+
+
+def context_cost(run, data):
+    """For an encoder-decoder, whose examples hold one reply each."""
+    backbone = Backbone(load_model(run / "model").to(best_device()))
+    renderer = Renderer(load_tokenizer(run / "model"), encoder_decoder=True)
+    limit = position_limit(backbone.model.config)
+    examples = render(read_corpus(data).conversations, renderer, limit).examples
+    contexts = [example.tokens[: example.spans[0].start] for example in examples]
+    replies = [example.tokens[example.spans[0].start :] for example in examples]
+    shuffled = random.Random(0).sample(contexts, len(contexts))
+    mismatched = list(map(Example.of, shuffled, replies))
+    return (_nats(backbone, mismatched) - _nats(backbone, examples)) / sum(map(len, replies))
+
+
+@torch.no_grad()
+def _nats(backbone, examples):
+    examples, total = sorted(examples, key=lambda example: example.spans[0].start), 0.0
+    for start in range(0, len(examples), 256):
+        batch = collate(examples[start : start + 256]).to(backbone.device)
+        total += token_loss(backbone, backbone(batch).tokens, Targets.exactly(batch.targets)).total
+    return float(total)

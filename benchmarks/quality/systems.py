@@ -1,0 +1,154 @@
+"""A system is a training recipe; a trial is one way of decoding it, on one split."""
+
+import json
+import time
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+FLUENCY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+VALIDATION_PROMPTS = 3000
+COMPARED = ["dist_2", "chrf", "similarity", "bleu", "repeats", "echo", "length", "perplexity"]
+COMPARED += ["specificity", "relatedness"]
+
+FILES = {
+    "dailydialog": "dialogues_{}.txt",
+    "personachat": {
+        "train": "train_partial_self_original_no_cands.txt",
+        "validation": "valid_self_original_no_cands.txt",
+        "test": "test_self_original_no_cands.txt",
+    },
+}
+
+
+@dataclass(frozen=True)
+class System:
+    """`recipe["model"]` may be "@name" to start from another system. No recipe reuses `name`'s."""
+
+    name: str
+    recipe: dict | None
+    corpus: str = "dailydialog"
+    validation: list[dict] = field(default_factory=lambda: [{}])
+    test: list[dict] = field(default_factory=list)
+    against: str | None = None  # The system whose greedy test replies give paired intervals.
+    fluency: bool = False
+
+    def trials(self):
+        splits = {"validation": self.validation, "test": self.test}
+        return [Trial(self, split, each) for split in splits for each in splits[split]]
+
+
+@dataclass(frozen=True)
+class Trial:
+    system: System
+    split: str
+    decoding: dict
+
+    @property
+    def key(self):
+        return " ".join(
+            [self.system.name, self.split, *(f"{k}={v}" for k, v in self.decoding.items())]
+        )
+
+    @property
+    def baseline(self):
+        if self.split == "test" and self.system.against:
+            return Trial(System(self.system.against, None, self.system.corpus), "test", {})
+        return None
+
+
+@dataclass(frozen=True)
+class Place:
+    data: Path
+    work: Path
+
+    def file(self, corpus, split):
+        names = FILES[corpus]
+        return (
+            self.data / corpus / (names.format(split) if isinstance(names, str) else names[split])
+        )
+
+    def run(self, name):
+        return self.work / name
+
+    def replies(self, trial):
+        return self.work / "replies" / f"{trial.key}.jsonl"
+
+    def can_train(self, system):
+        start = system.recipe["model"] if system.recipe else f"@{system.name}"
+        return not start.startswith("@") or (self.run(start[1:]) / "model").exists()
+
+    def can_score(self, trial):
+        return all(self.replies(each).exists() for each in (trial, trial.baseline) if each)
+
+
+def warm_up():
+    import leads
+
+    leads.register()
+
+
+def train_and_reply(system, place):
+    import torch
+    from context_cost import context_cost
+
+    import wellspoken
+    from wellspoken.data import write_json_lines
+
+    run, valid = place.run(system.name), place.file(system.corpus, "validation")
+    if system.recipe and not (run / "model").exists():
+        recipe, started = dict(system.recipe), time.perf_counter()
+        if recipe["model"].startswith("@"):
+            recipe["model"] = place.run(recipe["model"][1:])
+        data = place.file(system.corpus, "train")
+        wellspoken.train(data, out=run, valid=valid, resume=True, **recipe)
+        notes = {"seconds": time.perf_counter() - started, "recipe": system.recipe}
+        if recipe["model"] == "transformer":
+            notes["wrong_context_cost"] = context_cost(run, valid)
+        (run / "benchmark.json").write_text(json.dumps(notes))
+    model = wellspoken.load(run)
+    for trial in system.trials():
+        if not place.replies(trial).exists():
+            replies = wellspoken.generate(
+                model,
+                place.file(system.corpus, trial.split),
+                limit=VALIDATION_PROMPTS if trial.split == "validation" else None,
+                decoding=wellspoken.Decoding(**trial.decoding),
+            )
+            write_json_lines((reply._asdict() for reply in replies), place.replies(trial))
+    torch.cuda.empty_cache()
+
+
+@cache
+def _evaluator(train, fluency):
+    from wellspoken.data import read_corpus
+    from wellspoken.evaluation import Evaluator
+
+    conversations = read_corpus(train).conversations
+    return Evaluator(conversations, fluency_model=FLUENCY_MODEL if fluency else None)
+
+
+def score(trial, place):
+    from wellspoken.evaluation import paired_bootstrap, read_replies
+
+    system, run = trial.system, place.run(trial.system.name)
+    evaluator = _evaluator(place.file(system.corpus, "train"), system.fluency)
+    scored = evaluator.score(read_replies(place.replies(trial)))
+    result = {"key": trial.key, "system": system.name, "corpus": system.corpus}
+    result |= {"split": trial.split, "decoding": trial.decoding, "scores": evaluator.report(scored)}
+    if trial.baseline:
+        baseline = evaluator.score(read_replies(place.replies(trial.baseline)))
+        metrics = [name for name in COMPARED if name in scored.measures]
+        compared = paired_bootstrap(scored, baseline, metrics, unseen=True)
+        result["against"] = {"system": system.against} | {
+            k: v._asdict() for k, v in compared.items()
+        }
+    if (run / "benchmark.json").exists():
+        result |= json.loads((run / "benchmark.json").read_text())
+    result["validations"] = {log.stem: _validations(log) for log in run.glob("logs/*.jsonl")}
+    return result
+
+
+def _validations(log):
+    entries = map(json.loads, log.read_text().splitlines())
+    return [entry for entry in entries if any(key.startswith("eval_") for key in entry)]

@@ -1,0 +1,148 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+import toy
+
+import wellspoken
+from wellspoken import Decoding, InputError
+from wellspoken.generation.choosing import Chooser, discourage_repeats
+from wellspoken.models.batch import NO_TOKEN
+from wellspoken.models.decoding import Step, decode
+
+PROMPTS = [[5, 9, 200, 31], [7], [300, 301, 302, 303, 304, 305, 1, 8], [44, 1]]
+
+
+@pytest.mark.parametrize("family", ["llama", "gpt2", "soft-capped", "t5", "blenderbot", "hred"])
+def test_pitfall_16_a_batch_gives_what_transformers_gives_one_by_one(family):
+    model = toy.model(family).eval()
+    for weight in model.parameters():
+        weight.data.normal_(std=0.2 if weight.ndim > 1 else 0.01).add_(weight.ndim == 1)
+    model.get_output_embeddings().weight = torch.nn.Parameter(  # Tied ones repeat their input.
+        torch.randn_like(model.get_output_embeddings().weight)
+    )
+    # A stop token that the rows reach at different times.
+    free = [written.tokens for written in decode(model, PROMPTS, [-1], 12)]
+    stops = [next(t for row in free for t in row if len({[*r, t].index(t) for r in free}) > 1)]
+
+    together = [written.tokens for written in decode(model, PROMPTS, stops, 12)]
+
+    for prompt, reply in zip(PROMPTS, together, strict=True):
+        tokens = torch.tensor([prompt])
+        alone = model.generate(
+            input_ids=tokens,
+            attention_mask=torch.ones_like(tokens),
+            max_new_tokens=12,
+            eos_token_id=stops,
+        )
+        assert reply == alone[0, 1 if model.config.is_encoder_decoder else len(prompt) :].tolist()
+    assert len(set(map(len, together))) > 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"beams": 3}, {"guidance": 1}, {"repetition_penalty": 2, "no_repeat_ngram": 2}],
+)
+def test_pitfall_16_with_every_kind_of_decoding(toy_run, toy_files, options):
+    model, decoding = wellspoken.load(toy_run), Decoding(**options)
+    for each in wellspoken.generate(toy_run, toy_files.test, decoding=decoding, limit=8):
+        assert each.reply == model.reply(toy.messages(*each.context), decoding)
+
+
+@pytest.mark.parametrize("family", ["gpt2", "blenderbot"])
+def test_pitfall_17_a_chat_that_outgrows_the_positions_loses_its_oldest_turns(
+    toy_files, family, capsys
+):
+    model = wellspoken.load(toy_files.model(family))
+    recent = toy.messages(*toy.exchange("cat") * 40, "how is the dog")
+    older = toy.messages(*toy.exchange("owl") * 9)
+    assert model.reply(older + recent) == model.reply(recent)
+    assert "oldest turns first" in capsys.readouterr().err
+
+
+def test_sampling_follows_its_seed(toy_run, toy_files):
+    def sampled(seed):
+        decoding = Decoding(temperature=3, top_k=50, top_p=0.95, seed=seed, max_new_tokens=6)
+        return wellspoken.generate(toy_run, toy_files.test, decoding=decoding)
+
+    assert sampled(1) == sampled(1) != sampled(2)
+
+
+def test_penalties_count_context_and_reply_but_not_padding():
+    logits, history = torch.tensor([[4.0, -1.0, 2.0, 6.0]]), torch.tensor([[NO_TOKEN, 1, 2, 1]])
+    assert discourage_repeats(logits, history, Decoding(repetition_penalty=2)).tolist() == [
+        [4.0, -2.0, 1.0, 6.0]
+    ]
+    banned = discourage_repeats(logits, history, Decoding(no_repeat_ngram=2))
+    assert banned.isinf().tolist() == [[False, False, True, False]]
+
+
+def test_guidance_picks_the_plausible_token_that_the_context_helps_most():
+    informed = torch.tensor([[0.6, 0.39, 0.01]]).log()
+    bare = torch.tensor([[0.8, 0.2, 1e-9]]).log()
+    step = Step(informed, bare, torch.tensor([[0]]), 0)
+    # 0.6 x 0.6 / 0.8 = 0.45 loses to 0.39 x 0.39 / 0.2 = 0.76; the last token is implausible.
+    assert Chooser(Decoding(guidance=1), [], torch.device("cpu"))(step).tolist() == [1]
+
+
+def test_reranking_prefers_good_attributes_to_likelihood(toy_run):
+    import numpy as np
+
+    from wellspoken.generation.reranking import Reranker
+
+    texts = np.array([["the the fine fine", "bee makes sweet honey"]], dtype=object)
+    best = Reranker(toy_run).best([("bee honey",)], texts, np.array([[0.9, 0.1]]))
+    assert best == ["bee makes sweet honey"]
+    assert "honey" in wellspoken.load(toy_run).reply("how is the bee", Decoding(rerank=3))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"top_k": 5}, "set a temperature"),
+        ({"beams": 2, "guidance": 1}, "does not combine"),
+        ({"temperature": float("nan")}, "negative"),
+        ({"specificity": "more"}, "'low' or 'high'"),
+    ],
+)
+def test_decoding_that_makes_no_sense_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        Decoding(**options)
+
+
+def test_a_plain_model_has_no_controls_and_no_reranking(toy_files):
+    model = wellspoken.load(toy_files.model("llama"))
+    with pytest.raises(InputError, match="not trained with a specificity control"):
+        model.reply("hi", Decoding(specificity="high"))
+    with pytest.raises(InputError, match="plain model"):
+        model.reply("hi", Decoding(rerank=2))
+
+
+SERVE = """
+import json, re, sys
+sys.modules["wellspoken"] = None  # Any import of it now fails.
+from transformers import pipeline
+decoder_only, encoder_decoder, chats = json.loads(sys.argv[1])
+chat = pipeline("text-generation", decoder_only)
+print(json.dumps([chat(messages)[0]["generated_text"][-1]["content"].strip() for messages in chats]))
+for folder in (decoder_only, encoder_decoder):
+    card = open(folder + "/README.md").read()
+    exec(re.search("```python(.*?)```", card, re.S)[1].replace("FOLDER", folder))
+"""
+
+
+def test_pitfall_8_transformers_alone_answers_from_the_export_as_we_do(toy_files, tmp_path):
+    # Half-trained, so that sampling or another prompt format would change the replies.
+    runs = [toy_files.train(tmp_path / f, f, max_steps=24) for f in ("gpt2", "transformer")]
+    ours = wellspoken.generate(runs[0], toy_files.test, limit=5)
+    given = [*(str(run / "model") for run in runs), [toy.messages(*r.context) for r in ours]]
+
+    served = subprocess.run(
+        [sys.executable, "-c", SERVE, json.dumps(given)], capture_output=True, text=True, check=True
+    )
+
+    from_pipeline, *from_cards = (line.strip() for line in served.stdout.splitlines())
+    assert json.loads(from_pipeline) == [each.reply for each in ours]
+    assert from_cards == [wellspoken.load(run).reply("Hello!") for run in runs]

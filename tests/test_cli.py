@@ -1,0 +1,126 @@
+"""The commands, as a user types them."""
+
+import io
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import toy
+
+from wellspoken.cli import main
+from wellspoken.training.recipe import make_recipe
+
+
+@pytest.fixture
+def wellspoken(monkeypatch, capsys):
+    def run(*arguments, stdin=""):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["wellspoken", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.StringIO(stdin))
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_train_generate_evaluate(wellspoken, toy_files, tmp_path):
+    run, replies = tmp_path / "run", tmp_path / "replies.jsonl"
+    flags = ["--max-steps", 6, "--strength", 0.5, "--set", "weights.repetitiveness=0"]
+    assert wellspoken(*toy_files.command(run, *flags))[:2] == (0, "")
+    settings = make_recipe(run / "recipe.toml", {}).settings
+    assert (settings["strength"], settings["weights"]["repetitiveness"]) == (0.5, 0)
+
+    assert wellspoken("generate", run, toy_files.test, "-o", replies, "--limit", 4)[:2] == (0, "")
+    lines = [json.loads(line) for line in replies.read_text().splitlines()]
+    assert [list(line) for line in lines] == [["context", "reference", "reply"]] * 4
+
+    scoring = ["--json", "--vectors", toy_files.vectors, "--similarity-model", toy_files.vectors]
+    from_file = wellspoken("evaluate", replies, "--train", toy_files.data, *scoring)[1]
+    from_run = wellspoken("evaluate", run, toy_files.test, "--limit", 4, *scoring)[1]
+    assert json.loads(from_file)["chrf"] == json.loads(from_run)["chrf"]
+
+
+def test_chat(wellspoken, toy_run):
+    (cat, purrs), (bee, honey) = toy.exchange("cat"), toy.exchange("bee")
+    typed = f"{cat}\n\n/reset\n{bee}\n/quit\n{cat}\n"
+    assert wellspoken("chat", toy_run, stdin=typed)[:2] == (0, f"{purrs}\n{honey}\n")
+
+
+def test_demo_shows_before_and_after_and_a_chat_command_that_works(wellspoken, toy_files, tmp_path):
+    code, out, _ = wellspoken(
+        "demo", "--out", tmp_path / "a demo", "--model", toy_files.model("gpt2")
+    )
+    assert code == 0
+    assert out.count("Before:") == out.count("After:") == 5 and "Dist-2" in out
+    command = shlex.split(out.splitlines()[-1].partition(": ")[2])
+    assert wellspoken(*command[command.index("chat") :], stdin="Hello\n")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--objective", "mel"], "Did you mean 'mle'?"),
+        (["--model", "./no/such/model"], "Cannot open the model './no/such/model'"),
+        (["--batch-size", 0], "batch_size cannot be 0"),
+        (["--max-length", 999], "reads at most 128 tokens"),
+        (["--set", "strenght=2"], "Did you mean 'settings.strength'?"),
+        (["--set", "weights.wit=2"], "settings.weights.specificity"),
+        (["--set", "strength"], "such as strength=0.5"),
+        (["--model", "transformer", "--lora"], "Leave out --lora"),
+        (["--valid", "nowhere.jsonl"], "nowhere.jsonl: no such file"),
+        (["--config", "nowhere.toml"], "nowhere.toml: No such file"),
+        (["--report-to", "carrier-pigeon"], "no such logger"),
+    ],
+)
+def test_a_mistake_exits_2_with_its_cause_and_writes_nothing(
+    wellspoken, toy_files, tmp_path, flags, message
+):
+    code, out, err = wellspoken(*toy_files.command(tmp_path / "run", *flags))
+    assert (code, out) == (2, "")
+    assert message in err
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seed = 1\nepoch = 2\n", "line 2: Unknown recipe key 'epoch'. Did you mean 'epochs'?"),
+        ("\ufeff# x\r\n[settings]\r\nstrength = -1\r\n", "line 3: settings.strength cannot be -1"),
+        ("seed = 1\nepochs: 2\n", "at line 2"),
+        ("format_version = 2\n", "line 1: format_version cannot be 2"),
+    ],
+)
+def test_a_mistake_in_a_recipe_names_its_line(wellspoken, toy_files, tmp_path, text, message):
+    (tmp_path / "recipe.toml").write_bytes(text.encode())
+    command = toy_files.command(tmp_path / "run", "--config", tmp_path / "recipe.toml")
+    code, _, err = wellspoken(*command)
+    assert code == 2 and "recipe.toml" in err and message in err
+
+
+def test_a_folder_in_use_is_left_as_it_is(wellspoken, toy_files, toy_run, tmp_path):
+    (tmp_path / "thesis.txt").write_text("mine")
+    for out, message in [
+        (toy_run, "already holds a run"),
+        (tmp_path, "holds other files"),
+        (tmp_path / "thesis.txt", "is a file"),
+    ]:
+        before = {file: file.stat().st_mtime_ns for file in [out, *out.rglob("*")]}
+        code, _, err = wellspoken(*toy_files.command(out))
+        assert code == 2 and message in err
+        assert before == {file: file.stat().st_mtime_ns for file in [out, *out.rglob("*")]}
+
+
+@pytest.mark.parametrize("recipe", sorted(Path(__file__).parents[1].glob("recipes/**/*.toml")))
+def test_every_shipped_recipe_is_valid(recipe):
+    assert make_recipe(recipe, {"model": "transformer"}).objective_settings.stages()
+
+
+def test_help_and_convert_do_not_import_torch(toy_files):
+    code = "import sys; sys.modules['torch'] = None; from wellspoken.cli import main; main()"
+    for arguments in (["--help"], ["train", "--help"], ["convert", toy_files.test]):
+        done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True)
+        assert done.returncode == 0 and done.stdout

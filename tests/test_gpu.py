@@ -1,0 +1,75 @@
+"""The same code on a GPU, with bfloat16 and fused attention."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+import toy
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.functional import cosine_similarity
+
+import wellspoken
+from wellspoken.models.backbone import Backbone
+from wellspoken.models.batch import collate
+from wellspoken.models.examples import render
+from wellspoken.objectives.likelihood import Shift, Targets, plain_token_loss, token_loss
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+def assert_knows_the_toy_facts(run):
+    model = wellspoken.load(run)
+    for question, answer in map(toy.exchange, toy.FACTS):
+        assert model.reply(question) == answer
+
+
+def batch_for(family):
+    chats = toy.conversations(toy.records(6))
+    return collate(render(chats, toy.renderer(family), 128).examples)
+
+
+@pytest.mark.parametrize("family", ["llama", "gpt2", "t5", "blenderbot", "hred"])
+def test_the_fast_path_in_bfloat16_matches_the_reference_on_the_cpu(family):
+    # The odd vocabulary size makes the output layer need padding.
+    backbone, batch = Backbone(toy.model(family, vocabulary_size=403)), batch_for(family)
+    vectors = 0.1 * torch.randn(len(batch.row), backbone.width)
+
+    def loss_and_gradient(loss_of, device):
+        backbone.to(device).zero_grad()
+        here = batch.to(device)
+        with torch.autocast("cuda", torch.bfloat16):
+            shift = Shift(vectors.to(device), here.reply)
+            loss = loss_of(backbone, backbone(here).tokens, Targets.exactly(here.targets), shift)
+        loss.total.backward()
+        gradients = [w.grad.flatten().cpu() for w in backbone.parameters() if w.grad is not None]
+        return loss.total.item(), torch.cat(gradients)
+
+    exact, fast = loss_and_gradient(plain_token_loss, "cpu"), loss_and_gradient(token_loss, "cuda")
+    assert fast[0] == pytest.approx(exact[0], rel=5e-3)
+    assert cosine_similarity(fast[1], exact[1], dim=0) > 0.999
+
+
+def test_a_padded_batch_runs_on_flash_attention_alone():
+    backbone, batch = Backbone(toy.model("llama").cuda()), batch_for("llama").to("cuda")
+    with torch.autocast("cuda", torch.bfloat16), sdpa_kernel(SDPBackend.FLASH_ATTENTION):
+        assert backbone(batch).tokens.isfinite().all()
+
+
+@pytest.mark.parametrize(
+    ("family", "objective"),
+    [("llama", "wellspoken"), ("gpt2", "attribute"), ("hred", "unlikelihood")],
+)
+def test_training_learns(toy_files, tmp_path, family, objective):
+    options = {"objective": objective, "max_steps": 300, "precision": "auto"}
+    assert_knows_the_toy_facts(toy_files.train(tmp_path / "run", family, **options))
+
+
+def test_the_supplied_fsdp_configuration(toy_files, tmp_path):
+    configuration = Path(__file__).parents[1] / "recipes/accelerate/fsdp.yaml"
+    launch = ["-m", "accelerate.commands.launch", "--config_file", configuration]
+    launch += ["--num_processes", str(torch.cuda.device_count())]
+    command = toy_files.command(tmp_path / "run", "--max-steps", 300)
+    subprocess.run([sys.executable, *launch, "-m", "wellspoken", *command], check=True)
+    assert_knows_the_toy_facts(tmp_path / "run")

@@ -1,0 +1,159 @@
+"""A run that is stopped, in any way and at any moment, ends as an unbroken one does."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+import toy
+from safetensors.torch import load_file
+from torch.optim.optimizer import register_optimizer_step_post_hook
+from torch.testing import assert_close
+
+import wellspoken
+from wellspoken import InputError, TrainingStopped
+
+# Trains, and sends itself SIGKILL as it is about to touch a file whose path matches.
+KILLED = """
+import json, os, re, signal, sys
+import wellspoken
+
+out, fatal, options = json.loads(sys.argv[1])
+
+def watch(event, arguments):
+    if event in ("open", "os.rename", "os.rmdir") and re.search(fatal, str(arguments[0])):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+if fatal:
+    sys.addaudithook(watch)
+wellspoken.train(out=out, resume=True, **options)
+"""
+TWO_PROCESSES = ["-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
+
+
+def weights(run):
+    return load_file(run / "model/model.safetensors")
+
+
+@pytest.fixture
+def launch(toy_files, tmp_path):
+    (tmp_path / "killed.py").write_text(KILLED)
+
+    def launch(name, fatal, family, launcher=(), **options):
+        options |= {"data": str(toy_files.data), "model": toy_files.model(family)}
+        options |= {"vectors": str(toy_files.vectors), "precision": "float32"}
+        given = json.dumps([str(tmp_path / name), fatal, options])
+        return subprocess.run([sys.executable, *launcher, tmp_path / "killed.py", given]).returncode
+
+    return launch
+
+
+def test_kill_9_in_any_part_of_a_run(toy_files, tmp_path, launch):
+    # The from-scratch Transformer has dropout and a learnt vocabulary; the recipe has two stages.
+    options = {"max_steps": 12, "save_steps": 2, "batch_size": 4}
+    moments = [
+        r"recipe\.toml\.partial",  # before the first update
+        r"likelihood/checkpoint-6/trainer_state\.json",  # in the middle of a save
+        r"^checkpoint-8$",  # while a finished stage is tidied away
+        r"steering/checkpoint-4/whole",  # at the very end of a save
+        r"model\.partial/README",  # in the middle of the export
+    ]
+    for moment in moments:
+        assert launch("broken", moment, "transformer", **options) == -signal.SIGKILL
+
+    resumed = toy_files.train(tmp_path / "broken", "transformer", resume=True, **options)
+    unbroken = toy_files.train(tmp_path / "unbroken", "transformer", **options)
+    assert_close(weights(resumed), weights(unbroken), atol=0, rtol=0)
+
+
+def test_pitfall_12_two_processes_resume_mid_epoch(tmp_path, launch):
+    options = {"objective": "attribute", "max_steps": 10, "save_steps": 3, "batch_size": 3}
+    options |= {"launcher": TWO_PROCESSES, "family": "transformer", "accumulation": 2}
+    assert launch("broken", r"checkpoint-9/trainer_state\.json", **options) != 0
+    assert not (tmp_path / "broken/model").exists()
+
+    assert launch("broken", "", **options) == launch("unbroken", "", **options) == 0
+    assert_close(weights(tmp_path / "broken"), weights(tmp_path / "unbroken"), atol=0, rtol=0)
+
+
+def after_update(number, action):
+    updates = iter(range(1, 10**6))
+    return register_optimizer_step_post_hook(
+        lambda optimizer, *_: action(optimizer) if next(updates) == number else None
+    )
+
+
+def ctrl_c(_):
+    os.kill(os.getpid(), signal.SIGINT)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"objective": "attribute", "lora": True},
+        {"objective": "unlikelihood", "settings": {"likelihood_share": 0.3}},
+    ],
+)
+def test_ctrl_c_saves_first(toy_files, tmp_path, capsys, options):
+    options = {"max_steps": 10, "save_steps": 100} | options
+    with after_update(7, ctrl_c), pytest.raises(TrainingStopped, match="--resume"):
+        toy_files.train(tmp_path / "broken", **options)
+    with pytest.raises(InputError, match="has not finished"):
+        wellspoken.load(tmp_path / "broken")
+
+    resumed = toy_files.train(tmp_path / "broken", resume=True, **options)
+
+    assert "Resuming" in capsys.readouterr().err
+    unbroken = toy_files.train(tmp_path / "unbroken", **options)
+    assert_close(weights(resumed), weights(unbroken), atol=0, rtol=0)
+
+
+def test_resuming_with_other_data_or_settings_names_the_difference(toy_files, tmp_path):
+    run = toy_files.train(tmp_path / "run", max_steps=3)
+    other = toy.write(tmp_path / "other.jsonl", toy.records(200, seed=5))
+    for change, named in [
+        ({"seed": 1}, "seed was 0 and is now 1"),
+        ({"learning_rate": 0.5}, "learning_rate was 0.0016 and is now 0.5"),
+        ({"settings": {"weights": {"relatedness": 0}}}, "settings.weights.relatedness was 1.0"),
+        ({"max_steps": None}, "max_steps was 3 and is not set"),
+        ({"data": other}, "training data was .* checksum"),
+    ]:
+        with pytest.raises(InputError, match=named):
+            toy_files.train(run, resume=True, **{"max_steps": 3} | change)
+
+    before = (run / "model/model.safetensors").stat().st_mtime_ns
+    wellspoken.train(toy_files.data, out=run, config=run / "recipe.toml", resume=True)
+    assert (run / "model/model.safetensors").stat().st_mtime_ns == before
+
+
+@pytest.mark.parametrize("spoilt_update", [5, 6])
+def test_a_loss_that_is_not_finite_stops_and_keeps_the_last_good_checkpoint(
+    toy_files, tmp_path, spoilt_update
+):
+    def spoil(optimizer):
+        optimizer.param_groups[0]["params"][1].data.fill_(float("nan"))
+
+    with after_update(spoilt_update, spoil), pytest.raises(TrainingStopped, match="not finite"):
+        toy_files.train(tmp_path / "run", objective="mle", max_steps=9, save_steps=3)
+
+    (kept,) = (tmp_path / "run/checkpoints/likelihood").iterdir()
+    assert kept.name == "checkpoint-3"
+    assert all(w.isfinite().all() for w in load_file(kept / "model.safetensors").values())
+
+
+def test_early_stopping_exports_the_best_checkpoint(toy_files, tmp_path, capsys):
+    unlike = toy.write(tmp_path / "valid.jsonl", [{"messages": toy.messages("cat", "QZ XJ#")}])
+    options = {"objective": "mle", "valid": unlike, "save_steps": 5, "warmup_steps": 0}
+    snapshot = {}
+
+    def remember(optimizer):
+        snapshot["norm"] = optimizer.param_groups[1]["params"][-1].detach().clone()
+
+    with after_update(5, remember):
+        run = toy_files.train(tmp_path / "run", max_steps=200, patience=2, **options)
+
+    assert "stopped improving. Keeping likelihood update 5" in capsys.readouterr().err
+    assert json.loads((run / "logs/likelihood.jsonl").read_text().splitlines()[-1])["step"] == 15
+    assert_close(weights(run)["model.norm.weight"], snapshot["norm"])
