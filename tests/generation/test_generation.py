@@ -19,7 +19,8 @@ PROMPTS = [[5, 9, 200, 31], [7], [300, 301, 302, 303, 304, 305, 1, 8], [44, 1]]
 def test_pitfall_16_a_batch_gives_what_transformers_gives_one_by_one(family):
     model = toy.model(family).eval()
     for weight in model.parameters():
-        weight.data.normal_(std=0.2 if weight.ndim > 1 else 0.01).add_(weight.ndim == 1)
+        if weight.ndim > 1:
+            weight.data.normal_(std=0.2)
     model.get_output_embeddings().weight = torch.nn.Parameter(  # Tied ones repeat their input.
         torch.randn_like(model.get_output_embeddings().weight)
     )

@@ -6,6 +6,7 @@ from torch.testing import assert_close
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import collate
 from wellspoken.models.examples import render
+from wellspoken.models.packing import Packing, attention_in_blocks
 
 FAMILIES = ["llama", "gpt2", "soft-capped", "scaled", "t5", "blenderbot", "pegasus", "hred"]
 
@@ -48,6 +49,40 @@ def test_padding_changes_no_state(family):
     for part in ("tokens", "context", "reply"):
         expected = torch.cat([getattr(states, part) for states in apart])
         assert_close(getattr(together, part), expected, atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("family", ["llama", "gpt2", "scaled"])
+def test_packing_changes_no_state_and_no_gradient(family):
+    backbone, batch = Backbone(toy.model(family)), collate(examples_for(family))
+    assert backbone.packs
+
+    def states_and_gradients():
+        states = backbone(batch)
+        loss = states.tokens[:, 0].sum() + states.context[:, 1].sum()
+        return states.tokens, torch.autograd.grad(loss, list(backbone.parameters()))
+
+    packed = states_and_gradients()
+    backbone.packs = False
+    assert_close(packed, states_and_gradients(), atol=1e-3, rtol=1e-3)
+
+
+def test_packing_drops_padding_and_keeps_a_shared_opening_once():
+    tokens = torch.tensor([[7, 8, 1, -1], [7, 8, 2, 8]])
+    inputs = Packing.of(tokens).inputs(tokens)
+    assert inputs["input_ids"].tolist() == [[7, 8, 1, 2, 8]]
+    assert inputs["position_ids"].tolist() == [[0, 1, 2, 2, 3]]
+
+
+def test_attention_in_blocks_is_causal_attention_with_shared_keys():
+    query, key, value = (torch.randn(2, heads, 300, 8) for heads in (6, 2, 2))
+    expected = torch.nn.functional.scaled_dot_product_attention(
+        query, key, value, is_causal=True, scale=0.5, enable_gqa=True
+    )
+    assert_close(attention_in_blocks(query, key, value, 0.5), expected.transpose(1, 2))
+
+
+def test_a_model_with_sliding_windows_is_not_packed():
+    assert not Backbone(toy.model("soft-capped")).packs
 
 
 def test_pooling_is_the_mean_before_each_reply_and_the_mean_that_predicts_it():

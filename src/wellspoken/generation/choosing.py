@@ -10,7 +10,7 @@ from wellspoken.generation.decoding_options import Decoding
 from wellspoken.models.batch import NO_TOKEN
 from wellspoken.models.decoding import Step
 from wellspoken.objectives.repeats import continuations
-from wellspoken.objectives.steering import guided, plausible
+from wellspoken.objectives.steering import guided, implausible
 
 _PLAUSIBLE_SHARE = 0.1
 
@@ -37,10 +37,8 @@ class Chooser:
     def __call__(self, step: Step) -> Tensor:
         logits = self.penalised(step.logits, step.history)
         if step.bare_logits is not None:
-            candidates = plausible(logits, _PLAUSIBLE_SHARE)
-            bare = step.bare_logits.gather(1, candidates.tokens)
-            tokens, scores = guided(candidates, bare, self.decoding.guidance)
-            logits = torch.full_like(logits, -torch.inf).scatter_(1, tokens, scores)
+            scores = guided(logits, step.bare_logits, self.decoding.guidance)
+            logits = scores.masked_fill(implausible(logits, _PLAUSIBLE_SHARE), -torch.inf)
         if not self.decoding.temperature:
             return logits.argmax(-1)
         logits = logits / self.decoding.temperature

@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from wellspoken.models.batch import Batch
 from wellspoken.models.hardware import aligned, product_dtype
+from wellspoken.models.packing import ATTENTION, Packing, may_pack
 
 
 @dataclass
@@ -53,6 +54,7 @@ class Backbone(nn.Module):
         self.vocabulary_size, self.width = model.get_output_embeddings().weight.shape
         self.context_width = self._context_width()
         self.head_is_linear = self._probe_head()
+        self.packs = may_pack(model) and self._probe_packing()
 
     @property
     def device(self) -> torch.device:
@@ -61,8 +63,7 @@ class Backbone(nn.Module):
     def forward(self, batch: Batch) -> States:
         if self.encoder_decoder:
             return self._encode_and_decode(batch)
-        # Padding is on the right, where causal attention never looks, so no mask is needed.
-        hidden, _ = self._run(input_ids=batch.tokens[:, :-1].clamp(min=0))
+        hidden = self._read(batch.tokens, self.packs)
         return States(batch, hidden, hidden[batch.row[batch.reply], batch.position - 1])
 
     def logits(self, states: Tensor) -> Tensor:
@@ -94,6 +95,13 @@ class Backbone(nn.Module):
         shared = {id(weight): weight for weight in self.parameters() if not weight.requires_grad}
         return deepcopy(self, shared).requires_grad_(False).eval()
 
+    def _read(self, tokens: Tensor, packed: bool) -> Tensor:
+        if packed:
+            packing = Packing.of(tokens)
+            return packing.spread(self._run(**packing.inputs(tokens))[0][0])
+        # Padding is on the right, where causal attention never looks, so no mask is needed.
+        return self._run(input_ids=tokens.clamp(min=0))[0]
+
     def _encode_and_decode(self, batch: Batch) -> States:
         source = batch.tokens[:, : int(batch.start.max())]
         is_context = torch.arange(source.shape[1], device=source.device) < batch.start[:, None]
@@ -107,7 +115,7 @@ class Backbone(nn.Module):
         )
         return States(batch, output.encoder_last_hidden_state, hidden[batch.reply, batch.said])
 
-    def _run(self, **inputs: Tensor) -> tuple[Tensor, Any]:
+    def _run(self, **inputs: Any) -> tuple[Tensor, Any]:
         with self._head_given(None) as received:
             output = self.model(**inputs, use_cache=False)
         return received[0], output
@@ -149,6 +157,20 @@ class Backbone(nn.Module):
         expected = functional.linear(states, weight, bias).float()
         tolerance = 8 * torch.finfo(weight.dtype).eps * float(expected.abs().max())
         return plain and torch.allclose(self._own_logits(states).float(), expected, 0, tolerance)
+
+    @torch.no_grad()
+    def _probe_packing(self) -> bool:
+        """Switch to our attention, and keep it if packing leaves the states as they were."""
+        tokens = torch.tensor([[0, 1, 1, 0], [0, 0, 1, 1]], device=self.device)
+        config, training = self.model.config, self.model.training
+        self.model.eval()
+        expected = self._read(tokens, packed=False)
+        own, config._attn_implementation = config._attn_implementation, ATTENTION
+        error = (self._read(tokens, packed=True) - expected).norm() / expected.norm()
+        same = bool(error < max(1e-4, 4 * torch.finfo(expected.dtype).eps))
+        config._attn_implementation = ATTENTION if same else own
+        self.model.train(training)
+        return same
 
 
 def decoder_start(model: Any) -> int:

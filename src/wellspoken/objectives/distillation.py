@@ -14,7 +14,7 @@ from wellspoken.models.templates import CONTROLS
 from wellspoken.objectives.base import Objective, Outcome, Progress, Settings, Setup, Stage, Weights
 from wellspoken.objectives.likelihood import Targets, chunks, token_loss
 from wellspoken.objectives.mle import Mle
-from wellspoken.objectives.steering import Preferences, Vocabulary, guided, plausible
+from wellspoken.objectives.steering import CANDIDATES, Choice, Steering, Vocabulary
 
 _REPLIES_TO_LEARN_CONTROLS = 10_000
 _LONGEST_HISTORY = 512
@@ -27,11 +27,12 @@ class WellspokenSettings(Settings):
     likelihood_share: float = Field(2 / 3, ge=0, lt=1)
 
     guidance: NonNegativeFloat = 1.0
-    rarity: NonNegativeFloat = 0.2
-    repeat: NonNegativeFloat = 4.0
-    echo: NonNegativeFloat = 4.0
+    rarity: NonNegativeFloat = 0.5
+    repeat: NonNegativeFloat = 8.0
+    reach: NonNegativeFloat = 1.5
     pair_echo: NonNegativeFloat = 0.0
-    stop: float = 0.0
+    topic: NonNegativeFloat = 0.0
+    stop: float = 1.0
     plausibility: float = Field(0.1, gt=0, le=1)
     temperature: PositiveFloat = 1.0
     rate: PositiveFloat = 1.0
@@ -106,14 +107,18 @@ class Teacher:
             1 + guidance
         )
         repetition = strength * weights.repetitiveness
-        preferences = Preferences(
+        steering = Steering(
+            guidance=guidance,
             rarity=rarity,
             repeat=repetition * settings.repeat,
-            echo=repetition * settings.echo,
+            reach=repetition * settings.reach,
             pair_echo=repetition * settings.pair_echo,
+            topic=strength * weights.relatedness * settings.topic,
             stop=strength * weights.informativeness * settings.stop,
+            plausibility=settings.plausibility,
         )
-        candidates = plausible(self.backbone.logits(informed), settings.plausibility)
-        candidates = guided(candidates, self.backbone.logits_of(bare, candidates.tokens), guidance)
-        tokens, scores = preferences.apply(candidates, history, said, self.vocabulary)
+        logits, tokens = self.backbone.logits(informed).topk(CANDIDATES)
+        bare_logits = self.backbone.logits_of(bare, tokens)
+        choice = Choice(tokens, logits.float(), bare_logits, history, said)
+        scores = steering.scores(choice, self.vocabulary)
         return Targets(tokens, (scores / settings.temperature).softmax(-1))

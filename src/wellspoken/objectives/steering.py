@@ -41,44 +41,45 @@ class Vocabulary(NamedTuple):
         return Vocabulary(self.surprisal.to(device), self.is_content.to(device), self.stop_token)
 
 
-class Candidates(NamedTuple):
-    tokens: Tensor  # [rows, k], likeliest first
-    scores: Tensor  # their logits; minus infinity for the implausible
+def implausible(scores: Tensor, share: float) -> Tensor:
+    """Whether a token is less than `share` times as likely as the likeliest of its row."""
+    return scores < scores.amax(1, keepdim=True) + np.log(share)
 
 
-def plausible(logits: Tensor, share: float) -> Candidates:
-    """The tokens at least `share` times as likely as the likeliest."""
-    scores, tokens = logits.topk(min(CANDIDATES, logits.shape[1]))
-    scores = scores.float()
-    return Candidates(
-        tokens, scores.masked_fill(scores < scores[:, :1] + np.log(share), -torch.inf)
-    )
+def guided(logits: Tensor, bare_logits: Tensor, strength: Tensor | float) -> Tensor:
+    """c + w (c - u): favour what the context makes likelier."""
+    return logits + strength * (logits - bare_logits)
 
 
-def guided(candidates: Candidates, bare_logits: Tensor, strength: Tensor | float) -> Candidates:
-    """c + w (c - u): favour what the context makes likelier. `bare_logits` are the candidates'."""
-    tokens, scores = candidates
-    gain = torch.where(scores.isfinite(), scores - bare_logits, 0)
-    return Candidates(tokens, scores + strength * gain)
+class Choice(NamedTuple):
+    """The likeliest next tokens at some positions, and what came before each position."""
+
+    tokens: Tensor  # [positions, candidates]
+    logits: Tensor
+    bare_logits: Tensor  # without the context
+    history: Tensor  # [positions, length], padded on the left
+    said: Tensor  # [positions]: how many tokens of the history are the reply's
 
 
 @dataclass(frozen=True)
-class Preferences:
-    """Bonuses and penalties, in nats."""
+class Steering:
+    guidance: Tensor | float
+    rarity: Tensor | float
+    repeat: float
+    reach: float
+    pair_echo: float
+    topic: float
+    stop: float
+    plausibility: float
 
-    rarity: Tensor | float  # per nat of a token's surprisal
-    repeat: float  # for a content word that the reply already has
-    echo: float  # for completing a trigram of the context or the reply
-    pair_echo: float  # for completing a bigram
-    stop: float  # for ending the reply
-
-    def apply(
-        self, candidates: Candidates, history: Tensor, said: Tensor, vocabulary: Vocabulary
-    ) -> Candidates:
-        tokens, scores = candidates
-        stops = tokens == vocabulary.stop_token
-        repeats = among(tokens, reply_so_far(history, said)) & vocabulary.is_content[tokens]
-        echoes = self.echo * among(tokens, continuations(history, 3))
-        echoes += self.pair_echo * among(tokens, continuations(history, 2))
-        penalty = torch.where(stops, self.stop, self.repeat * repeats + echoes)
-        return Candidates(tokens, scores + self.rarity * vocabulary.surprisal[tokens] - penalty)
+    def scores(self, choice: Choice, vocabulary: Vocabulary) -> Tensor:
+        tokens, logits, bare_logits, history, said = choice
+        stops, is_content = tokens == vocabulary.stop_token, vocabulary.is_content[tokens]
+        again = among(tokens, reply_so_far(history, said)) & is_content
+        repeats = (again | among(tokens, continuations(history, 3))) & ~stops
+        scores = guided(logits, bare_logits, self.guidance) - self.repeat * repeats
+        scores += self.rarity * vocabulary.surprisal[tokens] - self.stop * stops
+        scores -= self.pair_echo * (among(tokens, continuations(history, 2)) & ~stops)
+        scores += self.topic * (among(tokens, history) & is_content & ~repeats)
+        ruled_out = implausible(logits - self.reach * repeats, self.plausibility)
+        return scores.masked_fill(ruled_out, -torch.inf)
