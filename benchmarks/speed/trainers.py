@@ -3,6 +3,7 @@
 import resource
 import tempfile
 import time
+from itertools import count
 from pathlib import Path
 
 import torch
@@ -37,8 +38,8 @@ class Clock:
 
 def measure(options, name, settings):
     train, valid = (
-        _as_chats(Path(options.data, f"dialogues_{split}.txt"), count)
-        for split, count in (("train", options.conversations), ("validation", 32))
+        _as_chats(Path(options.data, f"dialogues_{split}.txt"), size)
+        for split, size in (("train", options.conversations), ("validation", 32))
     )
     clock = Clock()
     with tempfile.TemporaryDirectory() as folder:
@@ -57,10 +58,10 @@ def measure(options, name, settings):
     return result
 
 
-def _as_chats(file, count):
+def _as_chats(file, size):
     """Evenly spaced dialogues, with the second speaker as the assistant."""
     dialogues = read_corpus(file).conversations
-    chosen = dialogues[:: len(dialogues) // count][:count]
+    chosen = dialogues[:: len(dialogues) // size][:size]
     return [Conversation(each.turns[: len(each.turns) // 2 * 2]) for each in chosen]
 
 
@@ -76,6 +77,10 @@ def _wellspoken(options, settings, train, valid, clock, folder):
     PartialState(cpu=best_device().type == "cpu")
     tune_process()
     settings |= {"model": options.model, "batch_size": options.batch_size, "epochs": 1}
+    if options.model != "transformer":
+        # The default, a budget of tokens, sized to give as many updates as the batch size would.
+        budget = _budget(_examples(options.model, train), len(train) // settings.pop("batch_size"))
+        settings["batch_tokens"] = budget
     settings |= {"learning_rate": LEARNING_RATE, "warmup_steps": 0, "weight_decay": 0}
     run = prepared_run(make_recipe(None, settings), RunFolder(folder), train, valid)
     (stage,) = run.recipe.objective_settings.stages()
@@ -87,6 +92,14 @@ def _wellspoken(options, settings, train, valid, clock, folder):
     trainer.args.eval_strategy = trainer.args.save_strategy = "no"
     trainer.train()
     return learner.backbone.model
+
+
+def _budget(examples, updates):
+    from wellspoken.training.planning import plan
+    from wellspoken.training.recipe import Recipe
+
+    recipes = (Recipe(model="any", batch_tokens=tokens) for tokens in count(64, 16))
+    return next(r.batch_tokens for r in recipes if len(plan(examples, r, 1, 1)) <= updates)
 
 
 def _trl(options, settings, train, valid, clock, folder):
@@ -112,9 +125,11 @@ def _trl(options, settings, train, valid, clock, folder):
 
     batch_size = options.batch_size
     if settings.get("packing"):
-        # Rows of four conversations, and as many conversations in an update as without packing.
-        typical = sum(len(row["input_ids"]) for row in rows) // len(rows)
-        settings["max_length"], batch_size = 4 * typical, batch_size // 4
+        # Rows of four conversations, with slack so that there are as many updates as without.
+        typical = sum(len(row["input_ids"]) for row in rows) / len(rows)
+        settings["max_length"], batch_size = int(4.15 * typical), batch_size // 4
+    if settings.pop("accumulate", False):
+        settings["gradient_accumulation_steps"], batch_size = batch_size, 1
     lora = LoraConfig(r=16, lora_alpha=32, target_modules="all-linear")
     peft_config = lora if settings.pop("lora", False) else None
     arguments = SFTConfig(

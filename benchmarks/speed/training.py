@@ -3,7 +3,7 @@
     python benchmarks/speed/training.py DAILYDIALOG_FOLDER [SYSTEM...] [--repeats 3]
 
 Each system trains for one epoch on the same conversations, in a process of its own, with the same
-model, precision, optimiser, schedule and conversations per update. The clock starts after the
+model, precision, optimiser, schedule and mean size of an update. The clock starts after the
 first update. Without a system named, all run; those whose library is missing are left out.
 """
 
@@ -22,11 +22,8 @@ SYSTEMS = {
     },
     "trl-padding-free": {"activation_checkpointing": False, "padding_free": True},
     "trl-packed": {"activation_checkpointing": False, "packing": True},
-    "trl-lora": {
-        "activation_checkpointing": False,
-        "train_sampling_strategy": "group_by_length",
-        "lora": True,
-    },
+    "trl-one-by-one": {"activation_checkpointing": False, "accumulate": True},
+    "trl-lora": {"activation_checkpointing": False, "packing": True, "lora": True},
     "mle": {"objective": "mle"},
     "attribute": {"objective": "attribute", "settings": {"warm_up": 0}},
     "attribute-lora": {"objective": "attribute", "settings": {"warm_up": 0}, "lora": True},
@@ -39,7 +36,7 @@ def main():
     parser.add_argument("data")
     parser.add_argument("systems", nargs="*")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--conversations", type=int, default=48)
+    parser.add_argument("--conversations", type=int, default=40)
     parser.add_argument("--batch-size", type=int, default=8)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--validate", action="store_true", help="Add the final validation loss.")

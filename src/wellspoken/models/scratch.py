@@ -23,7 +23,7 @@ _PAD, _END = "<pad>", "</s>"
 _SPECIAL_IDS: dict[str, Any] = {"pad_token_id": 0, "eos_token_id": 1, "decoder_start_token_id": 1}
 
 
-def _transformer(vocabulary_size: int) -> Any:
+def _transformer(vocabulary_size: int, positions: int) -> Any:
     # Pegasus is the stock encoder-decoder with pre-norm layers and sinusoidal positions.
     sizes: dict[str, Any] = {
         f"{side}_{name}": size
@@ -33,7 +33,7 @@ def _transformer(vocabulary_size: int) -> Any:
     config = PegasusConfig(
         vocab_size=vocabulary_size,
         d_model=WIDTH,
-        max_position_embeddings=POSITIONS,
+        max_position_embeddings=positions,
         scale_embedding=True,
         activation_function="relu",
         forced_eos_token_id=None,
@@ -43,21 +43,24 @@ def _transformer(vocabulary_size: int) -> Any:
     return PegasusForConditionalGeneration(config)
 
 
-def _hred(vocabulary_size: int) -> Any:
-    sizes: dict[str, Any] = {"hidden_size": WIDTH, "max_position_embeddings": POSITIONS}
+def _hred(vocabulary_size: int, positions: int) -> Any:
+    sizes: dict[str, Any] = {"hidden_size": WIDTH, "max_position_embeddings": positions}
     return Hred(HredConfig(vocab_size=vocabulary_size, **sizes, **_SPECIAL_IDS))
 
 
-FROM_SCRATCH: dict[str, tuple[Callable[[int], Any], str]] = {
+FROM_SCRATCH: dict[str, tuple[Callable[[int, int], Any], str]] = {
     "transformer": (_transformer, LATEST_FIRST),
     "hred": (_hred, IN_ORDER),
 }
 
 
-def build(name: str, conversations: Sequence[Conversation], vectors: str) -> tuple[Any, Any]:
+def build(
+    name: str, conversations: Sequence[Conversation], vectors: str, positions: int
+) -> tuple[Any, Any]:
     """A new model and its tokenizer. The embeddings start from the word vectors named."""
     tokenizer = learn_vocabulary(name, conversations)
-    model = FROM_SCRATCH[name][0](len(tokenizer))
+    model = FROM_SCRATCH[name][0](len(tokenizer), positions)
+    tokenizer.model_max_length = positions
     pieces = [tokenizer.decode([token]).strip().lower() for token in range(len(tokenizer))]
     _seed_embeddings(model.get_input_embeddings().weight, load_vectors(vectors).embed_words(pieces))
     return model, tokenizer
@@ -80,7 +83,6 @@ def learn_vocabulary(name: str, conversations: Sequence[Conversation]) -> Any:
         pad_token=_PAD,
         eos_token=_END,
         chat_template=FROM_SCRATCH[name][1],
-        model_max_length=POSITIONS,
         model_input_names=["input_ids", "attention_mask"],
     )
 

@@ -29,7 +29,10 @@ class Start:
                     "Leave out --lora."
                 )
             torch.manual_seed(recipe.seed)
-            self.built, tokenizer = scratch.build(recipe.model, conversations, recipe.vectors)
+            positions = recipe.max_length or scratch.POSITIONS
+            self.built, tokenizer = scratch.build(
+                recipe.model, conversations, recipe.vectors, positions
+            )
             self.config = self.built.config
         else:
             self.location = model_location(recipe.model)
