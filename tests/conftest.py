@@ -17,6 +17,8 @@ def toy_files(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def toy_run(toy_files, tmp_path_factory):
-    """A decoder-only model that has learnt the toy set by the default recipe, with controls."""
+    """A decoder-only model that has learnt the toy set by our own recipe, with controls."""
     out = tmp_path_factory.mktemp("runs") / "toy"
-    return toy_files.train(out, "llama", max_steps=240, settings={"controls": True})
+    # The owl's answer has a word twice, and must keep it.
+    settings = {"controls": True, "weights": {"repetitiveness": 0}}
+    return toy_files.train(out, "llama", objective="wellspoken", max_steps=240, settings=settings)

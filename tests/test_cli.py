@@ -29,7 +29,8 @@ def wellspoken(monkeypatch, capsys):
 
 def test_train_generate_evaluate(wellspoken, toy_files, tmp_path):
     run, replies = tmp_path / "run", tmp_path / "replies.jsonl"
-    flags = ["--max-steps", 6, "--strength", 0.5, "--set", "weights.repetitiveness=0"]
+    flags = ["--objective", "wellspoken", "--strength", 0.5, "--set", "weights.repetitiveness=0"]
+    flags += ["--max-steps", 6]
     assert wellspoken(*toy_files.command(run, *flags))[:2] == (0, "")
     settings = make_recipe(run / "recipe.toml", {}).settings
     assert (settings["strength"], settings["weights"]["repetitiveness"]) == (0.5, 0)
@@ -67,9 +68,9 @@ def test_demo_shows_before_and_after_and_a_chat_command_that_works(wellspoken, t
         (["--model", "./no/such/model"], "Cannot open the model './no/such/model'"),
         (["--batch-size", 0], "batch_size cannot be 0"),
         (["--max-length", 999], "reads at most 128 tokens"),
-        (["--set", "strenght=2"], "Did you mean 'settings.strength'?"),
+        (["--set", "warmup=0.5"], "Did you mean 'settings.warm_up'?"),
         (["--set", "weights.wit=2"], "settings.weights.specificity"),
-        (["--set", "strength"], "such as strength=0.5"),
+        (["--set", "router"], "such as temperature=0.5"),
         (["--model", "transformer", "--lora"], "Leave out --lora"),
         (["--valid", "nowhere.jsonl"], "nowhere.jsonl: no such file"),
         (["--config", "nowhere.toml"], "nowhere.toml: No such file"),
@@ -89,7 +90,7 @@ def test_a_mistake_exits_2_with_its_cause_and_writes_nothing(
     ("text", "message"),
     [
         ("seed = 1\nepoch = 2\n", "line 2: Unknown recipe key 'epoch'. Did you mean 'epochs'?"),
-        ("\ufeff# x\r\n[settings]\r\nstrength = -1\r\n", "line 3: settings.strength cannot be -1"),
+        ("\ufeff# x\r\n[settings]\r\nwarm_up = -1\r\n", "line 3: settings.warm_up cannot be -1"),
         ("seed = 1\nepochs: 2\n", "at line 2"),
         ("format_version = 2\n", "line 1: format_version cannot be 2"),
     ],

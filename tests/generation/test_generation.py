@@ -127,7 +127,7 @@ sys.modules["wellspoken"] = None  # Any import of it now fails.
 from transformers import pipeline
 decoder_only, encoder_decoder, chats = json.loads(sys.argv[1])
 chat = pipeline("text-generation", decoder_only)
-print(json.dumps([chat(messages)[0]["generated_text"][-1]["content"].strip() for messages in chats]))
+print(json.dumps([chat(each)[0]["generated_text"][-1]["content"].strip() for each in chats]))
 for folder in (decoder_only, encoder_decoder):
     card = open(folder + "/README.md").read()
     exec(re.search("```python(.*?)```", card, re.S)[1].replace("FOLDER", folder))

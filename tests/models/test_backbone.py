@@ -51,6 +51,22 @@ def test_padding_changes_no_state(family):
         assert_close(getattr(together, part), expected, atol=1e-5, rtol=1e-4)
 
 
+@pytest.mark.parametrize("family", ["t5", "pegasus", "hred"])
+def test_a_batch_large_enough_to_run_in_groups_keeps_its_order(family):
+    backbone = Backbone(toy.model(family).eval())
+    examples = render(toy.conversations(toy.records(40)), toy.renderer(family), 128).examples
+    passes = []
+    backbone.model.register_forward_hook(lambda *_: passes.append(1))
+
+    together = backbone(collate(examples))
+
+    assert len(passes) > 1
+    apart = [backbone(collate([example])) for example in examples]
+    for part in ("tokens", "context", "reply"):
+        expected = torch.cat([getattr(states, part) for states in apart])
+        assert_close(getattr(together, part), expected, atol=1e-5, rtol=1e-4)
+
+
 @pytest.mark.parametrize("family", ["llama", "gpt2", "scaled"])
 def test_packing_changes_no_state_and_no_gradient(family):
     backbone, batch = Backbone(toy.model(family)), collate(examples_for(family))

@@ -28,7 +28,7 @@ def test_attribute_learns_replies_that_depend_on_the_context(toy_files, tmp_path
     assert sum(v for k, v in last.items() if k.startswith("eval_router/")) == pytest.approx(1)
 
 
-def test_the_default_recipe_learns_them_too(toy_run):
+def test_our_own_recipe_learns_them_too(toy_run):
     assert answers(toy_run) == RIGHT
     assert sorted(file.name for file in (toy_run / "logs").iterdir()) == [
         "likelihood.jsonl",

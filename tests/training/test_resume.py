@@ -52,7 +52,7 @@ def launch(toy_files, tmp_path):
 
 def test_kill_9_in_any_part_of_a_run(toy_files, tmp_path, launch):
     # The from-scratch Transformer has dropout and a learnt vocabulary; the recipe has two stages.
-    options = {"max_steps": 12, "save_steps": 2, "batch_size": 4}
+    options = {"objective": "wellspoken", "max_steps": 12, "save_steps": 2, "batch_size": 4}
     moments = [
         r"recipe\.toml\.partial",  # before the first update
         r"likelihood/checkpoint-6/trainer_state\.json",  # in the middle of a save

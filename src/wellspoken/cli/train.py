@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 _RECIPE_FLAGS = (
     flag("model", "M", "transformer, hred, or a Hugging Face name or folder."),
-    flag("objective", "NAME", "wellspoken (default), mle, attribute, contrastive, unlikelihood."),
-    flag("strength", "X", "How far the default objective steers. [default: 1]", float | None),
+    flag("objective", "NAME", "attribute (default), mle, contrastive, unlikelihood, wellspoken."),
+    flag("strength", "X", "How far --objective wellspoken steers. [default: 1]", float | None),
     flag("epochs", "N", "Passes over the data. [default: 3; from scratch, 10]", float | None),
     flag("max_steps", "N", "Updates in all, instead of epochs.", int | None),
     flag("batch_size", "N", "Examples in a forward pass. [default: from the data]", int | None),

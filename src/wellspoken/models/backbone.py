@@ -15,6 +15,8 @@ from wellspoken.models.batch import Batch
 from wellspoken.models.hardware import aligned, product_dtype
 from wellspoken.models.packing import ATTENTION, Packing, may_pack
 
+_SMALLEST_GROUP, _MOST_GROUPS = 16, 4
+
 
 @dataclass
 class States:
@@ -62,7 +64,7 @@ class Backbone(nn.Module):
 
     def forward(self, batch: Batch) -> States:
         if self.encoder_decoder:
-            return self._encode_and_decode(batch)
+            return self._in_groups(batch)
         hidden = self._read(batch.tokens, self.packs)
         return States(batch, hidden, hidden[batch.row[batch.reply], batch.position - 1])
 
@@ -101,6 +103,20 @@ class Backbone(nn.Module):
             return packing.spread(self._run(**packing.inputs(tokens))[0][0])
         # Padding is on the right, where causal attention never looks, so no mask is needed.
         return self._run(input_ids=tokens.clamp(min=0))[0]
+
+    def _in_groups(self, batch: Batch) -> States:
+        """Replies of like length apart. A CPU pays for padding, where a GPU pays for each call."""
+        count = min(len(batch.row) // _SMALLEST_GROUP, _MOST_GROUPS) if batch.row.is_cpu else 1
+        if count <= 1:
+            return self._encode_and_decode(batch)
+        group = batch.length.argsort(stable=True).argsort() * count // len(batch.row)
+        parts = [self._encode_and_decode(batch.only(group == each)) for each in range(count)]
+        missing = [int(batch.start.max()) - part.sequence.shape[1] for part in parts]
+        contexts = torch.cat(
+            [functional.pad(p.sequence, (0, 0, 0, n)) for p, n in zip(parts, missing, strict=True)]
+        )
+        tokens = torch.cat([part.tokens for part in parts])
+        return States(batch, _ungrouped(contexts, group), _ungrouped(tokens, group[batch.reply]))
 
     def _encode_and_decode(self, batch: Batch) -> States:
         source = batch.tokens[:, : int(batch.start.max())]
@@ -171,6 +187,11 @@ class Backbone(nn.Module):
         config._attn_implementation = ATTENTION if same else own
         self.model.train(training)
         return same
+
+
+def _ungrouped(values: Tensor, group: Tensor) -> Tensor:
+    """Rows that were sorted by `group`, back in their first order."""
+    return values.index_select(0, group.argsort(stable=True).argsort())
 
 
 def decoder_start(model: Any) -> int:

@@ -78,7 +78,7 @@ class Renderer:
     def reply(self, text: str) -> list[int]:
         """The tokens to train on, which end with the stop token."""
         if self.encoder_decoder:
-            tokens = self.tokenizer.encode(text)
+            tokens = self.tokenizer.encode(text, verbose=False)
         else:
             # Tokenized after the cue, since some tokenizers mark the start of a text with a space.
             framed = self._lead_in + text + self._ending

@@ -15,4 +15,4 @@ OBJECTIVES: dict[str, type[Settings]] = {
     "unlikelihood": UnlikelihoodSettings,
 }
 
-DEFAULT_OBJECTIVE = "wellspoken"
+DEFAULT_OBJECTIVE = "attribute"

@@ -1,4 +1,4 @@
-"""The default recipe: train by likelihood, then teach the model its own steered choices.
+"""Our own recipe: train by likelihood, then teach the model its own steered choices.
 
 Steering at reply time makes replies better but needs a second forward pass and our code. Here a
 frozen copy is steered once, on the training replies, and the weights learn the result.

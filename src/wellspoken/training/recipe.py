@@ -81,7 +81,7 @@ def parse_setting(assignment: str) -> dict[str, Any]:
         return tomllib.loads(assignment)
     except tomllib.TOMLDecodeError as error:
         raise InputError(
-            f"Cannot read the setting {assignment!r}. Write it as in TOML, such as strength=0.5."
+            f"Cannot read the setting {assignment!r}. Write it as TOML, such as temperature=0.5."
         ) from error
 
 
