@@ -7,7 +7,6 @@ import typer
 
 from wellspoken.cli.app import app
 from wellspoken.cli.data_options import with_read_options
-from wellspoken.errors import InputError
 
 if TYPE_CHECKING:
     from wellspoken.data import ReadOptions
@@ -36,9 +35,7 @@ def convert(
     from wellspoken.terminal import track
 
     if output:
-        check_writable(output)
-        if output.exists() and Path(data).exists() and output.samefile(data):
-            raise InputError(f"{output} is the file being read. Give -o another name.")
+        check_writable(output, source=Path(data))
     corpus = read_corpus(data, read_options, split)
     corpus.announce()
     conversations = track(corpus.conversations, "Writing", "conversations")

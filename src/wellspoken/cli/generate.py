@@ -9,7 +9,6 @@ import typer
 from wellspoken.cli.app import app
 from wellspoken.cli.data_options import with_read_options
 from wellspoken.cli.decoding_options import with_decoding
-from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.terminal import note, printable
 
@@ -43,9 +42,7 @@ def generate(
     from wellspoken.data.files import check_writable
 
     if output:
-        check_writable(output)
-        if output.exists() and Path(data).exists() and output.samefile(data):
-            raise InputError(f"{output} is the file being read. Give -o another name.")
+        check_writable(output, source=Path(data))
 
     from wellspoken.generation.generate import generate
 

@@ -80,12 +80,14 @@ def _open_text(path: Path, encoding: str | None) -> Iterator[IO[str]]:
         raise InputError(f"Unknown encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from error
 
 
-def check_writable(path: Path) -> None:
+def check_writable(path: Path, source: Path | None = None) -> None:
     """Refuse a place that cannot take a file, before any long work."""
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
     if path.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
+    if source and source.exists() and path.exists() and path.samefile(source):
+        raise InputError(f"{path} is the file being read. Give -o another name.")
 
 
 @contextmanager
