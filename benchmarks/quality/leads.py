@@ -1,4 +1,4 @@
-"""Other ways to put the context's pull into the weights. They lost, and so live here.
+"""Other ways to put the context's pull into the weights, to compare with the packaged one.
 
 Each continues from a model that was trained with context dropout.
 """
