@@ -16,7 +16,7 @@ def paper():
 
 
 def leads():
-    """Each way of putting guidance into the weights, after likelihood and after the paper's loss."""
+    """Ways to put guidance into the weights, after likelihood and after the paper's loss."""
     starts = {
         "likelihood": {"objective": "wellspoken", "settings": {"strength": 0}},
         "paper": {"objective": "attribute-start"},
