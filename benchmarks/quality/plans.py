@@ -2,7 +2,7 @@
 
 from systems import System
 
-SCRATCH = {"model": "transformer", "batch_size": 64, "max_length": 48, "epochs": 4}
+SCRATCH = {"model": "transformer", "batch_size": 64, "max_length": 48, "epochs": 3}
 PRETRAINED = {"model": "distilbert/distilgpt2", "learning_rate": 2.6e-4}
 
 
