@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple, cast
 
@@ -59,13 +60,13 @@ class Renderer:
     ) -> Prompt:
         """The tokens that ask for the next reply, at most `room`. The oldest turns go first."""
         turns = [turn for turn in context if self.takes_tools or not is_tool_traffic(turn)]
-        tokens = self._prompt_tokens(turns, controls)
-        if len(tokens) <= room:
-            return Prompt(tokens)
 
+        @cache
         def without(count: int) -> list[int]:
             return self._prompt_tokens(drop_oldest(turns, count), controls)
 
+        if len(without(0)) <= room:
+            return Prompt(without(0))
         droppable = max(sum(turn.role != "system" for turn in turns) - 1, 0)
         dropped = bisect_left(range(droppable), True, key=lambda count: len(without(count)) <= room)
         tokens = without(dropped)
