@@ -5,6 +5,7 @@ import sys
 import pytest
 import torch
 import toy
+from transformers import AutoTokenizer
 
 import wellspoken
 from wellspoken import Decoding, InputError
@@ -147,3 +148,9 @@ def test_pitfall_8_transformers_alone_answers_from_the_export_as_we_do(toy_files
     from_pipeline, *from_cards = (line.strip() for line in served.stdout.splitlines())
     assert json.loads(from_pipeline) == [each.reply for each in ours]
     assert from_cards == [wellspoken.load(run).reply("Hello!") for run in runs]
+
+
+def test_the_exported_tokenizer_pads_a_batch_on_the_left(toy_run):
+    tokenizer = AutoTokenizer.from_pretrained(toy_run / "model")
+    padded = tokenizer.pad({"input_ids": [[5], [6, 7]]})
+    assert padded["input_ids"] == [[tokenizer.pad_token_id, 5], [6, 7]]

@@ -22,7 +22,8 @@ def export(
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.convert_ids_to_tokens(renderer.stop_token)
     if not renderer.encoder_decoder:
-        tokenizer.padding_side = "left"
+        # Only the options that a tokenizer was made with are saved.
+        tokenizer.padding_side = tokenizer.init_kwargs["padding_side"] = "left"
     limit = position_limit(model.config) // (1 if renderer.encoder_decoder else 2)
     # The base model's sampling and beam settings were chosen for other weights.
     model.generation_config = GenerationConfig(
