@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from copy import deepcopy
 
 import pytest
 import torch
@@ -11,9 +12,11 @@ import wellspoken
 from wellspoken import Decoding, InputError
 from wellspoken.generation.choosing import Chooser, discourage_repeats
 from wellspoken.models.batch import NO_TOKEN
-from wellspoken.models.decoding import Step, decode
+from wellspoken.models.decoding import Step, batches, decode
+from wellspoken.models.packing import packs, try_packing
 
 PROMPTS = [[5, 9, 200, 31], [7], [300, 301, 302, 303, 304, 305, 1, 8], [44, 1]]
+PROMPTS += [[5, 9], [5, 9, 200, 31], [5, 9, 6, 31], [300, 301, 302]]  # Shared openings.
 
 
 @pytest.mark.parametrize("family", ["llama", "gpt2", "soft-capped", "t5", "blenderbot", "hred"])
@@ -25,15 +28,18 @@ def test_pitfall_16_a_batch_gives_what_transformers_gives_one_by_one(family):
     model.get_output_embeddings().weight = torch.nn.Parameter(  # Tied ones repeat their input.
         torch.randn_like(model.get_output_embeddings().weight)
     )
+    plain = deepcopy(model)
+    try_packing(model)
+    assert packs(model) == (family in ("llama", "gpt2"))
     # A stop token that the rows reach at different times.
-    free = [written.tokens for written in decode(model, PROMPTS, [-1], 12)]
+    free = decode(model, PROMPTS, [-1], 12)
     stops = [next(t for row in free for t in row if len({[*r, t].index(t) for r in free}) > 1)]
 
-    together = [written.tokens for written in decode(model, PROMPTS, stops, 12)]
+    together = decode(model, PROMPTS, stops, 12)
 
     for prompt, reply in zip(PROMPTS, together, strict=True):
         tokens = torch.tensor([prompt])
-        alone = model.generate(
+        alone = plain.generate(
             input_ids=tokens,
             attention_mask=torch.ones_like(tokens),
             max_new_tokens=12,
@@ -41,6 +47,14 @@ def test_pitfall_16_a_batch_gives_what_transformers_gives_one_by_one(family):
         )
         assert reply == alone[0, 1 if model.config.is_encoder_decoder else len(prompt) :].tolist()
     assert len(set(map(len, together))) > 1
+
+
+def test_prompts_that_share_an_opening_are_answered_together():
+    model = toy.model("llama")
+    try_packing(model)
+    chats = [[speaker] * 1500 for speaker in (3, 4, 5)]
+    prompts = [chat[:length] for length in (10, 1500, 700) for chat in chats]
+    assert list(batches(model, prompts, 8)) == [[0, 6, 3, 1], [7, 4, 2, 8], [5]]
 
 
 @pytest.mark.parametrize(
@@ -84,7 +98,7 @@ def test_penalties_count_context_and_reply_but_not_padding():
 def test_guidance_picks_the_plausible_token_that_the_context_helps_most():
     informed = torch.tensor([[0.6, 0.39, 0.01]]).log()
     bare = torch.tensor([[0.8, 0.2, 1e-9]]).log()
-    step = Step(informed, bare, torch.tensor([[0]]), 0)
+    step = Step(informed, bare, torch.tensor([[0]]), 0, torch.tensor([0]))
     # 0.6 x 0.6 / 0.8 = 0.45 loses to 0.39 x 0.39 / 0.2 = 0.76; the last token is implausible.
     assert Chooser(Decoding(guidance=1), [], torch.device("cpu"))(step).tolist() == [1]
 

@@ -82,11 +82,13 @@ def test_packing_changes_no_state_and_no_gradient(family):
     assert_close(packed, states_and_gradients(), atol=1e-3, rtol=1e-3)
 
 
-def test_packing_drops_padding_and_keeps_a_shared_opening_once():
-    tokens = torch.tensor([[7, 8, 1, -1], [7, 8, 2, 8]])
-    inputs = Packing.of(tokens).inputs(tokens)
-    assert inputs["input_ids"].tolist() == [[7, 8, 1, 2, 8]]
-    assert inputs["position_ids"].tolist() == [[0, 1, 2, 2, 3]]
+def test_packing_drops_padding_and_keeps_each_shared_opening_once():
+    tokens = torch.tensor([[7, 8, 2, 8], [7, 8, 1, -1], [7, 8, -1, -1], [3, 8, 1, -1]])
+    packing = Packing.of(tokens)
+    assert packing.inputs()["input_ids"].tolist() == [[3, 8, 1, 7, 8, 1, 2, 8]]
+    assert packing.inputs()["position_ids"].tolist() == [[0, 1, 2, 0, 1, 2, 2, 3]]
+    assert packing.place[tokens >= 0].tolist() == [3, 4, 6, 7, 3, 4, 5, 3, 4, 0, 1, 2]
+    assert len(packing.paths) == 3
 
 
 def test_attention_in_blocks_is_causal_attention_with_shared_keys():

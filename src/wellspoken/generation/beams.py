@@ -9,12 +9,11 @@ from torch import Tensor
 
 from wellspoken.generation.choosing import Chooser
 from wellspoken.models.batch import NO_TOKEN, padded
-from wellspoken.models.decoding import Written
 
 
 def beam_search(
     model: Any, prompts: Sequence[Sequence[int]], max_new_tokens: int, chooser: Chooser
-) -> list[Written]:
+) -> list[list[int]]:
     encoder_decoder, beams = model.config.is_encoder_decoder, chooser.decoding.beams
     tokens = padded(prompts, left=not encoder_decoder).to(model.device)
     context = padded(prompts, left=True).to(model.device).repeat_interleave(beams, 0)
@@ -32,12 +31,8 @@ def beam_search(
         eos_token_id=chooser.stop_tokens,
         pad_token_id=chooser.stop_tokens[0],
         logits_processor=[penalise],
-        return_dict_in_generate=True,
-        output_scores=True,
     )
     return [
-        Written(list(takewhile(lambda token: token not in chooser.stop_tokens, row)), score)
-        for row, score in zip(
-            output.sequences[:, given:].tolist(), output.sequences_scores.tolist(), strict=True
-        )
+        list(takewhile(lambda token: token not in chooser.stop_tokens, row))
+        for row in output[:, given:].tolist()
     ]

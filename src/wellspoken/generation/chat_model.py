@@ -1,6 +1,6 @@
 """A trained model, ready to reply."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,12 +12,13 @@ import torch
 from wellspoken.data import Turn
 from wellspoken.errors import InputError
 from wellspoken.generation.beams import beam_search
-from wellspoken.generation.choosing import Chooser
+from wellspoken.generation.choosing import Chooser, tallying
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.reranking import Reranker
-from wellspoken.models.decoding import Written, decode
+from wellspoken.models.decoding import batches, decode
 from wellspoken.models.hardware import Precision, best_device, tune_process, uses_bfloat16
 from wellspoken.models.loading import load_model, load_tokenizer, position_limit
+from wellspoken.models.packing import try_packing
 from wellspoken.models.renderer import Renderer
 from wellspoken.models.templates import controls_of
 from wellspoken.terminal import note, progress_bar
@@ -27,8 +28,6 @@ Messages = str | Sequence[Mapping[str, Any]]
 
 _NEW_TOKENS_BY_DEFAULT = 128
 _RERANKING_TEMPERATURE = 0.7
-_MOST_ROWS_AND_TOKENS = {"cpu": (128, 8192)}
-_MOST_ROWS_AND_TOKENS_ELSEWHERE = (1024, 65536)
 
 
 class ChatModel:
@@ -36,6 +35,7 @@ class ChatModel:
         self._run, location = run, model_location(run)
         dtype = torch.bfloat16 if uses_bfloat16(precision) else torch.float32
         self._model = load_model(location, dtype).to(best_device())
+        try_packing(self._model)
         self._renderer = Renderer(load_tokenizer(location), self._model.config.is_encoder_decoder)
         stated = self._model.generation_config.eos_token_id
         stated = stated if isinstance(stated, list) else [stated]
@@ -64,18 +64,20 @@ class ChatModel:
         if shortened := sum(bool(prompt.dropped_turns or prompt.cut) for prompt in fitted):
             note(f"Contexts shortened to {room:,} tokens, oldest turns first: {shortened:,}")
         prompts = [prompt.tokens for prompt in fitted]
-        rounds = [self._write(prompts, new_tokens, decoding)]
+        chooser = Chooser(decoding, self._stop_tokens, self._model.device)
         if reranker is None:
-            return [self._text(written) for written in rounds[0]]
+            return [self._text(tokens) for tokens, _ in self._write(prompts, new_tokens, chooser)]
 
         temperature = decoding.temperature or _RERANKING_TEMPERATURE
+        rounds = [self._write(prompts, new_tokens, chooser)]
         for number in range(1, decoding.rerank):
             sampling = replace(decoding, temperature=temperature, seed=decoding.seed + number)
-            rounds.append(self._write(prompts, new_tokens, sampling))
-        texts = np.array([[self._text(written) for written in each] for each in rounds], object)
-        means = [[w.log_probability / len(w.tokens) for w in each] for each in rounds]
+            chooser = Chooser(sampling, self._stop_tokens, self._model.device)
+            rounds.append(self._write(prompts, new_tokens, chooser))
+        texts = np.array([[self._text(tokens) for tokens, _ in each] for each in rounds], object)
+        means = [[nats / len(tokens) for tokens, nats in each] for each in rounds]
         spoken = [tuple(turn.content for turn in context if turn.is_speech) for context in contexts]
-        return reranker.best(spoken, texts.T, np.exp(means).T)
+        return reranker.best(spoken, texts.T, np.exp(np.negative(means)).T)
 
     @cached_property
     def _reranker(self) -> Reranker:
@@ -91,40 +93,29 @@ class ChatModel:
         return new_tokens, limit - (0 if self._renderer.encoder_decoder else new_tokens)
 
     def _write(
-        self, prompts: list[list[int]], new_tokens: int, decoding: Decoding
-    ) -> list[Written]:
-        model, stops = self._model, self._stop_tokens
-        chooser = Chooser(decoding, stops, model.device)
+        self, prompts: list[list[int]], new_tokens: int, chooser: Chooser
+    ) -> list[tuple[list[int], float]]:
+        """Each reply's tokens and, for reranking, their surprisal."""
+        model, decoding = self._model, chooser.decoding
         bare_prompt = self._renderer.bare_prompt if decoding.guidance else None
-        written: dict[int, Written] = {}
+        written: dict[int, tuple[list[int], float]] = {}
         with progress_bar("Replying", len(prompts) if len(prompts) > 1 else None, "replies") as bar:
             bar.disable |= len(prompts) == 1
-            for indices in self._batches(prompts, new_tokens, decoding.beams):
+            for indices in batches(model, prompts, new_tokens, decoding.beams):
                 batch = [prompts[index] for index in indices]
+                nats = torch.zeros(len(batch), device=model.device)
+                choose = tallying(chooser, nats) if decoding.rerank else chooser
                 if decoding.beams > 1:
-                    results = beam_search(model, batch, new_tokens, chooser)
+                    replies = beam_search(model, batch, new_tokens, chooser)
                 else:
-                    results = decode(model, batch, stops, new_tokens, chooser, bare_prompt)
-                written.update(zip(indices, results, strict=True))
+                    stops = self._stop_tokens
+                    replies = decode(model, batch, stops, new_tokens, choose, bare_prompt)
+                written.update(zip(indices, zip(replies, nats.tolist(), strict=True), strict=True))
                 bar.update(len(indices))
         return [written[index] for index in range(len(prompts))]
 
-    def _batches(
-        self, prompts: list[list[int]], new_tokens: int, beams: int
-    ) -> Iterator[list[int]]:
-        """Prompts of like length together, longest first, so that lack of memory shows at once."""
-        device = self._model.device.type
-        rows, tokens = _MOST_ROWS_AND_TOKENS.get(device, _MOST_ROWS_AND_TOKENS_ELSEWHERE)
-        waiting = sorted(range(len(prompts)), key=lambda index: -len(prompts[index]))
-        while waiting:
-            size = max(
-                min(rows, tokens // (len(prompts[waiting[0]]) + new_tokens // 4)) // beams, 1
-            )
-            yield waiting[:size]
-            del waiting[:size]
-
-    def _text(self, written: Written) -> str:
-        return self._renderer.text_of([t for t in written.tokens if t not in self._stop_tokens])
+    def _text(self, tokens: list[int]) -> str:
+        return self._renderer.text_of([each for each in tokens if each not in self._stop_tokens])
 
 
 def load(run: str | Path, precision: Precision = "float32") -> ChatModel:

@@ -1,5 +1,6 @@
 """From a step's logits to its tokens."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -52,6 +53,17 @@ class Chooser:
             # Every earlier turn ends with a stop token, and ending this one repeats nothing.
             lowered[:, self.stop_tokens] = logits[:, self.stop_tokens]
         return lowered
+
+
+def tallying(choose: Callable[[Step], Tensor], nats: Tensor) -> Callable[[Step], Tensor]:
+    """Choose as `choose` does, and add each choice's surprisal to its row of `nats`."""
+
+    def choose_and_tally(step: Step) -> Tensor:
+        chosen = choose(step)
+        nats[step.rows] += torch.nn.functional.cross_entropy(step.logits, chosen, reduction="none")
+        return chosen
+
+    return choose_and_tally
 
 
 def _marked(tokens: Tensor, logits: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from wellspoken.models.batch import Batch
 from wellspoken.models.hardware import aligned, product_dtype
-from wellspoken.models.packing import ATTENTION, Packing, may_pack
+from wellspoken.models.packing import Packing, packs, spread, try_packing
 
 _SMALLEST_GROUP, _MOST_GROUPS = 16, 4
 
@@ -56,7 +56,8 @@ class Backbone(nn.Module):
         self.vocabulary_size, self.width = model.get_output_embeddings().weight.shape
         self.context_width = self._context_width()
         self.head_is_linear = self._probe_head()
-        self.packs = may_pack(model) and self._probe_packing()
+        try_packing(model)
+        self.packs = packs(model)
 
     @property
     def device(self) -> torch.device:
@@ -65,7 +66,7 @@ class Backbone(nn.Module):
     def forward(self, batch: Batch) -> States:
         if self.encoder_decoder:
             return self._in_groups(batch)
-        hidden = self._read(batch.tokens, self.packs)
+        hidden = self._read(batch.tokens)
         return States(batch, hidden, hidden[batch.row[batch.reply], batch.position - 1])
 
     def logits(self, states: Tensor) -> Tensor:
@@ -97,10 +98,10 @@ class Backbone(nn.Module):
         shared = {id(weight): weight for weight in self.parameters() if not weight.requires_grad}
         return deepcopy(self, shared).requires_grad_(False).eval()
 
-    def _read(self, tokens: Tensor, packed: bool) -> Tensor:
-        if packed:
+    def _read(self, tokens: Tensor) -> Tensor:
+        if self.packs:
             packing = Packing.of(tokens)
-            return packing.spread(self._run(**packing.inputs(tokens))[0][0])
+            return spread(self._run(**packing.inputs())[0][0], packing.place)
         # Padding is on the right, where causal attention never looks, so no mask is needed.
         return self._run(input_ids=tokens.clamp(min=0))[0]
 
@@ -173,20 +174,6 @@ class Backbone(nn.Module):
         expected = functional.linear(states, weight, bias).float()
         tolerance = 8 * torch.finfo(weight.dtype).eps * float(expected.abs().max())
         return plain and torch.allclose(self._own_logits(states).float(), expected, 0, tolerance)
-
-    @torch.no_grad()
-    def _probe_packing(self) -> bool:
-        """Switch to our attention, and keep it if packing leaves the states as they were."""
-        tokens = torch.tensor([[0, 1, 1, 0], [0, 0, 1, 1]], device=self.device)
-        config, training = self.model.config, self.model.training
-        self.model.eval()
-        expected = self._read(tokens, packed=False)
-        own, config._attn_implementation = config._attn_implementation, ATTENTION
-        error = (self._read(tokens, packed=True) - expected).norm() / expected.norm()
-        same = bool(error < max(1e-4, 4 * torch.finfo(expected.dtype).eps))
-        config._attn_implementation = ATTENTION if same else own
-        self.model.train(training)
-        return same
 
 
 def _ungrouped(values: Tensor, group: Tensor) -> Tensor:

@@ -1,17 +1,18 @@
 """Writing replies token by token, a batch at a time."""
 
-from collections.abc import Callable, Collection, Sequence
-from inspect import signature
+from collections.abc import Callable, Collection, Iterator, Sequence
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from transformers.modeling_outputs import BaseModelOutput
 
-from wellspoken.models.backbone import decoder_start
 from wellspoken.models.batch import NO_TOKEN, padded
+from wellspoken.models.packing import packs
+from wellspoken.models.readers import Prompts, read
 
-_CACHE_NAMES = ("cache", "past_key_values")  # Releases of `transformers` differ.
+_MOST_ROWS_AND_TOKENS = {"cpu": (128, 8192)}
+_MOST_ROWS_AND_TOKENS_ELSEWHERE = (1024, 65536)
 
 
 class Step(NamedTuple):
@@ -21,11 +22,7 @@ class Step(NamedTuple):
     bare_logits: Tensor | None  # the same without the context, where asked for
     history: Tensor  # [rows, length]: prompt and reply so far, padded on the left
     said: int  # how many tokens of the history are the reply's
-
-
-class Written(NamedTuple):
-    tokens: list[int]  # with the stop token, if one was reached
-    log_probability: float
+    rows: Tensor  # which of the prompts are still being answered
 
 
 def likeliest(step: Step) -> Tensor:
@@ -35,78 +32,61 @@ def likeliest(step: Step) -> Tensor:
 @torch.no_grad()
 def decode(
     model: Any,
-    prompts: Sequence[Sequence[int]],
+    prompts: Prompts,
     stop_tokens: Collection[int],
     max_new_tokens: int,
     choose: Callable[[Step], Tensor] = likeliest,
     bare_prompt: Sequence[int] | None = None,
-) -> list[Written]:
-    """Reply to each prompt. A row leaves the batch as soon as its reply has ended."""
-    readers = [_Reader(model, prompts)]
+) -> list[list[int]]:
+    """Reply to each prompt, with the stop token if one is reached. Finished rows leave at once."""
+    readers = [read(model, prompts)]
     if bare_prompt is not None:
-        readers.append(_Reader(model, [bare_prompt] * len(prompts)))
+        readers.append(read(model, [bare_prompt] * len(prompts)))
     history = padded(prompts, left=True).to(model.device)
     rows = torch.arange(len(prompts), device=model.device)
     stops = rows.new_tensor(list(stop_tokens))
     written = rows.new_full((len(prompts), max_new_tokens), NO_TOKEN)
-    scores = torch.zeros(len(prompts), device=model.device)
     for said in range(max_new_tokens):
-        logits, *bare = (reader.next_logits() for reader in readers)
-        chosen = choose(Step(logits, bare[0] if bare else None, history, said))
+        logits, *bare = (reader.logits for reader in readers)
+        chosen = choose(Step(logits, bare[0] if bare else None, history, said, rows))
         written[rows, said] = chosen
-        scores[rows] += logits.log_softmax(-1).gather(1, chosen[:, None])[:, 0]
         going = torch.isin(chosen, stops, invert=True).nonzero()[:, 0]
-        if len(going) == 0:
+        if len(going) == 0 or said + 1 == max_new_tokens:
             break
-        history = torch.cat([history, chosen[:, None]], dim=1)[going]
+        rows, chosen = rows[going], chosen[going]
+        history = torch.cat([history[going], chosen[:, None]], dim=1)
         for reader in readers:
-            reader.advance(chosen, going if len(going) < len(rows) else None)
-        rows = rows[going]
-    return [
-        Written([token for token in tokens if token != NO_TOKEN], score)
-        for tokens, score in zip(written.tolist(), scores.tolist(), strict=True)
-    ]
+            reader.advance(going, chosen)
+    return [[token for token in tokens if token != NO_TOKEN] for tokens in written.tolist()]
 
 
-class _Reader:
-    """A model part-way through a batch of sequences."""
+def batches(model: Any, prompts: Prompts, new_tokens: int, beams: int = 1) -> Iterator[list[int]]:
+    """The prompts that are quickest answered together."""
+    rows, tokens = _MOST_ROWS_AND_TOKENS.get(model.device.type, _MOST_ROWS_AND_TOKENS_ELSEWHERE)
+    if packs(model) and beams == 1:
+        # Every row attends to the whole of a shared cache, so it is kept smaller.
+        return _by_opening(prompts, rows, tokens // 4)
+    return _by_length(prompts, rows // beams, tokens // beams, new_tokens // 4)
 
-    def __init__(self, model: Any, prompts: Sequence[Sequence[int]]) -> None:
-        self.model = model
-        self.cache: Any = None
-        self.encoded: Any = None
-        tokens = padded(prompts, left=not model.config.is_encoder_decoder).to(model.device)
-        self.mask = (tokens != NO_TOKEN).long()
-        self.tokens = tokens.clamp(min=0)
-        if model.config.is_encoder_decoder:
-            self.encoded = model.get_encoder()(input_ids=self.tokens, attention_mask=self.mask)[0]
-            self.tokens = tokens.new_full((len(tokens), 1), decoder_start(model))
-        base = model.get_base_model() if hasattr(model, "get_base_model") else model
-        self.accepted = signature(base.forward).parameters
-        self.cache_name = next((name for name in _CACHE_NAMES if name in self.accepted), "cache")
 
-    def next_logits(self) -> Tensor:
-        unread = self.tokens if self.cache is None else self.tokens[:, -1:]
-        if self.encoded is not None:
-            encoded = BaseModelOutput(last_hidden_state=self.encoded)
-            inputs = {"decoder_input_ids": unread, "encoder_outputs": encoded}
-        else:
-            positions = (self.mask.cumsum(1) - 1).clamp(min=0)[:, -unread.shape[1] :]
-            optional = {"position_ids": positions, "logits_to_keep": 1}
-            inputs = {key: value for key, value in optional.items() if key in self.accepted}
-            inputs["input_ids"] = unread
-        inputs[self.cache_name] = self.cache
-        output = self.model(**inputs, attention_mask=self.mask, use_cache=True)
-        self.cache = next((output[name] for name in _CACHE_NAMES if name in output), None)
-        return output.logits[:, -1].float()
+def _by_length(prompts: Prompts, rows: int, tokens: int, reply: int) -> Iterator[list[int]]:
+    """Longest first, so that lack of memory shows at once."""
+    waiting = sorted(range(len(prompts)), key=lambda index: -len(prompts[index]))
+    while waiting:
+        size = max(min(rows, tokens // (len(prompts[waiting[0]]) + reply)), 1)
+        yield waiting[:size]
+        del waiting[:size]
 
-    def advance(self, chosen: Tensor, kept_rows: Tensor | None) -> None:
-        self.tokens = torch.cat([self.tokens, chosen[:, None]], dim=1)
-        if self.encoded is None:
-            self.mask = torch.cat([self.mask, torch.ones_like(chosen[:, None])], dim=1)
-        if kept_rows is not None:
-            self.tokens, self.mask = self.tokens[kept_rows], self.mask[kept_rows]
-            if self.encoded is not None:
-                self.encoded = self.encoded[kept_rows]
-            if self.cache is not None:
-                self.cache.reorder_cache(kept_rows)
+
+def _by_opening(prompts: Prompts, rows: int, tokens: int) -> Iterator[list[int]]:
+    """In sorted order, neighbours share their openings. Only what differs counts as `tokens`."""
+    batch: list[int] = []
+    used = 0
+    for index in sorted(range(len(prompts)), key=lambda index: list(prompts[index])):
+        if batch:
+            used += len(prompts[index]) - len(commonprefix([prompts[batch[-1]], prompts[index]]))
+        if len(batch) == rows or used > tokens:
+            yield batch
+            batch, used = [], 0
+        batch.append(index)
+    yield batch

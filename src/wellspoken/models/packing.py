@@ -1,7 +1,8 @@
 """Running a decoder-only model on a batch's distinct tokens only.
 
-The model sees one row with no padding, in which an opening that all examples share (usually the
-system text) stands once. Only attention needs the examples apart, so it alone spreads them out.
+The model sees one row with no padding, in which an opening that examples share (the system text,
+or a conversation's earlier turns) stands once. Only attention needs the examples apart, so it
+alone spreads them out.
 """
 
 from typing import Any, NamedTuple
@@ -21,38 +22,71 @@ _LONGEST_IN_BLOCKS = 1024  # Plain products keep their weights, which grow with 
 
 
 class Packing(NamedTuple):
-    place: Tensor  # [examples, length]: where each token is in the packed row
-    origin: Tensor  # [packed]: where each packed token is in the flattened examples
+    """A path is an example that is not the opening of another. Padding points to any token."""
+
+    tokens: Tensor  # [packed]
+    origin: Tensor  # [packed]: where each packed token is in the flattened paths
+    paths: Tensor  # [paths, length]: where each of their tokens is in the packed row
+    place: Tensor  # [examples, length]: the same for the examples
 
     @classmethod
     def of(cls, tokens: Tensor) -> "Packing":
-        shared = (tokens == tokens[0]).all(0).cumprod(0).bool()
-        kept = tokens != NO_TOKEN
-        kept[1:] &= ~shared
-        place = (kept.flatten().cumsum(0) - 1).view_as(tokens)
-        return cls(torch.where(shared, place[0], place), kept.flatten().nonzero()[:, 0])
+        # Sorted, a row shares the most with its neighbours, and an opening precedes what it opens.
+        rows, row_of_example = tokens.unique(dim=0, return_inverse=True)
+        is_path = torch.ones_like(rows[:, 0], dtype=torch.bool)
+        is_path[:-1] = ((rows[:-1] != rows[1:]) & (rows[:-1] != NO_TOKEN)).any(1)
+        path_of_row = is_path.cumsum(0) - is_path.long()
+        rows = rows[is_path]
+        is_new = rows != NO_TOKEN
+        is_new[1:] &= (rows[1:] != rows[:-1]).cumsum(1) > 0
+        numbers = (is_new.flatten().cumsum(0) - 1).view_as(rows)
+        paths = (numbers * is_new).cummax(0).values
+        origin = is_new.flatten().nonzero()[:, 0]
+        return cls(rows[is_new], origin, paths, paths[path_of_row[row_of_example]])
 
-    def inputs(self, tokens: Tensor) -> dict[str, Any]:
+    def inputs(self) -> dict[str, Any]:
         return {
-            "input_ids": tokens.flatten()[self.origin][None],
-            "position_ids": (self.origin % tokens.shape[1])[None],
+            "input_ids": self.tokens[None],
+            "position_ids": (self.origin % self.paths.shape[1])[None],
             # A mask of four dimensions is passed on untouched, so none is built.
-            "attention_mask": tokens.new_ones(1, 1, 1, 1, dtype=torch.bool),
+            "attention_mask": self.tokens.new_ones(1, 1, 1, 1, dtype=torch.bool),
             "packing": self,
         }
 
-    def spread(self, packed: Tensor) -> Tensor:
-        """[packed, ...] to [examples, length, ...]. Padding repeats the token before it."""
-        return packed.index_select(0, self.place.flatten()).unflatten(0, self.place.shape)
+
+def spread(packed: Tensor, places: Tensor) -> Tensor:
+    """[packed, ...] to [rows, length, ...]."""
+    return packed.index_select(0, places.flatten()).unflatten(0, places.shape)
 
 
-def may_pack(model: Any) -> bool:
-    """Whether all the model's layers are plain causal attention that we can stand in for."""
+def packs(model: Any) -> bool:
+    return model.config._attn_implementation == ATTENTION
+
+
+@torch.no_grad()
+def try_packing(model: Any) -> None:
+    """Switch to our attention, and keep it if packing leaves the logits as they were."""
+    if not _has_plain_attention(model):
+        return
+    tokens = torch.tensor([[0, 0, 1, 1], [0, 1, 1, 0]], device=model.device)
+    packing, config, training = Packing.of(tokens), model.config, model.training
+    model.eval()
+    expected = model(input_ids=tokens, use_cache=False).logits
+    own, config._attn_implementation = config._attn_implementation, ATTENTION
+    kept = packing.place.flatten()
+    packed = model(**packing.inputs(), use_cache=False, logits_to_keep=kept).logits[0]
+    tolerance = max(1e-4, 4 * torch.finfo(expected.dtype).eps) * expected.float().std()
+    if len(packed) != len(kept) or (packed - expected.flatten(0, 1)).abs().mean() > tolerance:
+        config._attn_implementation = own
+    model.train(training)
+
+
+def _has_plain_attention(model: Any) -> bool:
     config = model.config
     return (
         not config.is_encoder_decoder
         and getattr(model, "_supports_attention_backend", False)
-        and config._attn_implementation in ("sdpa", ATTENTION)
+        and config._attn_implementation == "sdpa"
         and set(getattr(config, "layer_types", None) or ()) <= {"full_attention"}
         and not getattr(config, "sliding_window", None)
     )
@@ -71,10 +105,11 @@ def _attention(
         return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
     dtype = value.dtype
     query, key, value = (
-        packing.spread(x[0].transpose(0, 1).to(dtype)).transpose(1, 2) for x in (query, key, value)
+        spread(each[0].transpose(0, 1).to(dtype), packing.paths).transpose(1, 2)
+        for each in (query, key, value)
     )
     # On a CPU, fused attention gains nothing from bfloat16, and plain products more than double.
-    if query.is_cpu and dtype == torch.bfloat16 and packing.place.shape[1] <= _LONGEST_IN_BLOCKS:
+    if query.is_cpu and dtype == torch.bfloat16 and packing.paths.shape[1] <= _LONGEST_IN_BLOCKS:
         output = attention_in_blocks(
             query, key, value, options.get("scaling"), options.get("dropout", 0.0)
         )

@@ -90,5 +90,5 @@ class Unlikelihood(Objective):
         prompts = [tokens[rows[reply]][: starts[reply]][-room:] for reply in chosen]
         written = decode(backbone.eval().model, prompts, [self.stop_token], new_tokens)
         backbone.train()
-        examples = [Example.of(p, w.tokens) for p, w in zip(prompts, written, strict=True)]
+        examples = [Example.of(*each) for each in zip(prompts, written, strict=True)]
         return collate(examples).to(batch.tokens.device)

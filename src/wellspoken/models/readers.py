@@ -1,0 +1,112 @@
+"""A model part-way through a batch of replies, with its cache."""
+
+from collections.abc import Sequence
+from inspect import signature
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers.modeling_outputs import BaseModelOutput
+
+from wellspoken.models.backbone import decoder_start
+from wellspoken.models.batch import NO_TOKEN, padded
+from wellspoken.models.packing import Packing, packs
+
+Prompts = Sequence[Sequence[int]]
+
+_CACHE_NAMES = ("cache", "past_key_values")  # Releases of `transformers` differ.
+_LIVE_SHARE_OF_CACHE = 0.75
+
+
+class Reader:
+    """`logits` holds each row's choice of next token."""
+
+    logits: Tensor
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        self.cache: Any = None
+        base = model.get_base_model() if hasattr(model, "get_base_model") else model
+        self.accepted = signature(base.forward).parameters
+        self.cache_name = next((name for name in _CACHE_NAMES if name in self.accepted), "cache")
+
+    def advance(self, kept_rows: Tensor, chosen: Tensor) -> None:
+        """Drop all other rows, and read one more token in each of these."""
+        raise NotImplementedError
+
+    def _run(self, **inputs: Any) -> Tensor:
+        output = self.model(**inputs, **{self.cache_name: self.cache}, use_cache=True)
+        self.cache = next((output[name] for name in _CACHE_NAMES if name in output), None)
+        return output.logits
+
+
+def read(model: Any, prompts: Prompts) -> Reader:
+    return PackedReader(model, prompts) if packs(model) else PaddedReader(model, prompts)
+
+
+class PackedReader(Reader):
+    """One cache for all rows, so that what prompts have in common is read and kept once."""
+
+    def __init__(self, model: Any, prompts: Prompts) -> None:
+        super().__init__(model)
+        tokens = padded(prompts).to(model.device)
+        packing = Packing.of(tokens)
+        rows, columns = (tokens != NO_TOKEN).nonzero(as_tuple=True)
+        self.visible = tokens.new_zeros(len(tokens), len(packing.origin), dtype=torch.bool)
+        self.visible[rows, packing.place[rows, columns]] = True
+        last = packing.place.gather(1, self.visible.sum(1, keepdim=True) - 1)[:, 0]
+        self.logits = self._run(**packing.inputs(), logits_to_keep=last)[0].float()
+
+    def advance(self, kept_rows: Tensor, chosen: Tensor) -> None:
+        visible = self.visible[kept_rows]
+        live = visible.any(0).nonzero()[:, 0]
+        if len(live) < _LIVE_SHARE_OF_CACHE * visible.shape[1]:
+            visible = visible[:, live]
+            for layer in self.cache.layers:
+                layer.keys, layer.values = layer.keys[:, :, live], layer.values[:, :, live]
+        own = torch.eye(len(chosen), dtype=torch.bool, device=chosen.device)
+        self.visible = torch.cat([visible, own], dim=1)
+        self.logits = self._run(
+            input_ids=chosen[None],
+            position_ids=visible.sum(1)[None],
+            attention_mask=self.visible[None, None],
+        )[0].float()
+
+
+class PaddedReader(Reader):
+    """A row for each prompt, which suits any model."""
+
+    def __init__(self, model: Any, prompts: Prompts) -> None:
+        super().__init__(model)
+        self.encoded: Any = None
+        tokens = padded(prompts, left=not model.config.is_encoder_decoder).to(model.device)
+        self.mask = (tokens != NO_TOKEN).long()
+        self.tokens = tokens.clamp(min=0)
+        if model.config.is_encoder_decoder:
+            self.encoded = model.get_encoder()(input_ids=self.tokens, attention_mask=self.mask)[0]
+            self.tokens = tokens.new_full((len(tokens), 1), decoder_start(model))
+        self._read()
+
+    def advance(self, kept_rows: Tensor, chosen: Tensor) -> None:
+        if len(kept_rows) < len(self.tokens):
+            self.tokens, self.mask = self.tokens[kept_rows], self.mask[kept_rows]
+            if self.encoded is not None:
+                self.encoded = self.encoded[kept_rows]
+            if self.cache is not None:
+                self.cache.reorder_cache(kept_rows)
+        self.tokens = torch.cat([self.tokens, chosen[:, None]], dim=1)
+        if self.encoded is None:
+            self.mask = torch.cat([self.mask, torch.ones_like(chosen[:, None])], dim=1)
+        self._read()
+
+    def _read(self) -> None:
+        unread = self.tokens if self.cache is None else self.tokens[:, -1:]
+        if self.encoded is not None:
+            encoded = BaseModelOutput(last_hidden_state=self.encoded)
+            inputs = {"decoder_input_ids": unread, "encoder_outputs": encoded}
+        else:
+            positions = (self.mask.cumsum(1) - 1).clamp(min=0)[:, -unread.shape[1] :]
+            optional = {"position_ids": positions, "logits_to_keep": 1}
+            inputs = {key: value for key, value in optional.items() if key in self.accepted}
+            inputs["input_ids"] = unread
+        self.logits = self._run(**inputs, attention_mask=self.mask)[:, -1].float()
