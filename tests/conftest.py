@@ -1,4 +1,6 @@
+import io
 import os
+import sys
 import tempfile
 
 import pytest
@@ -22,3 +24,25 @@ def toy_run(toy_files, tmp_path_factory):
     # The owl's answer has a word twice, and must keep it.
     settings = {"controls": True, "weights": {"repetitiveness": 0}}
     return toy_files.train(out, "llama", objective="wellspoken", max_steps=240, settings=settings)
+
+
+@pytest.fixture(scope="session")
+def toy_personas(toy_files, tmp_path_factory):
+    """A persona model of the toy play."""
+    return toy.train_personas(tmp_path_factory.mktemp("personas") / "play", toy_files)
+
+
+@pytest.fixture
+def wellspoken(monkeypatch, capsys):
+    """Type a command, and get its exit code, its output and its notes."""
+    from wellspoken.cli import main
+
+    def run(*arguments, stdin=""):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["wellspoken", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.StringIO(stdin))
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run

@@ -1,6 +1,5 @@
 """The commands, as a user types them."""
 
-import io
 import json
 import shlex
 import subprocess
@@ -10,21 +9,7 @@ from pathlib import Path
 import pytest
 import toy
 
-from wellspoken.cli import main
 from wellspoken.training.recipe import make_recipe
-
-
-@pytest.fixture
-def wellspoken(monkeypatch, capsys):
-    def run(*arguments, stdin=""):
-        capsys.readouterr()
-        monkeypatch.setattr(sys, "argv", ["wellspoken", *map(str, arguments)])
-        monkeypatch.setattr(sys, "stdin", io.StringIO(stdin))
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_train_generate_evaluate(wellspoken, toy_files, tmp_path):

@@ -157,3 +157,34 @@ class Files:
         return list(
             map(str, ["train", self.data, "--model", self.model(family), "--out", out, *common])
         )
+
+
+VOICES = {
+    "Ada": ["indeed", "precisely", "calculate", "theorem"],
+    "Bo": ["dude", "whoa", "pizza", "gnarly"],
+    "Cy": ["alas", "woe", "thither", "forsooth"],
+}
+
+
+def line(pet_words, draw):
+    """Words that everyone uses, and one that gives the speaker away."""
+    said = [*draw.sample(["the", "door", "is", "open", "we", "go", "now"], 3)]
+    said.insert(draw.randrange(4), draw.choice(pet_words))
+    return " ".join(said)
+
+
+def script(scenes, seed=0, voices=VOICES):
+    """Rows of a play in which each speaker has pet words."""
+    draw = random.Random(seed)
+    return [
+        {"conversation_id": scene, "speaker": speaker, "text": line(voices[speaker], draw)}
+        for scene in range(scenes)
+        for speaker in draw.sample(list(voices), len(voices)) * 2
+    ]
+
+
+def train_personas(out, files, data=None, **options):
+    import wellspoken
+
+    small = {"vectors": str(files.vectors), "width": 16, "epochs": 2, "batch_size": 8}
+    return wellspoken.train_personas(data or script(30), out, **small | options)

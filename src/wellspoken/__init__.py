@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from wellspoken.generation.chat_model import load
     from wellspoken.generation.decoding_options import Decoding
     from wellspoken.generation.generate import generate
+    from wellspoken.personas.personas import load_personas
+    from wellspoken.personas.training import train_personas
     from wellspoken.training.drop_in import WithObjective
     from wellspoken.training.train import train
 
@@ -27,7 +29,9 @@ __all__ = [
     "generate",
     "inspect",
     "load",
+    "load_personas",
     "train",
+    "train_personas",
 ]
 
 _HOMES = {
@@ -40,7 +44,9 @@ _HOMES = {
     "generate": "generation.generate",
     "inspect": "evaluation",
     "load": "generation.chat_model",
+    "load_personas": "personas.personas",
     "train": "training.train",
+    "train_personas": "personas.training",
 }
 
 

@@ -84,7 +84,7 @@ class Scorers:
         if self.thresholds is None:
             raise RuntimeError("Call fit_bins before bins.")
         above = scores > np.array(self.thresholds)
-        return above == np.array([scorer.higher_is_better for scorer in self.scorers.values()])
+        return above == np.array([each.higher_is_better for each in self.scorers.values()], bool)
 
     def save(self, folder: str | Path) -> None:
         saved = {

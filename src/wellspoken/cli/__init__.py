@@ -3,7 +3,7 @@
 import sys
 from io import TextIOWrapper
 
-from wellspoken.cli import convert, demo, evaluate, generate, inspect, train  # noqa: F401
+from wellspoken.cli import convert, demo, evaluate, generate, inspect, persona, train  # noqa: F401
 from wellspoken.cli.app import app
 from wellspoken.errors import InputError, TrainingStopped
 from wellspoken.terminal import printable

@@ -54,6 +54,14 @@ def evaluate(
         str | None,
         typer.Option(metavar="NAME", help="Add perplexity under this model, such as gpt2."),
     ] = None,
+    persona: Annotated[
+        str | None,
+        typer.Option(metavar="DIR", help="Add how often this persona model knows the replier."),
+    ] = None,
+    persona_label: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Which of its personas. [default: the replies' speaker]"),
+    ] = None,
     limit: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Score only the first N replies.")
     ] = None,
@@ -73,6 +81,8 @@ def evaluate(
         vectors=vectors or DEFAULT_VECTORS,
         similarity_model=similarity_model or evaluation.DEFAULT_SIMILARITY_MODEL,
         fluency_model=fluency_model,
+        persona=persona,
+        persona_label=persona_label,
         limit=limit,
         read_options=read_options,
     )

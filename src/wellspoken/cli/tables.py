@@ -26,6 +26,7 @@ _LABELS = {
     "ent_2": "Ent-2",
     "repeats": "Repeats a word %",
     "echo": "Echo of context %",
+    "in_character": "In character %",
     "content_echo": "Echo of content words %",
 }
 _FRACTIONS = {"similarity", "specificity", "repetitiveness", "relatedness"}

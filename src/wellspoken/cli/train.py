@@ -29,6 +29,8 @@ _RECIPE_FLAGS = (
     flag("gradient_checkpointing", None, "Trade time for memory.", bool),
     flag("precision", "NAME", "auto (default), float32 or bfloat16."),
     flag("vectors", "NAME", "A sentence-transformer or a GloVe text file."),
+    flag("persona", "DIR", "A persona model, to train for staying in character too."),
+    flag("persona_label", "NAME", "Which of its personas. [default: the replies' speaker]"),
     flag("report_to", "NAME", "A logger, such as tensorboard or wandb.", list[str] | None),
     flag("set", "KEY=VALUE", "An objective's setting: weights.repetitiveness=0.", list[str] | None),
 )
@@ -54,7 +56,7 @@ def train(
     read_options: "ReadOptions",
 ) -> None:
     """Train a chat model on conversations."""
-    from wellspoken.training.recipe import merge_settings, parse_setting
+    from wellspoken.recipe_files import merge_settings, parse_setting
     from wellspoken.training.train import train
 
     strength = [{"strength": options.pop("strength")}] if "strength" in options else []

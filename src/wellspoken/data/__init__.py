@@ -1,7 +1,7 @@
 """Users' files in, conversations out."""
 
 from wellspoken.data.conversation import Conversation, Exchange, Pair, Turn, pairs_of
-from wellspoken.data.corpus import Corpus, Source, has_split, read_corpus
+from wellspoken.data.corpus import Corpus, Source, has_split, read_corpus, read_script
 from wellspoken.data.json_files import json_lines, write_json_lines
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.splits import hold_out
@@ -19,5 +19,6 @@ __all__ = [
     "json_lines",
     "pairs_of",
     "read_corpus",
+    "read_script",
     "write_json_lines",
 ]

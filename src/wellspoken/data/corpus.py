@@ -1,7 +1,7 @@
 """The one way in: a file, folder, name or list becomes a `Corpus`."""
 
 import gc
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -18,7 +18,7 @@ from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, peek
 from wellspoken.data.recognition import chosen_format
 from wellspoken.data.splits import SPLITS, split_called
-from wellspoken.data.tidy import tidy
+from wellspoken.data.tidy import as_spoken, tidy
 from wellspoken.errors import InputError, unknown
 from wellspoken.terminal import note, track
 
@@ -35,12 +35,15 @@ class Corpus:
     remarks: list[str] = field(default_factory=list)
     source: str = "the given data"
 
-    def announce(self) -> None:
-        """Tell the user what was read, on standard error."""
-        replies = sum(len(conversation.pairs()) for conversation in self.conversations)
+    def announce(self, lines: int | None = None) -> None:
+        """Tell the user what was read, on standard error: how many `lines`, or else replies."""
+        if lines is None:
+            size = _counted(sum(len(c.pairs()) for c in self.conversations), "reply", "replies")
+        else:
+            size = _counted(lines, "line", "lines")
         note(
             f"Read {_counted(len(self.conversations), 'conversation', 'conversations')} with "
-            f"{_counted(replies, 'reply', 'replies')} from {self.source} (format: {self.format})."
+            f"{size} from {self.source} (format: {self.format})."
         )
         for line in (*self.remarks, *_spelled_out(self.notes)):
             note(f"  {line}")
@@ -48,9 +51,36 @@ class Corpus:
 
 def read_corpus(source: Source, options: ReadOptions | None = None, split: str = "train") -> Corpus:
     """Read conversations. `split` chooses among the splits of a source that has them."""
+    corpus = _read(source, _reading(source, options), split, tidy)
+    if not corpus.conversations:
+        raise InputError(
+            f"{corpus.source}: there is no reply to learn from. A conversation needs a turn by the "
+            "assistant, or two speakers; --reply-as chooses who replies."
+            + "".join(f" {line}." for line in _spelled_out(corpus.notes))
+        )
+    return corpus
+
+
+def read_script(source: Source, options: ReadOptions | None = None, split: str = "train") -> Corpus:
+    """Read who says what: no line is joined to another, and stage directions stay."""
+    reading = _reading(source, options)
+    reading.as_script = True
+    return _read(source, reading, split, as_spoken)
+
+
+def _reading(source: Source, options: ReadOptions | None) -> Reading:
     name = str(source) if isinstance(source, str | PathLike) else "the given data"
-    reading = Reading(name, options or ReadOptions())
+    return Reading(name, options or ReadOptions())
+
+
+def _read(
+    source: Source,
+    reading: Reading,
+    split: str,
+    rules: Callable[[Iterable[Conversation], Reading], list[Conversation]],
+) -> Corpus:
     chosen_format(reading.options)  # A misspelt name is reported before anything is downloaded.
+    name = reading.source
     formats: dict[str, None] = {}
 
     def conversations() -> Iterator[Conversation]:
@@ -60,16 +90,8 @@ def read_corpus(source: Source, options: ReadOptions | None = None, split: str =
         reading.source = name
 
     with _collector_paused():
-        kept = tidy(conversations(), reading)
-    notes = dict(+reading.notes)
-    if not kept:
-        raise reading.error(
-            None,
-            "there is no reply to learn from. A conversation needs a turn by the assistant, or "
-            "two speakers; --reply-as chooses who replies."
-            + "".join(f" {line}." for line in _spelled_out(notes)),
-        )
-    return Corpus(kept, " + ".join(formats), notes, reading.remarks, name)
+        kept = rules(conversations(), reading)
+    return Corpus(kept, " + ".join(formats), dict(+reading.notes), reading.remarks, name)
 
 
 def has_split(source: Source, split: str, options: ReadOptions | None = None) -> bool:

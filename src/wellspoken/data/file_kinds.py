@@ -70,6 +70,15 @@ def read_file(path: Path, reading: Reading, split: str) -> Found:
     )
 
 
+def read_table(path: Path, reading: Reading) -> Iterator[Record]:
+    """The rows of a workbook or of separated text, under a header with `reading.header_names`."""
+    if kind_of(path) in _WORKBOOKS:
+        return tables.table_records(workbook_rows(path, reading), reading)
+    head, lines = peek(_lines(path, reading), _HEAD_LINES)
+    separator = tables.separator_with_header(head, reading) or tables.likeliest_separator(head)
+    return tables.table_records(tables.separated_rows(lines, separator, reading), reading)
+
+
 def read_values(values: Iterable[tuple[int | str, Any]], unit: str, reading: Reading) -> Found:
     """Read numbered objects. `unit` is what the numbers count: line, row or item."""
     records = (_record(f"{unit} {number}", value, reading) for number, value in values)

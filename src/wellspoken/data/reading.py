@@ -32,6 +32,8 @@ class Reading:
     options: ReadOptions
     notes: Counter[str] = field(default_factory=Counter)
     remarks: list[str] = field(default_factory=list)
+    as_script: bool = False  # Every speaker counts, and stage directions stay in their brackets.
+    header_names: tuple[str, ...] = ()  # For a table of something else: its header has one of them.
 
     def error(self, place: str | None, message: str) -> InputError:
         return InputError(f"{self.source}{f', {place}' if place else ''}: {message}")

@@ -75,7 +75,7 @@ def conversations_of(scenes: list[list[Said]], reading: Reading) -> Iterator[Con
     both_sides = bool(names) or "assistant" not in sides
     if both_sides:
         roles = {label: role for label, role in roles.items() if role == "system"}
-        if labels and not reading.options.reply_as:
+        if labels and not (reading.options.reply_as or reading.as_script):
             reading.remark(f"Speakers: {listing(labels, 6)}. To imitate one, use --reply-as.")
     for scene in scenes:
         turns = (

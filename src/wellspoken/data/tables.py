@@ -7,8 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from wellspoken.data.files import MAX_LINE_CHARACTERS, Line
-from wellspoken.data.options import ReadOptions
-from wellspoken.data.reading import Reading, Record, field_name, peek
+from wellspoken.data.reading import Reading, Record, field_name, listing, peek
 from wellspoken.data.recognition import record_format, unusual_columns
 from wellspoken.errors import InputError
 
@@ -26,12 +25,16 @@ class Row(NamedTuple):
         return sum(bool(cell.strip()) for cell in self.cells)
 
 
-def header_index(head: Sequence[Row], options: ReadOptions) -> int | None:
+def header_index(head: Sequence[Row], reading: Reading) -> int | None:
     """Which of the first rows names columns that some format can read."""
     for index, row in enumerate(head[:HEADER_WITHIN]):
         below = head[index + 1].cells if index + 1 < len(head) else []
         names = [field_name(cell) for cell in row.cells]
-        if record_format(dict.fromkeys(names, "") | dict(zip(names, below, strict=False)), options):
+        fields = dict.fromkeys(names, "") | dict(zip(names, below, strict=False))
+        if reading.header_names:
+            if row.width > 1 and fields.keys() & reading.header_names:
+                return index
+        elif record_format(fields, reading.options):
             return index
     return None
 
@@ -41,9 +44,15 @@ def table_records(rows: Iterable[Row], reading: Reading) -> Iterator[Record]:
     head, filled = peek((row for row in rows if row.width), HEADER_WITHIN + 1)
     if not head:
         return
-    index = header_index(head, reading.options)
+    index = header_index(head, reading)
     if index is None:
         widest = max(head, key=lambda row: row.width)
+        if reading.header_names:
+            raise reading.error(
+                widest.place,
+                f"found no header with {reading.header_names[0]!r} and another column, only "
+                f"{listing(filter(None, widest.cells))}. Add one.",
+            )
         raise reading.error(widest.place, unusual_columns(filter(None, widest.cells)))
     reading.notes["rows above the header, skipped"] += index
     header = head[index]
@@ -80,7 +89,7 @@ def separator_with_header(head: Sequence[Line], reading: Reading) -> str | None:
     found = []
     for separator in _SEPARATORS:
         rows = _first_rows(head, separator, reading)
-        if (index := header_index(rows, reading.options)) is not None:
+        if (index := header_index(rows, reading)) is not None:
             found.append((-rows[index].width, index, separator))
     return min(found, key=lambda match: match[:2])[2] if found else None
 

@@ -35,6 +35,17 @@ def tidy(conversations: Iterable[Conversation], reading: Reading) -> list[Conver
     return kept
 
 
+def as_spoken(conversations: Iterable[Conversation], reading: Reading) -> list[Conversation]:
+    """Conversations with each line as it was given, a lone speaker's too."""
+    cast = _Cast(reading)
+    kept = [
+        replace(each, turns=tuple(cast.applied(_trimmed(each.turns, reading), each.both_sides)))
+        for each in conversations
+    ]
+    cast.check_names()
+    return kept
+
+
 def _trimmed(turns: Iterable[Turn], reading: Reading) -> Iterator[Turn]:
     for turn in turns:
         text = turn.content.strip()

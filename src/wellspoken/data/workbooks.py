@@ -53,7 +53,7 @@ def _sheet(sheets: list[Any], reading: Reading) -> Any:
 
 def _has_header(sheet: Any, reading: Reading) -> bool:
     head = list(islice((row for row in _rows(sheet) if row.width), HEADER_WITHIN + 1))
-    return header_index(head, reading.options) is not None
+    return header_index(head, reading) is not None
 
 
 def _rows(sheet: Any) -> Iterator[Row]:

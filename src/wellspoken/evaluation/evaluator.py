@@ -1,6 +1,7 @@
 """Scores replies on every metric, with statistics from the training conversations."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from wellspoken.evaluation.tally import Measure, mean
 from wellspoken.evaluation.variety import Commonest, Distinct, Entropy, adjusted_distinct
 from wellspoken.generation.reply import Reply
 from wellspoken.terminal import track
+
+if TYPE_CHECKING:
+    from wellspoken.personas.character import Character
 
 # Not the encoder behind relatedness, which training sees.
 DEFAULT_SIMILARITY_MODEL = "sentence-transformers/all-MiniLM-L12-v2"
@@ -37,7 +41,9 @@ class Evaluator:
         fluency_model: str | None = None,
         *,
         trained: bool = True,
+        character: "Character | None" = None,
     ) -> None:
+        self._character = character
         self._fluency = None
         if fluency_model is not None:
             from wellspoken.evaluation.fluency import Fluency  # Imports torch.
@@ -117,6 +123,8 @@ class Evaluator:
             "echo": echo(replies, words),
             "content_echo": echo(replies, content_words),
         }
+        if self._character:
+            measures["in_character"] = mean(self._character.is_recognised(texts), scale=100)
         if self._fluency:
             measures["perplexity"] = self._fluency.measure(texts)
         return measures

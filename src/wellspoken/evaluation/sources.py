@@ -21,6 +21,8 @@ def evaluate(
     vectors: str = DEFAULT_VECTORS,
     similarity_model: str = DEFAULT_SIMILARITY_MODEL,
     fluency_model: str | None = None,
+    persona: str | Path | None = None,
+    persona_label: str | None = None,
     limit: int | None = None,
     read_options: ReadOptions | None = None,
 ) -> Scores:
@@ -35,6 +37,18 @@ def evaluate(
     """
     if limit is not None and limit < 1:
         raise InputError(f"The limit is {limit}. Give 1 or more, or none to score every reply.")
+
+    def evaluator_for(known: list[Conversation] | None, test: list[Conversation]) -> Evaluator:
+        character = None
+        if persona is not None:
+            from wellspoken.personas.character import Character  # Imports torch.
+
+            character = Character(persona, persona_label, test)
+        elif persona_label:
+            raise InputError("--persona-label names a persona of a model. Add --persona DIR.")
+        models = vectors, similarity_model, fluency_model
+        return Evaluator(known or test, *models, trained=bool(known), character=character)
+
     if data is None:
         replies = _replies_in_file(source, limit)
         if train is None:
@@ -43,7 +57,7 @@ def evaluate(
                 "which pairs were seen. Add --train DATA."
             )
         conversations = _read_training(train, read_options)
-        evaluator = Evaluator(conversations, vectors, similarity_model, fluency_model)
+        evaluator = evaluator_for(conversations, conversations)
         return evaluator.report(evaluator.score(replies))
 
     if Path(source).is_file():
@@ -71,9 +85,7 @@ def evaluate(
             f"{source} comes without training data, so word statistics are taken from the test "
             "data and no pair counts as seen. To compare it with a run, add --train DATA."
         )
-    evaluator = Evaluator(
-        known or test.conversations, vectors, similarity_model, fluency_model, trained=bool(known)
-    )
+    evaluator = evaluator_for(known, test.conversations)
     replies = generate(model, data, limit=limit, read_options=read_options)
     return evaluator.report(evaluator.score(replies))
 

@@ -1,7 +1,8 @@
 """Writing replies token by token, a batch at a time."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 from typing import Any, NamedTuple
 
 import torch
@@ -84,7 +85,8 @@ def _by_opening(prompts: Prompts, rows: int, tokens: int) -> Iterator[list[int]]
     used = 0
     for index in sorted(range(len(prompts)), key=lambda index: list(prompts[index])):
         if batch:
-            used += len(prompts[index]) - len(commonprefix([prompts[batch[-1]], prompts[index]]))
+            shared = sum(takewhile(bool, map(eq, prompts[batch[-1]], prompts[index])))
+            used += len(prompts[index]) - shared
         if len(batch) == rows or used > tokens:
             yield batch
             batch, used = [], 0

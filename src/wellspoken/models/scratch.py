@@ -3,21 +3,18 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-import torch
-from sklearn.decomposition import PCA
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import PegasusConfig, PegasusForConditionalGeneration, PreTrainedTokenizerFast
 
 from wellspoken.attributes import load_vectors
 from wellspoken.data.conversation import Conversation
+from wellspoken.models.embeddings import seed_embeddings
 from wellspoken.models.hred import Hred, HredConfig
 from wellspoken.models.templates import IN_ORDER, LATEST_FIRST
 
 VOCABULARY_SIZE = 8000
 WIDTH = 300
 POSITIONS = 128
-EMBEDDING_DEVIATION = 0.05
 
 _PAD, _END = "<pad>", "</s>"
 _SPECIAL_IDS: dict[str, Any] = {"pad_token_id": 0, "eos_token_id": 1, "decoder_start_token_id": 1}
@@ -62,7 +59,7 @@ def build(
     model = FROM_SCRATCH[name][0](len(tokenizer), positions)
     tokenizer.model_max_length = positions
     pieces = [tokenizer.decode([token]).strip().lower() for token in range(len(tokenizer))]
-    _seed_embeddings(model.get_input_embeddings().weight, load_vectors(vectors).embed_words(pieces))
+    seed_embeddings(model.get_input_embeddings().weight, load_vectors(vectors).embed_words(pieces))
     return model, tokenizer
 
 
@@ -85,16 +82,3 @@ def learn_vocabulary(name: str, conversations: Sequence[Conversation]) -> Any:
         chat_template=FROM_SCRATCH[name][1],
         model_input_names=["input_ids", "attention_mask"],
     )
-
-
-@torch.no_grad()
-def _seed_embeddings(embeddings: torch.Tensor, vectors: np.ndarray) -> None:
-    """Add the vectors to the random start, which keeps apart pieces that differ only in case."""
-    known = vectors.any(axis=1)
-    if known.sum() < 2:
-        return
-    reduced = PCA(min(WIDTH, *vectors[known].shape), svd_solver="full").fit_transform(
-        vectors[known]
-    )
-    scaled = torch.from_numpy(reduced / reduced.std() * EMBEDDING_DEVIATION).to(embeddings)
-    embeddings[torch.from_numpy(known), : scaled.shape[1]] += scaled

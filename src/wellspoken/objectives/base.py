@@ -4,13 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pydantic import BaseModel, ConfigDict, NonNegativeFloat
+import numpy as np
+from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch
 from wellspoken.models.examples import Example
 from wellspoken.models.renderer import Renderer
+from wellspoken.recipe_files import Table
 
 # A sum and the count to divide it by, so that batches of any size add up to one figure.
 Tally = tuple[Tensor, Tensor | int]
@@ -52,6 +54,7 @@ class Setup(NamedTuple):
     backbone: Backbone
     renderer: Renderer
     examples: Sequence[Example]
+    in_character: Callable[[Sequence[str]], np.ndarray] | None = None  # log odds for each text
 
 
 @dataclass(frozen=True)
@@ -65,12 +68,6 @@ class Stage:
     context_dropout: float = 0.0  # the share of replies that also train without their context
 
 
-class Table(BaseModel):
-    """A table of a recipe file."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
 class Weights(Table):
     """How much each attribute counts. Zero switches it off."""
 
@@ -78,6 +75,7 @@ class Weights(Table):
     repetitiveness: NonNegativeFloat = 1.0
     relatedness: NonNegativeFloat = 1.0
     informativeness: NonNegativeFloat = 1.0
+    character: NonNegativeFloat = 0.0  # A recipe with a `persona` makes it 1.
 
 
 class Settings(Table):

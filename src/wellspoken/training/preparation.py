@@ -14,6 +14,7 @@ from wellspoken.models.examples import Example, render, without_context
 from wellspoken.models.renderer import Renderer
 from wellspoken.models.templates import Controls, Level, add_controls
 from wellspoken.objectives.base import Settings
+from wellspoken.personas.character import Character
 from wellspoken.terminal import note
 
 _LEVELS: list[Level] = ["low", "high"]
@@ -25,6 +26,7 @@ class Prepared:
     train: list[Example]
     valid: list[Example]
     scorers: Scorers | None
+    character: Character | None
 
     def fingerprint(self) -> str:
         digest = blake2b(digest_size=16)
@@ -40,20 +42,28 @@ def prepare(
     settings: Settings,
     max_length: int,
     vectors: str,
+    character: Character | None = None,
 ) -> Prepared:
     """Also adds the controls that the objective teaches to the tokenizer's template."""
     scorers, train_bins, valid_bins = None, None, None
     if names := settings.binned_attributes():
-        scorers = Scorers.fit(train, names, vectors)
+        scorers = Scorers.fit(train, [name for name in names if name != "character"], vectors)
         train_scores = _scores(scorers, train)
         scorers.fit_bins(train_scores)
         train_bins, valid_bins = scorers.bins(train_scores), scorers.bins(_scores(scorers, valid))
+        if character is not None and "character" in names:
+            train_odds, valid_odds = (
+                character.log_odds([pair.reply for pair in pairs_of(chats)])
+                for chats in (train, valid)
+            )
+            train_bins = np.column_stack([train_bins, train_odds > np.median(train_odds)])
+            valid_bins = np.column_stack([valid_bins, valid_odds > np.median(train_odds)])
     controls = settings.taught_controls(len(pairs_of(train)))
     add_controls(renderer.tokenizer, controls)
     training = render(train, renderer, max_length, train_bins, _drawn(controls, len(train)))
     validation = render(valid, renderer, max_length, valid_bins, _drawn(controls, len(valid)))
     announce(training.notes + validation.notes, max_length)
-    return Prepared(training.examples, validation.examples, scorers)
+    return Prepared(training.examples, validation.examples, scorers, character)
 
 
 def announce(notes: Counter[str], max_length: int) -> None:

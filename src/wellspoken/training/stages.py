@@ -64,7 +64,9 @@ class Run:
     def learner(self, stage: Stage, weights: Path | None = None) -> Learner:
         backbone = self.backbone(weights)
         torch.manual_seed(self.recipe.seed)
-        objective = stage.build(Setup(backbone, self.start.renderer, self.prepared.train))
+        character = self.prepared.character
+        odds = character.log_odds if character else None
+        objective = stage.build(Setup(backbone, self.start.renderer, self.prepared.train, odds))
         return Learner(backbone, objective, uses_bfloat16(self.recipe.precision))
 
     def _train(

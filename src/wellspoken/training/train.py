@@ -15,6 +15,7 @@ from wellspoken.data import Conversation, ReadOptions, Source, has_split, hold_o
 from wellspoken.errors import InputError
 from wellspoken.models.hardware import best_device, tune_process
 from wellspoken.models.scratch import FROM_SCRATCH
+from wellspoken.personas.character import Character
 from wellspoken.terminal import note
 from wellspoken.training import defaults
 from wellspoken.training.export import export
@@ -38,7 +39,8 @@ def train(
     **options: Any,
 ) -> Path:
     """Train `model` on `data`, and return the run folder. `options` are the keys of a recipe."""
-    recipe = _checked(make_recipe(config, options | {"model": model and str(model)}))
+    paths = {"model": model, "persona": options.get("persona")}
+    recipe = _checked(make_recipe(config, options | {k: v and str(v) for k, v in paths.items()}))
     folder = RunFolder(out)
     folder.check_usable(resume)
     world = PartialState(cpu=best_device().type == "cpu")
@@ -74,10 +76,11 @@ def train(
 def prepared_run(
     recipe: Recipe, folder: RunFolder, train: Sequence[Conversation], valid: Sequence[Conversation]
 ) -> Run:
+    character = Character(recipe.persona, recipe.persona_label, train) if recipe.persona else None
     start = Start(recipe, train)
     longest = defaults.max_length(recipe.max_length, start.config)
     settings = recipe.objective_settings
-    prepared = prepare(train, valid, start.renderer, settings, longest, recipe.vectors)
+    prepared = prepare(train, valid, start.renderer, settings, longest, recipe.vectors, character)
     return Run(defaults.resolved(recipe, start.config, prepared.train), folder, start, prepared)
 
 

@@ -11,7 +11,7 @@ from transformers.utils import logging
 
 from wellspoken.attributes.vectors.cache import VectorCache
 from wellspoken.errors import InputError
-from wellspoken.terminal import progress_bar
+from wellspoken.terminal import progress_bar, track
 
 _TEXTS_AT_ONCE = 1024
 
@@ -52,6 +52,32 @@ class SentenceEncoder:
         for row, text in enumerate(texts):
             embedded[row] = found.get(text, 0)
         return embedded
+
+    @torch.no_grad()
+    def token_states(self, texts: Sequence[str], longest: int) -> list[torch.Tensor]:
+        """The states of each text's first `longest` tokens, at half precision."""
+        model, states = self._model.transformers_model, {}
+        assert model is not None
+        shortest_first = sorted(set(texts), key=len)
+        for start in track(range(0, len(shortest_first), 64), "Reading lines", "batches"):
+            chunk = shortest_first[start : start + 64]
+            inputs = self._tokenized(chunk, longest).to(model.device)
+            hidden = model.eval()(**inputs).last_hidden_state.half()
+            for text, row, mask in zip(chunk, hidden, inputs["attention_mask"].bool(), strict=True):
+                states[text] = row[mask].cpu()
+        return [states[text] for text in texts]
+
+    def pieces(self, text: str, longest: int) -> list[str]:
+        """The word that each of `token_states` is a piece of; nothing for a special token."""
+        encoded = self._tokenized([text], longest)
+        spans = (
+            None if word is None else encoded.word_to_chars(word) for word in encoded.word_ids()
+        )
+        return [text[span.start : span.end].lower() if span else "" for span in spans]
+
+    def _tokenized(self, texts: list[str], longest: int) -> Any:
+        options = {"truncation": True, "max_length": longest, "return_tensors": "pt"}
+        return self._model.tokenizer(texts, padding=True, **options)
 
     def _encode(self, texts: list[str]) -> np.ndarray:
         batch_size = 32 if self._model.device.type == "cpu" else 256

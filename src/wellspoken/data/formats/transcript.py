@@ -59,20 +59,26 @@ def _read(lines: Iterator[Line], reading: Reading) -> Iterator[Conversation]:
 def _spoken(lines: Iterator[Line], reading: Reading) -> list[_Spoken]:
     spoken: list[_Spoken] = []
     gap = inf
+    directions: list[str] = []
     for line in lines:
         text = line.text.rstrip()
         if not text:
             gap += 1
         elif match := _turn(text):
-            spoken.append(_Spoken(gap, line.place, match["speaker"], [match["text"]]))
-            if match["time"] or match["manner"]:
+            if match["manner"] and reading.as_script:
+                directions.append(f"({match['manner']})")
+            elif match["time"] or match["manner"]:
                 reading.notes["times and remarks beside a speaker's name, skipped"] += 1
-            gap = 0
+            spoken.append(_Spoken(gap, line.place, match["speaker"], [*directions, match["text"]]))
+            gap, directions = 0, []
         elif _BREAK.fullmatch(text):
             reading.notes["headings, skipped"] += any(map(str.isalnum, text))
             gap = inf
         elif _STAGE_DIRECTION.fullmatch(text):
-            reading.notes["stage directions, skipped"] += 1
+            if reading.as_script:
+                (directions if gap else spoken[-1].lines).append(text)
+            else:
+                reading.notes["stage directions, skipped"] += 1
         elif not spoken:
             reading.notes["lines above the first turn, skipped"] += 1
         elif gap == 0 or (text[0].isspace() and gap < inf):
@@ -85,6 +91,8 @@ def _spoken(lines: Iterator[Line], reading: Reading) -> list[_Spoken]:
                 f"{excerpt(text)} has no speaker. Start it with 'Name: ', indent it if it "
                 "continues the turn before, or start it with '# ' if it is a heading.",
             )
+    if spoken:
+        spoken[-1].lines.extend(directions)
     return spoken
 
 

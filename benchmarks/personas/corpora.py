@@ -1,0 +1,68 @@
+"""The Friends transcripts and the trope quotes, as the tables that `wellspoken persona` reads."""
+
+import csv
+import gzip
+import json
+import random
+
+LEADS = ["Rachel Green", "Ross Geller", "Chandler Bing"]
+LEADS += ["Monica Geller", "Joey Tribbiani", "Phoebe Buffay"]
+SEASONS = {"train": range(1, 9), "validation": [9], "test": [10]}
+
+
+def write_all(data, work):
+    if not (work / "tropes-by-film" / "test.csv").exists():
+        write_friends(data / "personas", work / "friends")
+        write_tropes(data / "personas", work)
+
+
+def write_friends(data, folder):
+    with gzip.open(data / "friends.csv.gz", "rt", encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    for split, seasons in SEASONS.items():
+        lines = [
+            ("{season}-{episode}-{scene}".format(**row), row["speaker"], row["text"])
+            for row in rows
+            if int(row["season"]) in seasons
+        ]
+        _write_lines(folder / f"{split}.csv", lines)
+
+
+def write_tropes(data, work):
+    """A character takes the first of their tropes. Their quotes have no scenes."""
+    records = map(json.loads, (data / "trope_quotes.jsonl").read_text().splitlines())
+    characters = [each for each in records if each["lines"]]
+    described = json.loads((data / "trope_descriptions.json").read_text())
+    for each in characters:
+        each["film"], each["trope"] = each["movies"][0], each["tropes"][0]
+        each["speaker"] = f"{each['character']} / {each['film']}"
+    characters = list({each["speaker"]: each for each in characters}.values())
+    cast = [
+        (c["speaker"], c["trope"], c["film"], described.get(c["trope"], {}).get("description", ""))
+        for c in characters
+    ]
+    _write(work / "tropes.csv", ["speaker", "label", "film", "description"], cast)
+
+    films = sorted({each["film"] for each in characters})
+    random.Random(0).shuffle(films)
+    film_place = {film: index / len(films) for index, film in enumerate(films)}
+    for name, borders in {"tropes-by-line": (0.7, 0.85), "tropes-by-film": (0.65, 0.8)}.items():
+        splits = {split: [] for split in SEASONS}
+        for each in characters:
+            for index, line in enumerate(each["lines"]):
+                by_line = name == "tropes-by-line"
+                place = index / len(each["lines"]) if by_line else film_place[each["film"]]
+                split = list(splits)[sum(place >= border for border in borders)]
+                splits[split].append((each["speaker"], each["speaker"], line))
+        for split, lines in splits.items():
+            _write_lines(work / name / f"{split}.csv", lines)
+
+
+def _write_lines(path, lines):
+    _write(path, ["conversation_id", "speaker", "text"], lines)
+
+
+def _write(path, header, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *rows])

@@ -1,0 +1,1 @@
+"""Who speaks how: attentive memory networks (Chu, Vijayaraghavan and Roy 2018)."""

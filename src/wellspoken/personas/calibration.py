@@ -1,0 +1,48 @@
+"""From several views' scores to probabilities that mean what they say."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from scipy.special import softmax
+from sklearn.utils.class_weight import compute_sample_weight
+
+_PULL_TO_ONE = 0.05
+
+
+class Calibration(NamedTuple):
+    """Each view's scores are multiplied by scale · n^growth for a bag of n, and added up."""
+
+    scales: list[float]
+    growths: list[float]
+    largest: int  # A larger bag gains no more confidence than the largest that was checked.
+
+    @classmethod
+    def fit(cls, views: np.ndarray, sizes: np.ndarray, labels: np.ndarray) -> Self:
+        """`views` is [bags, views, labels]. Every label is taken to be as likely beforehand."""
+        spreads = np.maximum(views.std(2).mean(0), 1e-6)
+        scores, logs = torch.tensor(views / spreads[:, None]), torch.tensor(np.log(sizes))[:, None]
+        weights = torch.tensor(compute_sample_weight("balanced", labels))
+        settings = torch.zeros(2, len(spreads), dtype=torch.float64, requires_grad=True)
+        optimiser = torch.optim.LBFGS([settings], max_iter=100, line_search_fn="strong_wolfe")
+
+        def loss() -> torch.Tensor:
+            optimiser.zero_grad()
+            factors = (settings[0] + settings[1].sigmoid() * logs).exp()
+            nats = torch.nn.functional.cross_entropy(
+                (factors[..., None] * scores).sum(1),
+                torch.tensor(labels),
+                reduction="none",
+                label_smoothing=1 / (len(labels) + 2),  # No certainty from a few bags (Platt).
+            )
+            total = (weights @ nats + _PULL_TO_ONE * settings.square().sum()) / len(labels)
+            total.backward()
+            return total
+
+        optimiser.step(loss)
+        scales = settings[0].detach().exp().numpy() / spreads
+        return cls(scales.tolist(), settings[1].sigmoid().tolist(), int(sizes.max()))
+
+    def probabilities(self, views: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        factors = self.scales * np.minimum(sizes, self.largest)[:, None] ** np.array(self.growths)
+        return softmax((factors[..., None] * views).sum(1), axis=1)

@@ -1,0 +1,117 @@
+"""Texts to a state for each word: the paper's GRU, or a pretrained encoder."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+import regex
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from wellspoken.attributes import load_vectors
+from wellspoken.attributes.text import UNSPACED
+from wellspoken.attributes.vectors.encoder import SentenceEncoder
+from wellspoken.errors import InputError
+from wellspoken.models.batch import NO_TOKEN, padded
+from wellspoken.models.embeddings import EMBEDDING_DEVIATION, seed_embeddings
+from wellspoken.personas.recipe import PersonaRecipe
+
+LONGEST = 64
+
+_VOCABULARY_SIZE, _EMBEDDING_WIDTH = 20_000, 300
+_UNKNOWN = 0
+_LETTERS = rf"[\w--{UNSPACED}]+"
+_TOKENS = regex.compile(rf"{_LETTERS}(?:['-]{_LETTERS})*|[!?.,-]+|\S", regex.V1)
+
+
+def tokens(text: str) -> list[str]:
+    """Words and punctuation, which is a part of how someone speaks."""
+    return _TOKENS.findall(text.lower().replace("’", "'"))
+
+
+def vocabulary_of(texts: Iterable[str]) -> list[str]:
+    """Words seen once are left out, so that the unknown word is trained too."""
+    counts = Counter(token for text in texts for token in tokens(text))
+    return [token for token, count in counts.most_common(_VOCABULARY_SIZE - 1) if count > 1]
+
+
+class Encoder(nn.Module):
+    def forward(self, texts: Sequence[str], stream: str) -> tuple[Tensor, Tensor]:
+        """States [texts, words, width], and which of them are words. No text is empty."""
+        raise NotImplementedError
+
+    def words(self, text: str) -> list[str]:
+        """What each state stands for."""
+        raise NotImplementedError
+
+    def prepare(self, texts: Iterable[str]) -> None:
+        """Called once before training, with the texts that it will read."""
+
+
+class GruEncoder(Encoder):
+    def __init__(self, recipe: PersonaRecipe, vocabulary: Sequence[str]) -> None:
+        super().__init__()
+        self.vectors = recipe.vectors
+        self.numbers = {word: number for number, word in enumerate(vocabulary, 1)}
+        self.embed = nn.Embedding(len(vocabulary) + 1, _EMBEDDING_WIDTH)
+        nn.init.normal_(self.embed.weight, std=EMBEDDING_DEVIATION / 2)
+        self.dropout = nn.Dropout(recipe.dropout)
+        self.grus = nn.ModuleDict(
+            {name: nn.GRU(_EMBEDDING_WIDTH, recipe.width) for name in recipe.streams}
+        )
+
+    def forward(self, texts: Sequence[str], stream: str) -> tuple[Tensor, Tensor]:
+        numbers = padded([[self.numbers.get(w, _UNKNOWN) for w in self.words(t)] for t in texts])
+        lengths, numbers = (numbers != NO_TOKEN).sum(1), numbers.to(self.embed.weight.device)
+        packed = pack_padded_sequence(numbers, lengths, batch_first=True, enforce_sorted=False)
+        embedded = packed._replace(data=self.dropout(self.embed(packed.data)))
+        states, _ = pad_packed_sequence(self.grus[stream](embedded)[0], batch_first=True)
+        return states, numbers != NO_TOKEN
+
+    def words(self, text: str) -> list[str]:
+        return tokens(text)[:LONGEST] or [text]
+
+    def prepare(self, texts: Iterable[str]) -> None:
+        vectors = load_vectors(self.vectors).embed_words(["", *self.numbers])
+        seed_embeddings(self.embed.weight, vectors)
+
+
+class PretrainedEncoder(Encoder):
+    """A frozen sentence-transformer, so each line is read once, under a layer that trains."""
+
+    def __init__(self, recipe: PersonaRecipe) -> None:
+        super().__init__()
+        self.frozen = _sentence_encoder(recipe.vectors)
+        self.states: dict[str, Tensor] = {}
+        self.dropout = nn.Dropout(recipe.dropout)
+        width = self.frozen.token_states(["width"], LONGEST)[0].shape[1]
+        self.layers = nn.ModuleDict({s: nn.Linear(width, recipe.width) for s in recipe.streams})
+
+    def forward(self, texts: Sequence[str], stream: str) -> tuple[Tensor, Tensor]:
+        self.prepare(texts)
+        frozen = [torch.cat([self.states[line] for line in text.split("\n")]) for text in texts]
+        device = next(self.parameters()).device
+        lengths = torch.tensor([len(each) for each in frozen], device=device)
+        is_word = torch.arange(int(lengths.max()), device=device) < lengths[:, None]
+        words = self.layers[stream](self.dropout(torch.cat(frozen).to(device).float())).tanh()
+        return words.new_zeros(*is_word.shape, words.shape[1]).index_put((is_word,), words), is_word
+
+    def words(self, text: str) -> list[str]:
+        return [piece for line in text.split("\n") for piece in self.frozen.pieces(line, LONGEST)]
+
+    def prepare(self, texts: Iterable[str]) -> None:
+        lines = dict.fromkeys(line for text in texts for line in text.split("\n"))
+        new = [line for line in lines if line not in self.states]
+        self.states.update(zip(new, self.frozen.token_states(new, LONGEST), strict=True))
+
+
+@cache
+def _sentence_encoder(name: str) -> SentenceEncoder:
+    vectors = load_vectors(name)
+    if not isinstance(vectors, SentenceEncoder):
+        raise InputError(
+            f"The pretrained encoder is a sentence-transformer, and {name} holds word vectors. "
+            "Name one with --vectors, or use --encoder gru."
+        )
+    return vectors

@@ -1,0 +1,162 @@
+"""A trained persona model, ready to be asked."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+
+from wellspoken.data import ReadOptions, Source
+from wellspoken.data.files import check_writable
+from wellspoken.errors import InputError
+from wellspoken.personas import clustering, storage
+from wellspoken.personas.bags import Bag, by_speaker, deal
+from wellspoken.personas.cast import Cast, name_left_out, read_cast, spoken_by
+from wellspoken.personas.evaluation import evaluate
+from wellspoken.personas.explanation import explain
+from wellspoken.personas.model import read
+from wellspoken.personas.snippets import Snippet, lone_snippets, read_snippets
+
+Lines = str | Iterable[str] | Sequence[Snippet]
+
+
+class Personas:
+    def __init__(self, folder: str | Path) -> None:
+        self._folder = Path(folder).expanduser()
+        self._model = storage.load_model(self._folder)
+
+    @property
+    def labels(self) -> list[str]:
+        """The trained labels, then the enrolled ones."""
+        return list(self._model.labels)
+
+    def identify(self, lines: Lines) -> dict[str, Any]:
+        """Who says these: `labels` with their probabilities, and what each of the `lines` gave."""
+        bag = _bag(lines)
+        probabilities = self._model.probabilities([bag])[0]
+        ranked = _ranked(self.labels, probabilities)
+        return {"labels": ranked, "lines": explain(self._model, bag, int(probabilities.argmax()))}
+
+    def embed(self, lines: Lines) -> np.ndarray:
+        """The persona embedding of whoever says `lines`."""
+        return read(self._model.evidence.network, [_bag(lines)])[0][0]
+
+    def similar(self, name: str) -> dict[str, float]:
+        """The other personas by their similarity to `name`, from 1 down to -1."""
+        roster, number = self._model.roster, self._model.known(name)
+        ranked = _ranked(self.labels, roster.similarities(roster.keys)[number])
+        return {label: value for label, value in ranked.items() if label != self.labels[number]}
+
+    def enroll(self, name: str, lines: Lines, *, replace: bool = False) -> None:
+        """Add a persona to the saved model, without training."""
+        model, name = self._model, name.strip()
+        if not name:
+            raise InputError("A persona needs a name.")
+        key = model.evidence.keys([_bag(lines)])
+        with FileLock(self._folder / ".lock"):
+            # Read again, as someone else may have enrolled a persona since.
+            model.roster = storage.load_roster(self._folder, model.roster.trained)
+            number = model.number(name)
+            if number is not None and number < model.roster.trained:
+                raise InputError(f"The model was trained on {name!r}. Choose another name.")
+            if number is not None and not replace:
+                raise InputError(f"{name!r} is enrolled. Choose another name, or add --replace.")
+            roster = model.roster.written(name, key)
+            storage.save_roster(roster, self._folder)
+            model.roster = roster
+
+    def evaluate(
+        self,
+        data: Source,
+        *,
+        snippets: int = 8,
+        labels: str | Path | None = None,
+        narrators: Iterable[str] = (),
+        seed: int = 0,
+        read_options: ReadOptions | None = None,
+    ) -> dict[str, Any]:
+        """Accuracy, macro F1 and the confusion matrix, from so many `snippets` a decision."""
+        _require_positive(snippets)
+        cast = self._cast(labels, read_options)
+        lines = read_snippets(data, read_options, "test", narrators)
+        return evaluate(self._model, lines, cast, snippets, seed)
+
+    def cluster(
+        self,
+        data: Source,
+        *,
+        clusters: int | None = None,
+        snippets: int | None = None,
+        speakers: Iterable[str] = (),
+        labels: str | Path | None = None,
+        narrators: Iterable[str] = (),
+        picture: str | Path | None = None,
+        read_options: ReadOptions | None = None,
+    ) -> dict[str, Any]:
+        """Group the speakers of `data`, or with `snippets`, bags of so many of their lines."""
+        if picture is not None:
+            _check_picture(Path(picture))
+        cast = self._cast(labels, read_options)
+        lines = spoken_by(read_snippets(data, read_options, "test", narrators), speakers)
+        bags = self._points(lines, snippets)
+        names = [bag[0].speaker for bag in bags]
+        given = [cast.label(name) for name in names]
+        count = clusters or max(min(len(set(filter(None, given))), len(bags) // 2), 2)
+        if not 1 < count <= len(bags):
+            raise InputError(f"Cannot make {count} clusters of {len(bags)} point(s).")
+        embeddings = read(self._model.evidence.network, bags)[0]
+        found = clustering.clusters_of(embeddings, count)
+        if picture is not None:
+            clustering.draw_map(embeddings, names, found, Path(picture))
+        points = [
+            {"speaker": name, "label": label, "cluster": number, "embedding": vector.tolist()}
+            for name, label, number, vector in zip(names, given, found, embeddings, strict=True)
+        ]
+        labelled = [(label, number) for label, number in zip(given, found, strict=True) if label]
+        # Where no two points share a label, purity only counts the clusters.
+        shared = len(dict(labelled)) < len(labelled)
+        purity = clustering.purity(*zip(*labelled, strict=True)) if shared else None
+        return {"clusters": count, "purity": purity, "points": points}
+
+    def _cast(self, labels: str | Path | None, options: ReadOptions | None) -> Cast:
+        known = {label.casefold(): label for label in self.labels} | self._model.cast.labels
+        given = {} if labels is None else read_cast(labels, options and options.encoding).labels
+        return Cast(known | given)
+
+    def _points(self, lines: Sequence[Snippet], snippets: int | None) -> Sequence[Bag]:
+        fewest = self._model.evidence.recipe.snippets if snippets is None else snippets
+        _require_positive(fewest)
+        counts, grouped = Counter(line.speaker for line in lines).most_common(), by_speaker(lines)
+        name_left_out([s for s, n in counts if n < fewest], f"with fewer than {fewest} lines")
+        kept = [grouped[speaker] for speaker, count in counts if count >= fewest]
+        return deal((line for own in kept for line in own), snippets) if snippets else kept
+
+
+def load_personas(folder: str | Path) -> Personas:
+    """Open a model that `train_personas` made."""
+    return Personas(folder)
+
+
+def _bag(lines: Lines) -> Bag:
+    given: list[Any] = lines.splitlines() if isinstance(lines, str) else list(lines)
+    bag = given if given and isinstance(given[0], Snippet) else lone_snippets(given)
+    if not bag:
+        raise InputError("There are no lines. Give at least one.")
+    return bag
+
+
+def _ranked(labels: Sequence[str], values: np.ndarray) -> dict[str, float]:
+    return {labels[index]: float(values[index]) for index in np.argsort(-values, kind="stable")}
+
+
+def _require_positive(snippets: int) -> None:
+    if snippets < 1:
+        raise InputError(f"A decision needs at least one snippet, not {snippets}.")
+
+
+def _check_picture(path: Path) -> None:
+    check_writable(path)
+    if path.suffix.lower() not in clustering.PICTURES:
+        raise InputError(f"Cannot draw {path}. End its name in {', '.join(clustering.PICTURES)}.")
