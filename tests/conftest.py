@@ -1,5 +1,6 @@
 import io
 import os
+import shutil
 import sys
 import tempfile
 
@@ -46,3 +47,11 @@ def wellspoken(monkeypatch, capsys):
         return stop.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))

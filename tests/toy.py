@@ -15,6 +15,9 @@ FACTS = {
 }
 OPENERS = ["tell me about the", "what about the", "how is the", "any news of the"]
 
+# What a page, a template, a terminal or a spreadsheet might take for an instruction.
+MARKUP = "=1+1 <img src=x onerror=document.title=1> <b>b</b> **c** ${2+3} {{4}} [red]$\\x$"
+
 CHATML = (
     "{{ bos_token }}{% for m in messages %}<|{{ m.role }}|> {{ m.content }}<|end|>\n{% endfor %}"
     "{% if add_generation_prompt %}<|assistant|>{% endif %}"

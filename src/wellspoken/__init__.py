@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from wellspoken.comparison.compare import compare
     from wellspoken.data import ReadOptions
     from wellspoken.errors import InputError, TrainingStopped
     from wellspoken.evaluation import evaluate, inspect
@@ -25,6 +26,7 @@ __all__ = [
     "ReadOptions",
     "TrainingStopped",
     "WithObjective",
+    "compare",
     "evaluate",
     "generate",
     "inspect",
@@ -40,6 +42,7 @@ _HOMES = {
     "ReadOptions": "data",
     "TrainingStopped": "errors",
     "WithObjective": "training.drop_in",
+    "compare": "comparison.compare",
     "evaluate": "evaluation",
     "generate": "generation.generate",
     "inspect": "evaluation",

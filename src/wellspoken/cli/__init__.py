@@ -3,7 +3,17 @@
 import sys
 from io import TextIOWrapper
 
-from wellspoken.cli import convert, demo, evaluate, generate, inspect, persona, train  # noqa: F401
+from wellspoken.cli import (  # noqa: F401
+    compare,
+    convert,
+    demo,
+    evaluate,
+    generate,
+    inspect,
+    persona,
+    playground,
+    train,
+)
 from wellspoken.cli.app import app
 from wellspoken.errors import InputError, TrainingStopped
 from wellspoken.terminal import printable

@@ -7,7 +7,7 @@ import typer
 
 from wellspoken.cli.app import app
 from wellspoken.cli.data_options import with_read_options
-from wellspoken.cli.evaluate import JsonOption, VectorsOption
+from wellspoken.cli.scoring_options import JsonOption, VectorsOption
 
 if TYPE_CHECKING:
     from wellspoken.data import ReadOptions

@@ -9,8 +9,8 @@ import typer
 
 from wellspoken.cli.app import app
 from wellspoken.cli.data_options import with_read_options
-from wellspoken.cli.evaluate import JsonOption
 from wellspoken.cli.flags import flag, with_flags
+from wellspoken.cli.scoring_options import JsonOption
 from wellspoken.errors import InputError
 from wellspoken.terminal import note
 

@@ -1,6 +1,7 @@
 """Results as tables for a terminal."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console, Group, RenderableType
@@ -8,28 +9,11 @@ from rich.table import Table
 from rich.text import Text
 
 from wellspoken.errors import InputError
+from wellspoken.evaluation.labels import figure, label
 from wellspoken.terminal import printable
 
-# A metric that is not listed here is shown under its key.
-_LABELS = {
-    "replies": "Replies",
-    "bleu": "BLEU",
-    "sacrebleu": "sacreBLEU",
-    "chrf": "chrF",
-    "similarity": "Similarity to reference",
-    "dist_1": "Dist-1 %",
-    "dist_2": "Dist-2 %",
-    "adjusted_distinct": "Adjusted distinct %",
-    "length": "Length in words",
-    "commonest": "Commonest reply %",
-    "ent_1": "Ent-1",
-    "ent_2": "Ent-2",
-    "repeats": "Repeats a word %",
-    "echo": "Echo of context %",
-    "in_character": "In character %",
-    "content_echo": "Echo of content words %",
-}
-_FRACTIONS = {"similarity", "specificity", "repetitiveness", "relatedness"}
+if TYPE_CHECKING:
+    from wellspoken.comparison.findings import Findings
 
 
 def literal(text: str, style: str = "") -> Text:
@@ -80,11 +64,35 @@ def _part(title: str, systems: Mapping[str, Mapping[str, float | None]], prefix:
     for metric in (key for key in keys if not key.startswith(("unseen_", "human_"))):
         values = [scores.get(prefix + metric) for scores in systems.values()]
         values.append(first.get(f"human_{prefix}{metric}"))
-        label = _LABELS.get(metric, metric.capitalize())
-        table.add_row(label, *(_number(metric, value) for value in values))
+        table.add_row(label(metric), *(figure(metric, value) for value in values))
     return table
 
 
-def _number(metric: str, value: float | None) -> str:
-    decimals = 0 if metric == "replies" else 3 if metric in _FRACTIONS else 2
-    return "-" if value is None else f"{value:,.{decimals}f}"
+def comparison_table(findings: "Findings") -> RenderableType:
+    baseline, *others = findings.systems
+    headers = ["", baseline, *(each for name in others for each in (name, "95% of gap")), "Human"]
+    table = new_table(findings.scope, headers=headers)
+    for metric, (first, *cells, human) in findings.table():
+        row: list[Text] = []
+        for cell in cells:
+            style = ("", "green", "red")[cell.direction]
+            row += literal(cell.score, style), literal(cell.gap, style or "dim")
+        table.add_row(metric, first.score, *row, human.score)
+    lines = []
+    for name, verdict in findings.verdicts.items():
+        lines.append(literal(f"{name} against {baseline}: {verdict['text']}", "bold"))
+        lines += (literal(f"  Warning: {each}", "yellow") for each in verdict["warnings"])
+    return Group(table, *lines)
+
+
+def votes_table(found: Mapping[str, Any]) -> RenderableType:
+    if not found["judges"]:
+        return literal("Nobody has voted yet.")
+    headers = ["", "Win %", "Loss %", "Tie %", "Fleiss' kappa", "Sign test, p"]
+    table = new_table(f"{found['system']} against {found['baseline']}", headers=headers)
+    formats = {"win": ".1f", "loss": ".1f", "tie": ".1f", "kappa": ".2f", "p": ".2g"}
+    for criterion, row in found["criteria"].items():
+        cells = ("-" if row[key] is None else format(row[key], f) for key, f in formats.items())
+        table.add_row(criterion.capitalize(), *cells)
+    judges = ", ".join(f"{name} {count}" for name, count in found["judges"].items())
+    return Group(table, literal(f"Pairs judged, of {found['pairs']}: {judges}"))

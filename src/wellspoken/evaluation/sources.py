@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wellspoken.attributes import DEFAULT_VECTORS
 from wellspoken.data import Conversation, ReadOptions, Source, has_split, read_corpus
@@ -11,6 +12,9 @@ from wellspoken.evaluation.replies_file import read_replies
 from wellspoken.evaluation.scored import Scores
 from wellspoken.generation.reply import Reply
 from wellspoken.terminal import note
+
+if TYPE_CHECKING:
+    from wellspoken.personas.character import Character
 
 
 def evaluate(
@@ -39,13 +43,7 @@ def evaluate(
         raise InputError(f"The limit is {limit}. Give 1 or more, or none to score every reply.")
 
     def evaluator_for(known: list[Conversation] | None, test: list[Conversation]) -> Evaluator:
-        character = None
-        if persona is not None:
-            from wellspoken.personas.character import Character  # Imports torch.
-
-            character = Character(persona, persona_label, test)
-        elif persona_label:
-            raise InputError("--persona-label names a persona of a model. Add --persona DIR.")
+        character = character_for(persona, persona_label, test)
         models = vectors, similarity_model, fluency_model
         return Evaluator(known or test, *models, trained=bool(known), character=character)
 
@@ -88,6 +86,18 @@ def evaluate(
     evaluator = evaluator_for(known, test.conversations)
     replies = generate(model, data, limit=limit, read_options=read_options)
     return evaluator.report(evaluator.score(replies))
+
+
+def character_for(
+    persona: str | Path | None, label: str | None, chats: list[Conversation]
+) -> "Character | None":
+    if persona is None:
+        if label:
+            raise InputError("--persona-label names a persona of a model. Add --persona DIR.")
+        return None
+    from wellspoken.personas.character import Character  # Imports torch.
+
+    return Character(persona, label, chats)
 
 
 def _replies_in_file(path: str | Path, limit: int | None) -> list[Reply]:

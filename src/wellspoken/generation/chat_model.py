@@ -1,6 +1,6 @@
 """A trained model, ready to reply."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,7 @@ from wellspoken.generation.beams import beam_search
 from wellspoken.generation.choosing import Chooser, tallying
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.reranking import Reranker
-from wellspoken.models.decoding import batches, decode
+from wellspoken.models.decoding import batches, choices, decode
 from wellspoken.models.hardware import Precision, best_device, tune_process, uses_bfloat16
 from wellspoken.models.loading import load_model, load_tokenizer, position_limit
 from wellspoken.models.packing import try_packing
@@ -49,21 +49,25 @@ class ChatModel:
 
     def reply(self, messages: Messages, decoding: Decoding | None = None) -> str:
         """Answer one text, or a list of `{"role", "content"}` messages."""
-        given = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
-        return self._replies([[Turn(**message) for message in given]], decoding or Decoding())[0]
+        return self._replies([_turns(messages)], decoding or Decoding())[0]
+
+    def stream(self, messages: Messages, decoding: Decoding | None = None) -> Iterator[str]:
+        """The reply as it grows. Beam search and reranking give it whole."""
+        decoding = decoding or Decoding()
+        if decoding.beams > 1 or decoding.rerank:
+            yield self.reply(messages, decoding)
+            return
+        prompts, new_tokens = self._prompts([_turns(messages)], decoding)
+        chooser = Chooser(decoding, self._stop_tokens, self._model.device)
+        how = self._stop_tokens, new_tokens, chooser, self._bare_prompt(decoding)
+        tokens: list[int] = []
+        for _, chosen in choices(self._model, prompts, *how):
+            tokens += chosen.tolist()
+            yield self._text(tokens)
 
     def _replies(self, contexts: Sequence[Sequence[Turn]], decoding: Decoding) -> list[str]:
-        if missing := [name for name in decoding.controls if name not in self.controls]:
-            raise InputError(
-                f"{self._run} was not trained with a {missing[0]} control. Leave that option "
-                "out, or train with the `wellspoken` objective and --set controls=true."
-            )
         reranker = self._reranker if decoding.rerank else None
-        new_tokens, room = self._lengths(decoding)
-        fitted = [self._renderer.prompt(context, room, decoding.controls) for context in contexts]
-        if shortened := sum(bool(prompt.dropped_turns or prompt.cut) for prompt in fitted):
-            note(f"Contexts shortened to {room:,} tokens, oldest turns first: {shortened:,}")
-        prompts = [prompt.tokens for prompt in fitted]
+        prompts, new_tokens = self._prompts(contexts, decoding)
         chooser = Chooser(decoding, self._stop_tokens, self._model.device)
         if reranker is None:
             return [self._text(tokens) for tokens, _ in self._write(prompts, new_tokens, chooser)]
@@ -83,6 +87,24 @@ class ChatModel:
     def _reranker(self) -> Reranker:
         return Reranker(self._run)
 
+    def _prompts(
+        self, contexts: Sequence[Sequence[Turn]], decoding: Decoding
+    ) -> tuple[list[list[int]], int]:
+        """The prompts, and the most tokens for a reply."""
+        if missing := [name for name in decoding.controls if name not in self.controls]:
+            raise InputError(
+                f"{self._run} was not trained with a {missing[0]} control. Leave that option "
+                "out, or train with the `wellspoken` objective and --set controls=true."
+            )
+        new_tokens, room = self._lengths(decoding)
+        fitted = [self._renderer.prompt(context, room, decoding.controls) for context in contexts]
+        if shortened := sum(bool(prompt.dropped_turns or prompt.cut) for prompt in fitted):
+            note(f"Contexts shortened to {room:,} tokens, oldest turns first: {shortened:,}")
+        return [prompt.tokens for prompt in fitted], new_tokens
+
+    def _bare_prompt(self, decoding: Decoding) -> list[int] | None:
+        return self._renderer.bare_prompt if decoding.guidance else None
+
     def _lengths(self, decoding: Decoding) -> tuple[int, int]:
         """The most tokens for a reply, and for its prompt."""
         limit = position_limit(self._model.config)
@@ -97,7 +119,7 @@ class ChatModel:
     ) -> list[tuple[list[int], float]]:
         """Each reply's tokens and, for reranking, their surprisal."""
         model, decoding = self._model, chooser.decoding
-        bare_prompt = self._renderer.bare_prompt if decoding.guidance else None
+        bare_prompt = self._bare_prompt(decoding)
         written: dict[int, tuple[list[int], float]] = {}
         with progress_bar("Replying", len(prompts) if len(prompts) > 1 else None, "replies") as bar:
             bar.disable |= len(prompts) == 1
@@ -116,6 +138,11 @@ class ChatModel:
 
     def _text(self, tokens: list[int]) -> str:
         return self._renderer.text_of([each for each in tokens if each not in self._stop_tokens])
+
+
+def _turns(messages: Messages) -> list[Turn]:
+    given = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+    return [Turn(**message) for message in given]
 
 
 def load(run: str | Path, precision: Precision = "float32") -> ChatModel:

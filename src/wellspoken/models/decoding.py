@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from wellspoken.models.batch import NO_TOKEN, padded
+from wellspoken.models.batch import padded
 from wellspoken.models.packing import packs
 from wellspoken.models.readers import Prompts, read
 
@@ -31,34 +31,41 @@ def likeliest(step: Step) -> Tensor:
 
 
 @torch.no_grad()
-def decode(
+def choices(
     model: Any,
     prompts: Prompts,
     stop_tokens: Collection[int],
     max_new_tokens: int,
     choose: Callable[[Step], Tensor] = likeliest,
     bare_prompt: Sequence[int] | None = None,
-) -> list[list[int]]:
-    """Reply to each prompt, with the stop token if one is reached. Finished rows leave at once."""
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """At each step, the rows that are still writing and their tokens. Finished rows leave."""
     readers = [read(model, prompts)]
     if bare_prompt is not None:
         readers.append(read(model, [bare_prompt] * len(prompts)))
     history = padded(prompts, left=True).to(model.device)
     rows = torch.arange(len(prompts), device=model.device)
     stops = rows.new_tensor(list(stop_tokens))
-    written = rows.new_full((len(prompts), max_new_tokens), NO_TOKEN)
     for said in range(max_new_tokens):
         logits, *bare = (reader.logits for reader in readers)
         chosen = choose(Step(logits, bare[0] if bare else None, history, said, rows))
-        written[rows, said] = chosen
+        yield rows, chosen
         going = torch.isin(chosen, stops, invert=True).nonzero()[:, 0]
         if len(going) == 0 or said + 1 == max_new_tokens:
-            break
+            return
         rows, chosen = rows[going], chosen[going]
         history = torch.cat([history[going], chosen[:, None]], dim=1)
         for reader in readers:
             reader.advance(going, chosen)
-    return [[token for token in tokens if token != NO_TOKEN] for tokens in written.tolist()]
+
+
+def decode(model: Any, prompts: Prompts, *how: Any) -> list[list[int]]:
+    """The `choices` of each prompt, with the stop token if one is reached."""
+    written: list[list[int]] = [[] for _ in prompts]
+    for rows, chosen in choices(model, prompts, *how):
+        for row, token in zip(rows.tolist(), chosen.tolist(), strict=True):
+            written[row].append(token)
+    return written
 
 
 def batches(model: Any, prompts: Prompts, new_tokens: int, beams: int = 1) -> Iterator[list[int]]:

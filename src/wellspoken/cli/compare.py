@@ -1,0 +1,56 @@
+"""`wellspoken compare`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from wellspoken.cli.app import app
+from wellspoken.cli.data_options import with_read_options
+from wellspoken.cli.decoding_options import with_decoding
+from wellspoken.cli.scoring_options import JsonOption, TrainOption, with_scoring
+from wellspoken.generation.decoding_options import Decoding
+from wellspoken.terminal import note
+
+if TYPE_CHECKING:
+    from wellspoken.data import ReadOptions
+
+
+@app.command()
+@with_read_options
+@with_decoding
+@with_scoring
+def compare(
+    systems: Annotated[
+        list[str],
+        typer.Argument(metavar="RUN RUN...", help="Runs, models or replies files; baseline first."),
+    ],
+    data: Annotated[
+        str | None, typer.Option("--data", metavar="DATA", help="The conversations to reply to.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write an HTML report.")
+    ] = None,
+    train: TrainOption = None,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", min=2, help="Use the first N prompts only.")
+    ] = None,
+    as_json: JsonOption = False,
+    *,
+    scoring: dict[str, Any],
+    decoding: Decoding,
+    read_options: "ReadOptions",
+) -> None:
+    """Say whether replies got better, with intervals and a page to read them on."""
+    from wellspoken.cli.tables import comparison_table, show
+    from wellspoken.comparison.compare import findings_of
+
+    scoring |= {"train": train, "limit": limit, "decoding": decoding, "read_options": read_options}
+    findings = findings_of(systems, data, report=output, **scoring)
+    if as_json:
+        print(json.dumps(findings.as_json(), indent=2))
+    else:
+        show(comparison_table(findings))
+    if output:
+        note(f"The report is in {output}")

@@ -1,0 +1,28 @@
+"""The flags of the commands that score replies."""
+
+from typing import Annotated
+
+import typer
+
+from wellspoken.cli.flags import flag, with_flags
+
+_VECTORS = "For relatedness: a sentence-transformer or a GloVe file. [default: all-MiniLM-L6-v2]"
+_FLAGS = (
+    flag("vectors", "NAME", _VECTORS),
+    flag("similarity_model", "NAME", "The same, for similarity. [default: all-MiniLM-L12-v2]"),
+    flag("fluency_model", "NAME", "Add perplexity under this model, such as gpt2."),
+    flag("persona", "DIR", "Add how often this persona model knows the replier."),
+    flag("persona_label", "NAME", "Which of its personas. [default: the replies' speaker]"),
+)
+
+with_scoring = with_flags("scoring", _FLAGS, dict)
+
+VectorsOption = Annotated[str | None, typer.Option(metavar="NAME", help=_VECTORS)]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object, not tables.")]
+TrainOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="DATA",
+        help="The training data, for word statistics and seen pairs. A run has its own.",
+    ),
+]

@@ -1,0 +1,31 @@
+"""How metrics are shown to people."""
+
+# A metric that is not listed here is shown under its key.
+_LABELS = {
+    "replies": "Replies",
+    "bleu": "BLEU",
+    "sacrebleu": "sacreBLEU",
+    "chrf": "chrF",
+    "similarity": "Similarity to reference",
+    "dist_1": "Dist-1 %",
+    "dist_2": "Dist-2 %",
+    "adjusted_distinct": "Adjusted distinct %",
+    "length": "Length in words",
+    "commonest": "Commonest reply %",
+    "ent_1": "Ent-1",
+    "ent_2": "Ent-2",
+    "repeats": "Repeats a word %",
+    "echo": "Echo of context %",
+    "in_character": "In character %",
+    "content_echo": "Echo of content words %",
+}
+_FRACTIONS = {"similarity", "specificity", "repetitiveness", "relatedness"}
+
+
+def label(metric: str) -> str:
+    return _LABELS.get(metric, metric.capitalize())
+
+
+def figure(metric: str, value: float | None, signed: bool = False) -> str:
+    decimals = 0 if metric == "replies" else 3 if metric in _FRACTIONS else 2
+    return "-" if value is None else f"{value:{'+z' if signed else ''},.{decimals}f}"

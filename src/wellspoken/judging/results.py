@@ -1,0 +1,47 @@
+"""What the votes add up to."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from scipy.stats import binomtest
+
+from wellspoken.judging.study import CRITERIA, Study
+
+
+def results(study: Study) -> dict[str, Any]:
+    """Win, loss and tie are the system's, in per cent of the votes."""
+    votes, criteria = study.votes(), {}
+    for criterion in CRITERIA if votes else ():
+        counts = np.zeros((len(study.pairs), 3), int)  # losses, ties and wins
+        for vote in (vote for vote in votes if vote.criterion == criterion):
+            counts[vote.pair, vote.outcome + 1] += 1
+        loss, tie, win = (100 * counts.sum(0) / counts.sum()).tolist()
+        criteria[criterion] = {"win": win, "loss": loss, "tie": tie}
+        criteria[criterion] |= {"kappa": fleiss_kappa(counts), "p": sign_test(counts)}
+    judged = {(vote.judge, vote.pair) for vote in votes}
+    return {
+        "system": study.system,
+        "baseline": study.baseline,
+        "pairs": len(study.pairs),
+        "judges": dict(Counter(judge for judge, _ in sorted(judged))),
+        "criteria": criteria,
+    }
+
+
+def fleiss_kappa(counts: np.ndarray) -> float | None:
+    """From [pairs, outcomes], over the pairs with two votes or more, however many each has."""
+    counts = counts[counts.sum(1) > 1]
+    if np.count_nonzero(counts.sum(0)) < 2:
+        return None
+    judges = counts.sum(1)
+    agreement = ((counts * (counts - 1)).sum(1) / (judges * (judges - 1))).mean()
+    chance = np.square((counts / judges[:, None]).mean(0)).sum()
+    return float((agreement - chance) / (1 - chance))
+
+
+def sign_test(counts: np.ndarray) -> float | None:
+    """Two-sided. A pair counts once, for the side with more votes, as its votes go together."""
+    margins = counts[:, -1] - counts[:, 0]
+    decided = int(np.count_nonzero(margins))
+    return float(binomtest(int((margins > 0).sum()), decided).pvalue) if decided else None
