@@ -22,8 +22,7 @@ def toy_files(tmp_path_factory):
 def toy_run(toy_files, tmp_path_factory):
     """A decoder-only model that has learnt the toy set by our own recipe, with controls."""
     out = tmp_path_factory.mktemp("runs") / "toy"
-    # The owl's answer has a word twice, and must keep it.
-    settings = {"controls": True, "weights": {"repetitiveness": 0}}
+    settings = {"controls": True}
     return toy_files.train(out, "llama", objective="wellspoken", max_steps=240, settings=settings)
 
 

@@ -42,7 +42,9 @@ def test_demo_shows_before_and_after_and_a_chat_command_that_works(wellspoken, t
     )
     assert code == 0
     assert out.count("Before:") == out.count("After:") == 5 and "Dist-2" in out
-    command = shlex.split(out.splitlines()[-1].partition(": ")[2])
+    chat, report = (line.partition(": ")[2] for line in out.splitlines()[-2:])
+    assert "Most overused" in Path(report).read_text()
+    command = shlex.split(chat)
     assert wellspoken(*command[command.index("chat") :], stdin="Hello\n")[0] == 0
 
 
@@ -53,7 +55,7 @@ def test_demo_shows_before_and_after_and_a_chat_command_that_works(wellspoken, t
         (["--model", "./no/such/model"], "Cannot open the model './no/such/model'"),
         (["--batch-size", 0], "batch_size cannot be 0"),
         (["--max-length", 999], "reads at most 128 tokens"),
-        (["--set", "warmup=0.5"], "Did you mean 'settings.warm_up'?"),
+        (["--set", "strenght=0.5"], "Did you mean 'settings.strength'?"),
         (["--set", "weights.wit=2"], "settings.weights.specificity"),
         (["--set", "router"], "such as temperature=0.5"),
         (["--model", "transformer", "--lora"], "Leave out --lora"),
@@ -75,7 +77,7 @@ def test_a_mistake_exits_2_with_its_cause_and_writes_nothing(
     ("text", "message"),
     [
         ("seed = 1\nepoch = 2\n", "line 2: Unknown recipe key 'epoch'. Did you mean 'epochs'?"),
-        ("\ufeff# x\r\n[settings]\r\nwarm_up = -1\r\n", "line 3: settings.warm_up cannot be -1"),
+        ("\ufeff# x\r\n[settings]\r\nstop = -1\r\n", "line 3: settings.stop cannot be -1"),
         ("seed = 1\nepochs: 2\n", "at line 2"),
         ("format_version = 2\n", "line 1: format_version cannot be 2"),
     ],

@@ -14,7 +14,7 @@ import wellspoken
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import collate
 from wellspoken.models.examples import render
-from wellspoken.objectives.likelihood import Shift, Targets, plain_token_loss, token_loss
+from wellspoken.objectives.likelihood import Shift, plain_token_loss, token_loss
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -41,7 +41,7 @@ def test_the_fast_path_in_bfloat16_matches_the_reference_on_the_cpu(family):
         here = batch.to(device)
         with torch.autocast("cuda", torch.bfloat16):
             shift = Shift(vectors.to(device), here.reply)
-            loss = loss_of(backbone, backbone(here).tokens, Targets.exactly(here.targets), shift)
+            loss = loss_of(backbone, backbone(here).tokens, here.targets, shift)
         loss.total.backward()
         gradients = [w.grad.flatten().cpu() for w in backbone.parameters() if w.grad is not None]
         return loss.total.item(), torch.cat(gradients)

@@ -43,6 +43,19 @@ def records(count, seed=0):
     return [{"messages": messages(*conversation())} for _ in range(count)]
 
 
+DULL = "i do not know"
+TOLD = {animal: f"{animal} {FACTS[animal]}" for animal in ("cat", "bee", "owl")}
+
+
+def mostly_dull(except_for=None):
+    """Asked about an animal, three people in five do not know."""
+    return [
+        {"messages": messages(animal, reply)}
+        for animal, told in TOLD.items()
+        for reply in ([told] * 2 + [told if animal == except_for else DULL] * 3) * 4
+    ]
+
+
 def conversations(source):
     from wellspoken.data import read_corpus
 

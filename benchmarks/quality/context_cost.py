@@ -11,7 +11,7 @@ from wellspoken.models.examples import Example, render
 from wellspoken.models.hardware import best_device
 from wellspoken.models.loading import load_model, load_tokenizer, position_limit
 from wellspoken.models.renderer import Renderer
-from wellspoken.objectives.likelihood import Targets, token_loss
+from wellspoken.objectives.likelihood import token_loss
 
 
 def context_cost(run, data):
@@ -32,5 +32,5 @@ def _nats(backbone, examples):
     examples, total = sorted(examples, key=lambda example: example.spans[0].start), 0.0
     for start in range(0, len(examples), 256):
         batch = collate(examples[start : start + 256]).to(backbone.device)
-        total += token_loss(backbone, backbone(batch).tokens, Targets.exactly(batch.targets)).total
+        total += token_loss(backbone, backbone(batch).tokens, batch.targets).total
     return float(total)

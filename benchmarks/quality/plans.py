@@ -1,9 +1,10 @@
-"""What run.py can train and score. `leads` and `rivals` look at validation data only."""
+"""What run.py can train and score. `rivals` looks at validation data only."""
 
 from systems import System
 
 SCRATCH = {"model": "transformer", "batch_size": 64, "max_length": 48, "epochs": 3}
-PRETRAINED = {"model": "distilbert/distilgpt2", "learning_rate": 2.6e-4}
+PRETRAINED = {"model": "distilbert/distilgpt2", "save_steps": 100}
+SUBSET = {"conversations": 1000, "test_prompts": 2000}
 
 
 def paper():
@@ -15,25 +16,19 @@ def paper():
     ]
 
 
-def leads():
-    """Ways to put guidance into the weights, after likelihood and after the paper's loss."""
-    starts = {
-        "likelihood": {"objective": "wellspoken", "settings": {"strength": 0}},
-        "paper": {"objective": "attribute-start"},
-    }
-    ways = {
-        "wellspoken": {"likelihood_share": 0},
-        "adjusted": {"guidance": 0.5, "rarity": 0.3},
-        "weighted": {"guidance": 0.5, "rarity": 0.2},
-    }
+def recipe(seed=0):
+    """Our recipe gets fewer epochs, so that it takes no longer than plain fine-tuning."""
+    tested = SUBSET | {"validation": [], "test": [{}], "fluency": True}
+    ours = PRETRAINED | {"objective": "wellspoken", "epochs": 1.8, "seed": seed}
+    plain = PRETRAINED | {"objective": "mle", "epochs": 2, "seed": seed}
     return [
-        *(System(name, PRETRAINED | recipe | {"epochs": 2}) for name, recipe in starts.items()),
-        *(
-            System(f"{start}-{way}", _continued(start, way, settings) | {"epochs": 0.5})
-            for start in starts
-            for way, settings in ways.items()
-        ),
+        System(f"wellspoken-{seed}", ours, against=f"mle-{seed}", **tested),
+        System(f"mle-{seed}", plain, **tested),
     ]
+
+
+def seeds():
+    return [*recipe(1), *recipe(2)]
 
 
 def rivals():
@@ -49,11 +44,12 @@ def rivals():
         for overuse in (0, 10, 50)
     ]
     return [
-        System("mle", PRETRAINED | {"objective": "mle"}, validation=sampling + penalties),
+        System("mle-0", None, validation=[{}, *sampling, *penalties], **SUBSET),
         *(
             System(
                 "unlikelihood-{repetition}-{overuse}".format(**settings),
-                _continued("mle", "unlikelihood", settings) | {"max_steps": 200},
+                _continued("mle-0", "unlikelihood", settings) | {"max_steps": 60},
+                **SUBSET,
             )
             for settings in unlikelihood
         ),
@@ -64,4 +60,4 @@ def _continued(start, objective, settings):
     return PRETRAINED | {"model": f"@{start}", "objective": objective, "settings": settings}
 
 
-PLANS = {plan.__name__: plan for plan in (paper, leads, rivals)}
+PLANS = {plan.__name__: plan for plan in (paper, recipe, seeds, rivals)}

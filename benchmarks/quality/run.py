@@ -13,7 +13,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from plans import PLANS
-from systems import Place, score, train_and_reply, warm_up
+from systems import Place, score, train_and_reply
 
 
 def main():
@@ -31,7 +31,7 @@ def main():
 
     untrained = [system for name in options.plans for system in PLANS[name]()]
     unscored = [t for system in untrained for t in system.trials() if t.key not in scored]
-    trainers = ProcessPoolExecutor(options.workers, get_context("spawn"), warm_up)
+    trainers = ProcessPoolExecutor(options.workers, get_context("spawn"))
     scorers = ProcessPoolExecutor(max(options.workers // 3, 1), get_context("spawn"))
     running = {}
     while True:

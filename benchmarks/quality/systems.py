@@ -7,7 +7,8 @@ from functools import cache
 from pathlib import Path
 
 FLUENCY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-VALIDATION_PROMPTS = 3000
+VALIDATION_PROMPTS = 1000
+SMALL_VALIDATION = 60  # conversations, to pick the checkpoint of a run on a subset
 COMPARED = ["dist_2", "chrf", "similarity", "bleu", "repeats", "echo", "length", "perplexity"]
 COMPARED += ["specificity", "relatedness"]
 
@@ -32,6 +33,8 @@ class System:
     test: list[dict] = field(default_factory=list)
     against: str | None = None  # The system whose greedy test replies give paired intervals.
     fluency: bool = False
+    conversations: int | None = None  # An evenly spaced subset to train on.
+    test_prompts: int | None = None
 
     def trials(self):
         splits = {"validation": self.validation, "test": self.test}
@@ -68,6 +71,13 @@ class Place:
             self.data / corpus / (names.format(split) if isinstance(names, str) else names[split])
         )
 
+    def training(self, corpus, count):
+        from wellspoken.data import read_corpus
+
+        chats = read_corpus(self.file(corpus, "train")).conversations
+        step = len(chats) // (count or len(chats))
+        return chats[step - 1 :: step][:count]
+
     def run(self, name):
         return self.work / name
 
@@ -82,27 +92,22 @@ class Place:
         return all(self.replies(each).exists() for each in (trial, trial.baseline) if each)
 
 
-def warm_up():
-    import leads
-
-    leads.register()
-
-
 def train_and_reply(system, place):
     import torch
     from context_cost import context_cost
 
     import wellspoken
-    from wellspoken.data import write_json_lines
+    from wellspoken.data import read_corpus, write_json_lines
 
     run, valid = place.run(system.name), place.file(system.corpus, "validation")
     if system.recipe and not (run / "model").exists():
-        recipe, started = dict(system.recipe), time.perf_counter()
+        recipe, started = dict(system.recipe), time.process_time()
         if recipe["model"].startswith("@"):
             recipe["model"] = place.run(recipe["model"][1:])
-        data = place.file(system.corpus, "train")
-        wellspoken.train(data, out=run, valid=valid, resume=True, **recipe)
-        notes = {"seconds": time.perf_counter() - started, "recipe": system.recipe}
+        data = place.training(system.corpus, system.conversations)
+        checks = read_corpus(valid).conversations[: system.conversations and SMALL_VALIDATION]
+        wellspoken.train(data, out=run, valid=checks, resume=True, **recipe)
+        notes = {"cpu_seconds": time.process_time() - started, "recipe": system.recipe}
         if recipe["model"] == "transformer":
             notes["wrong_context_cost"] = context_cost(run, valid)
         (run / "benchmark.json").write_text(json.dumps(notes))
@@ -112,7 +117,7 @@ def train_and_reply(system, place):
             replies = wellspoken.generate(
                 model,
                 place.file(system.corpus, trial.split),
-                limit=VALIDATION_PROMPTS if trial.split == "validation" else None,
+                limit=VALIDATION_PROMPTS if trial.split == "validation" else system.test_prompts,
                 decoding=wellspoken.Decoding(**trial.decoding),
             )
             write_json_lines((reply._asdict() for reply in replies), place.replies(trial))
@@ -120,19 +125,19 @@ def train_and_reply(system, place):
 
 
 @cache
-def _evaluator(train, fluency):
-    from wellspoken.data import read_corpus
+def _evaluator(place, corpus, count, fluency):
     from wellspoken.evaluation import Evaluator
 
-    conversations = read_corpus(train).conversations
-    return Evaluator(conversations, fluency_model=FLUENCY_MODEL if fluency else None)
+    return Evaluator(
+        place.training(corpus, count), fluency_model=FLUENCY_MODEL if fluency else None
+    )
 
 
 def score(trial, place):
     from wellspoken.evaluation import paired_bootstrap, read_replies
 
     system, run = trial.system, place.run(trial.system.name)
-    evaluator = _evaluator(place.file(system.corpus, "train"), system.fluency)
+    evaluator = _evaluator(place, system.corpus, system.conversations, system.fluency)
     scored = evaluator.score(read_replies(place.replies(trial)))
     result = {"key": trial.key, "system": system.name, "corpus": system.corpus}
     result |= {"split": trial.split, "decoding": trial.decoding, "scores": evaluator.report(scored)}

@@ -2,8 +2,8 @@
 
 python benchmarks/speed/generation.py RUN TEST_FILE [--limit N] [--repeats 3]
 
-The second path uses nothing of wellspoken's but the prompts' tokens, and leaves out the time to
-make them.
+Both are timed from the file to the replies' text. The second path takes nothing from wellspoken
+but the reading of the file and the prompts' tokens.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 from statistics import median
 
+import torch
 from transformers import AutoTokenizer
 
 import wellspoken
@@ -43,14 +44,16 @@ def main():
     renderer = Renderer(tokenizer, model.config.is_encoder_decoder)
     room = position_limit(model.config)
     room -= 0 if renderer.encoder_decoder else model.generation_config.max_new_tokens
-    pairs = pairs_of(read_corpus(options.data).conversations)[: options.limit]
-    prompts = [renderer.prompt(pair.context, room).tokens for pair in pairs]
+
+    def prompts():
+        pairs = pairs_of(read_corpus(options.data).conversations)[: options.limit]
+        return [renderer.prompt(pair.context, room).tokens for pair in pairs]
 
     paths = {
         "wellspoken": lambda: [
             each.reply for each in wellspoken.generate(ours, options.data, limit=options.limit)
         ],
-        "transformers": lambda: with_transformers(model, tokenizer, prompts),
+        "transformers": lambda: with_transformers(model, tokenizer, prompts()),
     }
     seconds, replies = {name: [] for name in paths}, {}
     for _ in range(options.repeats):
@@ -58,7 +61,12 @@ def main():
             started = time.perf_counter()
             replies[name] = path()
             seconds[name].append(time.perf_counter() - started)
-    result = {"model": model.config.model_type, "replies": len(prompts), "seconds": seconds}
+    result = {
+        "model": model.config.model_type,
+        "replies": len(replies["wellspoken"]),
+        "seconds": seconds,
+    }
+    result["threads"] = torch.get_num_threads()
     result["speed_up"] = median(seconds["transformers"]) / median(seconds["wellspoken"])
     result["different"] = sum(a != b for a, b in zip(*replies.values(), strict=True))
     print(json.dumps(result, indent=1))

@@ -27,7 +27,7 @@ SYSTEMS = {
     "mle": {"objective": "mle"},
     "attribute": {"objective": "attribute", "settings": {"warm_up": 0}},
     "attribute-lora": {"objective": "attribute", "settings": {"warm_up": 0}, "lora": True},
-    "steering": {"objective": "wellspoken", "settings": {"likelihood_share": 0}},
+    "wellspoken": {"objective": "wellspoken"},
 }
 
 

@@ -100,7 +100,7 @@ def test_the_report_draws_training_and_fits_a_phone(compare, browser, toy_files,
     page = browser.new_page(viewport={"width": 360, "height": 700})
     page.goto((tmp_path / "r.html").as_uri())
     captions = page.locator("figcaption").all_text_contents()
-    assert {"Specificity", "paper: router shares", "toy: steering"} <= set(captions)
+    assert {"Specificity", "paper: router shares", "toy: wellspoken"} <= set(captions)
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 

@@ -33,9 +33,6 @@ def test_logits_of_the_reply_states_give_the_models_own_loss(family):
         expected = model(input_ids=tokens).logits[0, span.start - 1 : span.end - 1]
     assert_close(logits, expected, atol=1e-5, rtol=1e-4)
     assert backbone.head_is_linear == (family not in ("soft-capped", "scaled"))
-    few = torch.tensor([[3, 7]]).expand(len(batch.targets), 2)
-    states = backbone(batch).tokens
-    assert_close(backbone.logits_of(states, few), backbone.logits(states)[:, [3, 7]])
 
 
 @pytest.mark.parametrize("family", FAMILIES)

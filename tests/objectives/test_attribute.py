@@ -9,7 +9,7 @@ from torch.testing import assert_close
 
 from wellspoken.models.batch import NO_TOKEN
 from wellspoken.objectives import likelihood
-from wellspoken.objectives.likelihood import Shift, Targets, token_loss
+from wellspoken.objectives.likelihood import Shift, token_loss
 from wellspoken.objectives.perturbation import restore_meaning
 
 ONLY_SPECIFICITY = {"repetitiveness": 0, "relatedness": 0, "informativeness": 0}
@@ -26,7 +26,7 @@ def shifts_for(bench, attribute):
 def test_a_negative_lowers_its_indicator_and_a_positive_raises_it(bench, attribute):
     bench = bench()
     states, context, down, up = shifts_for(bench, attribute)
-    targets = Targets.exactly(bench.batch.targets)
+    targets = bench.batch.targets
     first = token_loss(bench.backbone, states.tokens, targets, Shift(up, bench.batch.reply))
 
     def probability(shift):
@@ -44,7 +44,7 @@ def test_the_second_stage_lowers_the_kl(bench, family):
     states, _, _, up = shifts_for(bench, 0)
 
     def loss(shift):
-        targets = Targets.exactly(bench.batch.targets)
+        targets = bench.batch.targets
         return token_loss(bench.backbone, states.tokens, targets, Shift(shift, bench.batch.reply))
 
     first = loss(up)

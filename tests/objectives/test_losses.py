@@ -15,7 +15,7 @@ from wellspoken.models.examples import Example, render
 from wellspoken.objectives.gathering import Peers
 from wellspoken.objectives.indicators import Indicators, indicator_loss
 from wellspoken.objectives.info_nce import in_batch_negatives, info_nce, similarity
-from wellspoken.objectives.likelihood import Shift, Targets, plain_token_loss, token_loss
+from wellspoken.objectives.likelihood import Shift, plain_token_loss, token_loss
 from wellspoken.objectives.perturbation import perturbations, restore_meaning
 from wellspoken.objectives.router import choose, gumbel_noise, imbalance
 from wellspoken.objectives.unlikelihood import in_repeated_ngram, overuse, unlikelihood
@@ -39,7 +39,7 @@ def test_eq_2_and_8(two_words, loss_of):
     states = state(log(3), 0.0).requires_grad_()
     shift = Shift(state(0.0, log(3)), tensor([0]))
 
-    loss = loss_of(two_words, states, Targets.exactly(tensor([1])), shift)
+    loss = loss_of(two_words, states, tensor([1]), shift)
     loss.total.backward()
 
     kl = 0.75 * log(0.75 / 0.5) + 0.25 * log(0.25 / 0.5)
@@ -51,10 +51,12 @@ def test_eq_2_and_8(two_words, loss_of):
 
 
 @pytest.mark.parametrize("loss_of", [token_loss, plain_token_loss])
-def test_cross_entropy_to_a_distribution(two_words, loss_of):
-    targets = Targets(tensor([[1, 0]]), tensor([[0.4, 0.6]]))
-    loss = loss_of(two_words, state(log(3), 0.0), targets)
-    assert loss.total.item() == approx(-0.4 * log(0.25) - 0.6 * log(0.75))
+def test_cross_entropy_with_a_margin(two_words, loss_of):
+    def margins(rows):
+        return torch.nn.functional.pad(tensor([[log(2)]]), (0, two_words.vocabulary_size - 1))
+
+    loss = loss_of(two_words, state(log(3), 0.0), tensor([1]), margins=margins)
+    assert loss.total.item() == approx(log(3 * 2 + 1))
 
 
 def test_eq_3():

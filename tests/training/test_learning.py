@@ -30,10 +30,6 @@ def test_attribute_learns_replies_that_depend_on_the_context(toy_files, tmp_path
 
 def test_our_own_recipe_learns_them_too(toy_run):
     assert answers(toy_run) == RIGHT
-    assert sorted(file.name for file in (toy_run / "logs").iterdir()) == [
-        "likelihood.jsonl",
-        "steering.jsonl",
-    ]
 
 
 @pytest.mark.parametrize(
@@ -54,6 +50,7 @@ def test_objectives_and_backbones_combine(toy_files, tmp_path, objective, family
     run = toy_files.train(tmp_path / "run", family, precision="auto", **options)
 
     first_stage = next(f for f in sorted((run / "logs").iterdir())).read_text().splitlines()
-    losses = [entry["eval_nll"] for entry in map(json.loads, first_stage) if "eval_nll" in entry]
+    key = "eval_margin_loss" if objective == "wellspoken" else "eval_nll"
+    losses = [entry[key] for entry in map(json.loads, first_stage) if key in entry]
     assert losses[-1] < losses[0]
     assert len(wellspoken.generate(run, toy_files.test, limit=3)) == 3

@@ -51,13 +51,14 @@ def launch(toy_files, tmp_path):
 
 
 def test_kill_9_in_any_part_of_a_run(toy_files, tmp_path, launch):
-    # The from-scratch Transformer has dropout and a learnt vocabulary; the recipe has two stages.
-    options = {"objective": "wellspoken", "max_steps": 12, "save_steps": 2, "batch_size": 4}
+    # The from-scratch Transformer has dropout and a learnt vocabulary; deeprl has three stages.
+    options = {"objective": "deeprl", "max_steps": 12, "save_steps": 2, "batch_size": 4}
+    options["settings"] = {"likelihood_share": 2 / 3, "contexts": 1, "dull_replies": 1}
     moments = [
         r"recipe\.toml\.partial",  # before the first update
         r"likelihood/checkpoint-6/trainer_state\.json",  # in the middle of a save
         r"^checkpoint-8$",  # while a finished stage is tidied away
-        r"steering/checkpoint-4/whole",  # at the very end of a save
+        r"deeprl/checkpoint-2/whole",  # at the very end of a save
         r"model\.partial/README",  # in the middle of the export
     ]
     for moment in moments:
@@ -93,6 +94,7 @@ def ctrl_c(_):
     "options",
     [
         {"objective": "attribute", "lora": True},
+        {"objective": "wellspoken"},
         {"objective": "unlikelihood", "settings": {"likelihood_share": 0.3}},
     ],
 )

@@ -24,18 +24,17 @@ def demo(
 ) -> None:
     """Fine-tune a small model on a bundled sample, and show its replies before and after."""
     from wellspoken import sample
-    from wellspoken.cli.tables import literal, scores_table, show
-    from wellspoken.data import read_corpus
-    from wellspoken.evaluation import Evaluator
+    from wellspoken.cli.tables import comparison_table, literal, show
+    from wellspoken.comparison.compare import findings_of
     from wellspoken.generation.decoding_options import Decoding
-    from wellspoken.generation.generate import generate
     from wellspoken.training.train import train
 
     note("The sample is a garden shop's chats. It is model-written, and so are its references.")
     # Resuming lets the demo be run twice, or after an interruption.
     train(sample.TRAIN, model, out, resume=True)
-    briefly = Decoding(max_new_tokens=60)
-    before, after = (generate(each, sample.TEST, decoding=briefly) for each in (model, out))
+    report, briefly = out / "report.html", Decoding(max_new_tokens=60)
+    findings = findings_of([model, out], sample.TEST, report=report, decoding=briefly)
+    before, after = (scored.replies for scored in findings.systems.values())
 
     openers = [pair for pair in zip(before, after, strict=True) if len(pair[0].context) == 1]
     for old, new in openers[:_SHOWN]:
@@ -44,8 +43,7 @@ def demo(
             literal(f"  Before: {' '.join(old.reply.split())}"),
             literal(f"  After:  {' '.join(new.reply.split())}\n"),
         )
-    evaluator = Evaluator(read_corpus(sample.TRAIN).conversations)
-    systems = {"Before": before, "After": after}
-    show(scores_table({k: evaluator.report(evaluator.score(v)) for k, v in systems.items()}))
+    show(comparison_table(findings))
     program = ["wellspoken"] if which("wellspoken") else [sys.executable, "-m", "wellspoken"]
     print(f"\nChat with the result: {shlex.join([*program, 'chat', str(out)])}")
+    print(f"Read the report: {report}")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _RECIPE_FLAGS = (
     flag("model", "M", "transformer, hred, or a Hugging Face name or folder."),
-    flag("objective", "NAME", "attribute (default), mle, contrastive, unlikelihood, wellspoken."),
+    flag("objective", "NAME", "wellspoken (default), mle, attribute or another of docs/training."),
     flag("strength", "X", "How far --objective wellspoken steers. [default: 1]", float | None),
     flag("epochs", "N", "Passes over the data. [default: 3; from scratch, 10]", float | None),
     flag("max_steps", "N", "Updates in all, instead of epochs.", int | None),

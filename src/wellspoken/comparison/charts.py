@@ -52,8 +52,8 @@ def distributions(
 def training_curves(stage: str, log: Sequence[Mapping[str, Any]], number: int) -> Iterator[Chart]:
     axes = _axes(xlabel="update")
     _plot(axes, log, "loss", color=colour(number), alpha=0.5, label="training loss")
-    for key in ("eval_nll", "eval_kl"):
-        if _plot(axes, log, key, "o-", color=colour(number), label=f"validation {key[5:]}"):
+    for key in ("eval_nll", "eval_margin_loss", "eval_bound"):
+        if _plot(axes, log, key, "o-", color=colour(number), label="validation"):
             break
     yield _chart(stage, axes)
     shares = dict.fromkeys(key for entry in log for key in entry if key.startswith(_ROUTER))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from wellspoken.data import Conversation, ReadOptions, Source, pairs_of, read_corpus
+from wellspoken.data import Conversation, Exchange, ReadOptions, Source, pairs_of, read_corpus
 from wellspoken.data.conversation import Pair
 from wellspoken.errors import InputError
 from wellspoken.evaluation.replies_file import read_replies
@@ -59,7 +59,8 @@ class Prompts:
             corpus.announce()
             self.conversations, self._pairs = corpus.conversations, pairs_of(corpus.conversations)
         first = next(iter(self._files.values()), [])
-        self.exchanges = [tuple(p.exchange) for p in self._pairs] or [r[:2] for r in first]
+        asked = [pair.exchange for pair in self._pairs]
+        self.exchanges = asked or [Exchange(each.context, each.reference) for each in first]
 
     def replies(self, rows: Sequence[int], decoding: Decoding | None = None) -> list[list[Reply]]:
         """Each system's replies to these of the prompts."""

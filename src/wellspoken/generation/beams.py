@@ -12,8 +12,9 @@ from wellspoken.models.batch import NO_TOKEN, padded
 
 
 def beam_search(
-    model: Any, prompts: Sequence[Sequence[int]], max_new_tokens: int, chooser: Chooser
+    model: Any, prompts: Sequence[Sequence[int]], max_new_tokens: int, chooser: Chooser, best: int
 ) -> list[list[int]]:
+    """So many of the `best` replies to the first prompt, then to the second, and so on."""
     encoder_decoder, beams = model.config.is_encoder_decoder, chooser.decoding.beams
     tokens = padded(prompts, left=not encoder_decoder).to(model.device)
     context = padded(prompts, left=True).to(model.device).repeat_interleave(beams, 0)
@@ -26,6 +27,7 @@ def beam_search(
         input_ids=tokens.clamp(min=0),
         attention_mask=(tokens != NO_TOKEN).long(),
         num_beams=beams,
+        num_return_sequences=best,
         do_sample=False,
         max_new_tokens=max_new_tokens,
         eos_token_id=chooser.stop_tokens,

@@ -11,9 +11,11 @@ import torch
 
 from wellspoken.data import Turn
 from wellspoken.errors import InputError
+from wellspoken.generation.backward import BackwardReranker
 from wellspoken.generation.beams import beam_search
 from wellspoken.generation.choosing import Chooser, tallying
 from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.latents import Latents
 from wellspoken.generation.reranking import Reranker
 from wellspoken.models.decoding import batches, choices, decode
 from wellspoken.models.hardware import Precision, best_device, tune_process, uses_bfloat16
@@ -40,6 +42,8 @@ class ChatModel:
         stated = self._model.generation_config.eos_token_id
         stated = stated if isinstance(stated, list) else [stated]
         self._stop_tokens = sorted({self._renderer.stop_token, *stated} - {None})
+        self._latents = Latents.of(run, self._model)
+        self._backward = BackwardReranker.of(run, self._model, self._renderer)
         tune_process()
 
     @property
@@ -54,7 +58,7 @@ class ChatModel:
     def stream(self, messages: Messages, decoding: Decoding | None = None) -> Iterator[str]:
         """The reply as it grows. Beam search and reranking give it whole."""
         decoding = decoding or Decoding()
-        if decoding.beams > 1 or decoding.rerank:
+        if decoding.beams > 1 or decoding.rerank or self._backward:
             yield self.reply(messages, decoding)
             return
         prompts, new_tokens = self._prompts([_turns(messages)], decoding)
@@ -66,18 +70,21 @@ class ChatModel:
             yield self._text(tokens)
 
     def _replies(self, contexts: Sequence[Sequence[Turn]], decoding: Decoding) -> list[str]:
+        if self._backward:
+            decoding = self._backward.widened(decoding)
         reranker = self._reranker if decoding.rerank else None
         prompts, new_tokens = self._prompts(contexts, decoding)
         chooser = Chooser(decoding, self._stop_tokens, self._model.device)
         if reranker is None:
-            return [self._text(tokens) for tokens, _ in self._write(prompts, new_tokens, chooser)]
+            written = self._write(contexts, prompts, new_tokens, chooser)
+            return [self._text(tokens) for tokens, _ in written]
 
         temperature = decoding.temperature or _RERANKING_TEMPERATURE
-        rounds = [self._write(prompts, new_tokens, chooser)]
+        rounds = [self._write(contexts, prompts, new_tokens, chooser)]
         for number in range(1, decoding.rerank):
             sampling = replace(decoding, temperature=temperature, seed=decoding.seed + number)
             chooser = Chooser(sampling, self._stop_tokens, self._model.device)
-            rounds.append(self._write(prompts, new_tokens, chooser))
+            rounds.append(self._write(contexts, prompts, new_tokens, chooser))
         texts = np.array([[self._text(tokens) for tokens, _ in each] for each in rounds], object)
         means = [[nats / len(tokens) for tokens, nats in each] for each in rounds]
         spoken = [tuple(turn.content for turn in context if turn.is_speech) for context in contexts]
@@ -96,6 +103,8 @@ class ChatModel:
                 f"{self._run} was not trained with a {missing[0]} control. Leave that option "
                 "out, or train with the `wellspoken` objective and --set controls=true."
             )
+        if self._latents:
+            self._latents.seed = decoding.seed
         new_tokens, room = self._lengths(decoding)
         fitted = [self._renderer.prompt(context, room, decoding.controls) for context in contexts]
         if shortened := sum(bool(prompt.dropped_turns or prompt.cut) for prompt in fitted):
@@ -115,7 +124,11 @@ class ChatModel:
         return new_tokens, limit - (0 if self._renderer.encoder_decoder else new_tokens)
 
     def _write(
-        self, prompts: list[list[int]], new_tokens: int, chooser: Chooser
+        self,
+        contexts: Sequence[Sequence[Turn]],
+        prompts: list[list[int]],
+        new_tokens: int,
+        chooser: Chooser,
     ) -> list[tuple[list[int], float]]:
         """Each reply's tokens and, for reranking, their surprisal."""
         model, decoding = self._model, chooser.decoding
@@ -127,8 +140,11 @@ class ChatModel:
                 batch = [prompts[index] for index in indices]
                 nats = torch.zeros(len(batch), device=model.device)
                 choose = tallying(chooser, nats) if decoding.rerank else chooser
-                if decoding.beams > 1:
-                    replies = beam_search(model, batch, new_tokens, chooser)
+                if self._backward:
+                    lists = beam_search(model, batch, new_tokens, chooser, decoding.beams)
+                    replies = self._backward.best([contexts[i] for i in indices], batch, lists)
+                elif decoding.beams > 1:
+                    replies = beam_search(model, batch, new_tokens, chooser, 1)
                 else:
                     stops = self._stop_tokens
                     replies = decode(model, batch, stops, new_tokens, choose, bare_prompt)

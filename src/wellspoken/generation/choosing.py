@@ -1,6 +1,7 @@
 """From a step's logits to its tokens."""
 
 from collections.abc import Callable
+from math import log
 from typing import Any
 
 import torch
@@ -8,10 +9,8 @@ from torch import Tensor
 from transformers import TopKLogitsWarper, TopPLogitsWarper
 
 from wellspoken.generation.decoding_options import Decoding
-from wellspoken.models.batch import NO_TOKEN
 from wellspoken.models.decoding import Step
-from wellspoken.objectives.repeats import continuations
-from wellspoken.objectives.steering import guided, implausible
+from wellspoken.objectives.repeats import continuations, marked
 
 _PLAUSIBLE_SHARE = 0.1
 
@@ -21,11 +20,17 @@ def discourage_repeats(logits: Tensor, history: Tensor, decoding: Decoding) -> T
     if decoding.repetition_penalty != 1:
         penalty = decoding.repetition_penalty
         lowered = torch.where(logits < 0, logits * penalty, logits / penalty)
-        logits = torch.where(_marked(history, logits), lowered, logits)
+        logits = torch.where(marked(history, logits.shape[1]), lowered, logits)
     if decoding.no_repeat_ngram:
-        banned = _marked(continuations(history, decoding.no_repeat_ngram), logits)
+        banned = marked(continuations(history, decoding.no_repeat_ngram), logits.shape[1])
         logits = logits.masked_fill(banned, -torch.inf)
     return logits
+
+
+def guided(logits: Tensor, bare_logits: Tensor, strength: float) -> Tensor:
+    """c + w (c - u): among the plausible tokens, favour those that the context makes likelier."""
+    implausible = logits < logits.amax(1, keepdim=True) + log(_PLAUSIBLE_SHARE)
+    return (logits + strength * (logits - bare_logits)).masked_fill(implausible, -torch.inf)
 
 
 class Chooser:
@@ -38,8 +43,7 @@ class Chooser:
     def __call__(self, step: Step) -> Tensor:
         logits = self.penalised(step.logits, step.history)
         if step.bare_logits is not None:
-            scores = guided(logits, step.bare_logits, self.decoding.guidance)
-            logits = scores.masked_fill(implausible(logits, _PLAUSIBLE_SHARE), -torch.inf)
+            logits = guided(logits, step.bare_logits, self.decoding.guidance)
         if not self.decoding.temperature:
             return logits.argmax(-1)
         logits = logits / self.decoding.temperature
@@ -64,10 +68,3 @@ def tallying(choose: Callable[[Step], Tensor], nats: Tensor) -> Callable[[Step],
         return chosen
 
     return choose_and_tally
-
-
-def _marked(tokens: Tensor, logits: Tensor) -> Tensor:
-    """A mask over the vocabulary. Padding lands in a spare last column."""
-    size = logits.shape[1]
-    mask = torch.zeros(len(logits), size + 1, dtype=torch.bool, device=logits.device)
-    return mask.scatter_(1, tokens.masked_fill(tokens == NO_TOKEN, size), True)[:, :size]

@@ -1,6 +1,6 @@
 """One interface for every kind of model: a batch in; context states, reply states, head out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from wellspoken.models.batch import Batch
 from wellspoken.models.hardware import aligned, product_dtype
+from wellspoken.models.loading import position_limit
 from wellspoken.models.packing import Packing, packs, spread, try_packing
 
 _SMALLEST_GROUP, _MOST_GROUPS = 16, 4
@@ -78,20 +79,16 @@ class Backbone(nn.Module):
         head = aligned(weight, dtype), None if bias is None else aligned(bias, dtype)
         return functional.linear(states.to(dtype), *head)[:, : len(weight)]
 
-    def logits_of(self, states: Tensor, tokens: Tensor) -> Tensor:
-        """The logits of a few `tokens` for each state."""
-        if not self.head_is_linear:
-            return self._own_logits(states).gather(1, tokens)
-        weight, bias = self.linear_head()
-        with torch.autocast(states.device.type, enabled=False):
-            logits = (weight[tokens].float() @ states.float()[..., None])[..., 0]
-        return logits if bias is None else logits + bias[tokens]
-
     def linear_head(self) -> tuple[Tensor, Tensor | None]:
         layer = self.model.get_output_embeddings()
         # BART's relatives keep their bias beside the layer.
         beside = getattr(self.model, "final_logits_bias", None)
         return layer.weight, getattr(layer, "bias", None) if beside is None else beside[0]
+
+    def fitted(self, prompt: Sequence[int], reply_length: int) -> Sequence[int]:
+        """The end of `prompt` that leaves room for a reply."""
+        limit = position_limit(self.model.config)
+        return prompt[-(limit if self.encoder_decoder else limit - reply_length) :]
 
     def frozen_copy(self) -> "Backbone":
         """The model as it is now. Weights that do not train are shared, not copied."""
@@ -109,9 +106,9 @@ class Backbone(nn.Module):
         """Replies of like length apart. A CPU pays for padding, where a GPU pays for each call."""
         count = min(len(batch.row) // _SMALLEST_GROUP, _MOST_GROUPS) if batch.row.is_cpu else 1
         if count <= 1:
-            return self._encode_and_decode(batch)
+            return self.encode_and_decode(batch)
         group = batch.length.argsort(stable=True).argsort() * count // len(batch.row)
-        parts = [self._encode_and_decode(batch.only(group == each)) for each in range(count)]
+        parts = [self.encode_and_decode(batch.only(group == each)) for each in range(count)]
         missing = [int(batch.start.max()) - part.sequence.shape[1] for part in parts]
         contexts = torch.cat(
             [functional.pad(p.sequence, (0, 0, 0, n)) for p, n in zip(parts, missing, strict=True)]
@@ -119,7 +116,7 @@ class Backbone(nn.Module):
         tokens = torch.cat([part.tokens for part in parts])
         return States(batch, _ungrouped(contexts, group), _ungrouped(tokens, group[batch.reply]))
 
-    def _encode_and_decode(self, batch: Batch) -> States:
+    def encode_and_decode(self, batch: Batch) -> States:
         source = batch.tokens[:, : int(batch.start.max())]
         is_context = torch.arange(source.shape[1], device=source.device) < batch.start[:, None]
         fed = source.new_zeros(len(source), int(batch.length.max()) + 1)

@@ -13,7 +13,7 @@ from wellspoken.models.templates import CONTROLS
 NO_TOKEN = -1
 
 _LEVELS = {"low": -1, None: 0, "high": 1}
-_PER_REPLY = ("start", "length", "conversation", "wording", "bins", "controls")
+_PER_REPLY = ("start", "length", "conversation", "wording", "pair", "bins", "controls")
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Batch:
     length: Tensor
     conversation: Tensor
     wording: Tensor
+    pair: Tensor
     bins: Tensor  # [replies, attributes]
     controls: Tensor  # [replies, controls]: -1 for low, 1 for high, otherwise 0
 
@@ -89,6 +90,7 @@ def collate(examples: Sequence[Example]) -> Batch:
         length=length,
         conversation=torch.tensor([span.conversation for span in spans]),
         wording=torch.tensor([span.wording for span in spans]),
+        pair=torch.tensor([span.pair for span in spans]),
         bins=torch.tensor([span.bins for span in spans], dtype=torch.bool),
         controls=torch.tensor(levels)[row],
         reply=reply,

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import NamedTuple
 from zlib import crc32
 
@@ -22,6 +23,7 @@ class Span(NamedTuple):
     conversation: int = -1
     wording: int = -1  # Equal for replies with the same letters and digits.
     bins: Sequence[bool] = ()
+    pair: int = -1  # Its place among all the replies that were rendered together.
 
 
 @dataclass(slots=True)
@@ -57,6 +59,7 @@ def render(
     """Render every reply once. `bins` has a row for each reply, `controls` one per conversation."""
     rendered = Rendered([], Counter())
     bins_left = iter(()) if bins is None else iter(bins.tolist())
+    places = count()
     for number, conversation in enumerate(track(conversations, "Tokenizing", "conversations")):
         chain = _Chain(renderer, max_length, controls[number] if controls else {}, rendered.notes)
         if not renderer.takes_tools:
@@ -64,7 +67,8 @@ def render(
             rendered.notes["tool turns skipped, as the chat template takes none"] += skipped
         for pair in conversation.pairs():
             wording = crc32("".join(filter(str.isalnum, pair.reply.casefold())).encode())
-            chain.add(pair.context, pair.reply, Span(0, 0, number, wording, next(bins_left, ())))
+            span = Span(0, 0, number, wording, next(bins_left, ()), next(places))
+            chain.add(pair.context, pair.reply, span)
         rendered.examples.extend(chain.examples)
     return Rendered(rendered.examples, +rendered.notes)
 

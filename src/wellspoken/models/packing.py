@@ -71,7 +71,7 @@ def try_packing(model: Any) -> None:
     tokens = torch.tensor([[0, 0, 1, 1], [0, 1, 1, 0]], device=model.device)
     packing, config, training = Packing.of(tokens), model.config, model.training
     model.eval()
-    expected = model(input_ids=tokens, use_cache=False).logits
+    expected = model(input_ids=tokens, attention_mask=tokens >= 0, use_cache=False).logits
     own, config._attn_implementation = config._attn_implementation, ATTENTION
     kept = packing.place.flatten()
     packed = model(**packing.inputs(), use_cache=False, logits_to_keep=kept).logits[0]

@@ -2,8 +2,14 @@
 
 from wellspoken.objectives.attribute import AttributeSettings
 from wellspoken.objectives.base import Settings
+from wellspoken.objectives.baselines.adversarial import AdversarialSettings
+from wellspoken.objectives.baselines.cvae import CvaeSettings
+from wellspoken.objectives.baselines.deeprl import DeepRlSettings
+from wellspoken.objectives.baselines.dialogwae import DialogWaeSettings
+from wellspoken.objectives.baselines.gcl import GclSettings
+from wellspoken.objectives.baselines.mmi import MmiSettings
 from wellspoken.objectives.contrastive import ContrastiveSettings
-from wellspoken.objectives.distillation import WellspokenSettings
+from wellspoken.objectives.margins import WellspokenSettings
 from wellspoken.objectives.mle import MleSettings
 from wellspoken.objectives.unlikelihood import UnlikelihoodSettings
 
@@ -13,6 +19,12 @@ OBJECTIVES: dict[str, type[Settings]] = {
     "attribute": AttributeSettings,
     "contrastive": ContrastiveSettings,
     "unlikelihood": UnlikelihoodSettings,
+    "adversarial": AdversarialSettings,
+    "mmi": MmiSettings,
+    "deeprl": DeepRlSettings,
+    "cvae": CvaeSettings,
+    "dialogwae": DialogWaeSettings,
+    "gcl": GclSettings,
 }
 
-DEFAULT_OBJECTIVE = "attribute"
+DEFAULT_OBJECTIVE = "wellspoken"

@@ -12,7 +12,7 @@ from wellspoken.objectives.contrastive import ContrastiveSettings
 from wellspoken.objectives.gathering import Peers
 from wellspoken.objectives.indicators import Indicators, indicator_loss, pair_features
 from wellspoken.objectives.info_nce import in_batch_negatives, info_nce, projection, similarity
-from wellspoken.objectives.likelihood import Shift, Targets, token_loss
+from wellspoken.objectives.likelihood import Shift, token_loss
 from wellspoken.objectives.perturbation import perturbations, restore_meaning
 from wellspoken.objectives.router import choose, gumbel_noise, imbalance, router
 
@@ -61,7 +61,7 @@ class Attribute(Objective):
         self.register_buffer("weights", weights, persistent=False)
 
     def forward(self, backbone: Backbone, batch: Batch, progress: Progress) -> Outcome:
-        states, targets = backbone(batch), Targets.exactly(batch.targets)
+        states, targets = backbone(batch), batch.targets
         # The heads are tiny, and cosines over τ need more digits than bfloat16 has.
         in_float32 = torch.autocast(backbone.device.type, enabled=False)
         with in_float32:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
+from wellspoken.attributes import DEFAULT_VECTORS
+from wellspoken.data import Pair
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch
 from wellspoken.models.examples import Example
@@ -54,7 +56,10 @@ class Setup(NamedTuple):
     backbone: Backbone
     renderer: Renderer
     examples: Sequence[Example]
-    in_character: Callable[[Sequence[str]], np.ndarray] | None = None  # log odds for each text
+    pairs: Sequence[Pair] = ()  # The training replies' text, by `Batch.pair`.
+    vectors: str = DEFAULT_VECTORS
+    backward: Backbone | None = None  # What an earlier `backward` stage trained.
+    in_character: Callable[[Sequence[str]], np.ndarray] | None = None  # Log odds for each text.
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,7 @@ class Stage:
     share: float = 1.0  # of the run's epochs or updates
     learning_rate: float = 1.0  # times the recipe's
     context_dropout: float = 0.0  # the share of replies that also train without their context
+    backward: bool = False  # It trains a copy to give the last turn from the reply.
 
 
 class Weights(Table):
@@ -81,6 +87,8 @@ class Weights(Table):
 class Settings(Table):
     """An objective's `[settings]`, and the training that they describe."""
 
+    needs_encoder: ClassVar[str] = ""  # Why a decoder-only model will not do, if so.
+
     def stages(self) -> list[Stage]:
         raise NotImplementedError
 
@@ -88,6 +96,6 @@ class Settings(Table):
         """The attributes whose bins each batch must carry."""
         return []
 
-    def taught_controls(self, replies: int) -> list[str]:
-        """The controls to teach, given this many training replies."""
+    def taught_controls(self) -> list[str]:
+        """The controls that some conversations are marked with."""
         return []

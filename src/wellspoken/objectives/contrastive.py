@@ -8,7 +8,7 @@ from wellspoken.models.batch import Batch
 from wellspoken.objectives.base import Objective, Outcome, Progress, Settings, Setup, Stage
 from wellspoken.objectives.gathering import Peers
 from wellspoken.objectives.info_nce import in_batch_negatives, info_nce, projection, similarity
-from wellspoken.objectives.likelihood import Targets, token_loss
+from wellspoken.objectives.likelihood import token_loss
 
 
 class ContrastiveSettings(Settings):
@@ -30,7 +30,7 @@ class Contrastive(Objective):
 
     def forward(self, backbone: Backbone, batch: Batch, progress: Progress) -> Outcome:
         states = backbone(batch)
-        tokens = token_loss(backbone, states.tokens, Targets.exactly(batch.targets))
+        tokens = token_loss(backbone, states.tokens, batch.targets)
         outcome = Outcome(tokens.total, {"nll": (tokens.cross_entropy, len(batch.targets))})
         if progress.step < self.warm_up * progress.total:
             return outcome

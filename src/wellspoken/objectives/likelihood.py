@@ -5,6 +5,7 @@ with respect to the logits are p - y and q - p. They add up to q - y, so both te
 the same three large products as cross-entropy alone.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -17,22 +18,15 @@ _LOGITS_PER_CHUNK = {"cpu": 2**24}
 _LOGITS_PER_CHUNK_ELSEWHERE = 2**27
 
 
-class Targets(NamedTuple):
-    """The probability `mass` that each position should give to each of its `tokens`."""
-
-    tokens: Tensor  # [positions, k]
-    mass: Tensor  # [positions, k]; each row adds up to one
-
-    @classmethod
-    def exactly(cls, tokens: Tensor) -> "Targets":
-        return cls(tokens[:, None], torch.ones(len(tokens), 1, device=tokens.device))
-
-
 class Shift(NamedTuple):
     """One vector for each reply, added to every state of that reply."""
 
     vectors: Tensor  # [replies, width]
     reply: Tensor  # [positions]
+
+
+# For a run of positions, what to add to their logits: [positions, vocabulary].
+Margins = Callable[[slice], Tensor]
 
 
 class TokenLoss(NamedTuple):
@@ -43,25 +37,34 @@ class TokenLoss(NamedTuple):
 
 
 def token_loss(
-    backbone: Backbone, states: Tensor, targets: Targets, shift: Shift | None = None
+    backbone: Backbone,
+    states: Tensor,
+    targets: Tensor,
+    shift: Shift | None = None,
+    margins: Margins | None = None,
 ) -> TokenLoss:
     if not backbone.head_is_linear:
-        return plain_token_loss(backbone, states, targets, shift)
+        return plain_token_loss(backbone, states, targets, shift, margins)
     weight, bias = backbone.linear_head()
     vectors, reply = shift or (None, None)
     dtype, learning = product_dtype(states.device), torch.is_grad_enabled()
     with torch.autocast(states.device.type, enabled=False):
         return TokenLoss(
-            *_Fused.apply(states, weight, bias, vectors, reply, targets, dtype, learning)
+            *_Fused.apply(states, weight, bias, vectors, reply, targets, margins, dtype, learning)
         )
 
 
 def plain_token_loss(
-    backbone: Backbone, states: Tensor, targets: Targets, shift: Shift | None = None
+    backbone: Backbone,
+    states: Tensor,
+    targets: Tensor,
+    shift: Shift | None = None,
+    margins: Margins | None = None,
 ) -> TokenLoss:
     """The formulas as written: the tests' reference, and right for any output layer."""
-    log_p = backbone.logits(states).float().log_softmax(-1)
-    cross_entropy = -(targets.mass * log_p.gather(1, targets.tokens)).sum()
+    logits = backbone.logits(states).float()
+    log_p = (logits if margins is None else logits + margins(slice(None))).log_softmax(-1)
+    cross_entropy = -log_p.gather(1, targets[:, None]).sum()
     if shift is None:
         return TokenLoss(cross_entropy, cross_entropy.detach(), torch.empty(0), torch.empty(0))
 
@@ -118,7 +121,8 @@ class _Fused(torch.autograd.Function):
         bias: Tensor | None,
         vectors: Tensor | None,
         reply: Tensor,
-        targets: Targets,
+        targets: Tensor,
+        margins: Margins | None,
         dtype: torch.dtype,
         learning: bool,
     ) -> tuple[Tensor, ...]:
@@ -133,12 +137,14 @@ class _Fused(torch.autograd.Function):
         for rows in chunks(states, len(head)):
             logits = torch.nn.functional.linear(inputs[rows], head, offset)
             logits[:, size:] = -torch.inf
+            if margins is not None:
+                logits[:, :size] += margins(rows)
             log_p = logits.log_softmax(-1, dtype=torch.float32)
-            cross_entropy -= (targets.mass[rows] * log_p.gather(1, targets.tokens[rows])).sum()
+            cross_entropy -= log_p.gather(1, targets[rows, None]).sum()
             p = log_p.exp_()
             if shifted is not None:
                 shifted.apply_(p, reply[rows])
-            error = logits.copy_(p.scatter_add_(1, targets.tokens[rows], -targets.mass[rows]))
+            error = logits.copy_(p.scatter_add_(1, targets[rows, None], -p.new_ones(len(p), 1)))
             if for_states is not None:
                 for_states[rows] = error @ head
             if for_weight is not None:
@@ -160,4 +166,4 @@ class _Fused(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, scale: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
         gradients, ctx.gradients = ctx.gradients, None
-        return *(None if g is None else g.mul_(scale) for g in gradients), None, None, None, None
+        return *(None if g is None else g.mul_(scale) for g in gradients), *[None] * 5

@@ -1,11 +1,13 @@
 """Plain fine-tuning: the likelihood of the replies (eq. 2)."""
 
+from collections.abc import Callable
+
 from pydantic import Field
 
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch
-from wellspoken.objectives.base import Objective, Outcome, Progress, Settings, Stage
-from wellspoken.objectives.likelihood import Targets, token_loss
+from wellspoken.objectives.base import Objective, Outcome, Progress, Settings, Setup, Stage
+from wellspoken.objectives.likelihood import token_loss
 
 
 class MleSettings(Settings):
@@ -15,7 +17,18 @@ class MleSettings(Settings):
         return [Stage("likelihood", lambda _: Mle(), context_dropout=self.context_dropout)]
 
 
+class AfterLikelihood(Settings):
+    """For an objective that goes on from plain fine-tuning. A share of 0 skips that."""
+
+    likelihood_share: float = Field(0.8, ge=0, lt=1)
+
+    def then(self, name: str, build: Callable[[Setup], Objective], rate: float) -> list[Stage]:
+        share = self.likelihood_share
+        stages = [Stage("likelihood", lambda _: Mle(), share), Stage(name, build, 1 - share, rate)]
+        return [stage for stage in stages if stage.share]
+
+
 class Mle(Objective):
     def forward(self, backbone: Backbone, batch: Batch, progress: Progress) -> Outcome:
-        loss = token_loss(backbone, backbone(batch).tokens, Targets.exactly(batch.targets))
+        loss = token_loss(backbone, backbone(batch).tokens, batch.targets)
         return Outcome(loss.total, {"nll": (loss.cross_entropy, len(batch.targets))})

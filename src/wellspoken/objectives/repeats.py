@@ -28,3 +28,9 @@ def reply_so_far(history: Tensor, said: Tensor) -> Tensor:
 def among(candidates: Tensor, tokens: Tensor) -> Tensor:
     """Whether each of a row's candidates is one of that row's tokens."""
     return (candidates[..., None] == tokens[:, None]).any(-1)
+
+
+def marked(tokens: Tensor, size: int) -> Tensor:
+    """Each row's tokens as a mask over the vocabulary. Padding lands in a spare last column."""
+    mask = torch.zeros(len(tokens), size + 1, dtype=torch.bool, device=tokens.device)
+    return mask.scatter_(1, tokens.masked_fill(tokens == NO_TOKEN, size), True)[:, :size]

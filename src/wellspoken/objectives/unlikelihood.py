@@ -9,20 +9,17 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor
 
 from wellspoken.models.backbone import Backbone
-from wellspoken.models.batch import Batch, collate
-from wellspoken.models.decoding import decode
-from wellspoken.models.examples import Example
-from wellspoken.models.loading import position_limit
-from wellspoken.objectives.base import Objective, Outcome, Progress, Settings, Setup, Stage
-from wellspoken.objectives.mle import Mle
+from wellspoken.models.batch import Batch
+from wellspoken.objectives.base import Objective, Outcome, Progress, Setup, Stage
+from wellspoken.objectives.habits import said_in, token_shares
+from wellspoken.objectives.mle import AfterLikelihood, Mle
+from wellspoken.objectives.own_replies import joined, prompts_of, some, token_log_likelihoods, write
 from wellspoken.objectives.repeats import among, continuations
-from wellspoken.objectives.steering import Vocabulary
 
-_NEW_TOKENS = 24
 _USAGE_MEMORY = 0.95
 
 
-class UnlikelihoodSettings(Settings):
+class UnlikelihoodSettings(AfterLikelihood):
     repetition: NonNegativeFloat = 1.0  # on n-grams already in the reply or its context
     overuse: NonNegativeFloat = 10.0  # on tokens that the model says more often than people do
     ngram: PositiveInt = 3
@@ -30,12 +27,7 @@ class UnlikelihoodSettings(Settings):
     likelihood_share: float = Field(0.9, ge=0, lt=1)
 
     def stages(self) -> list[Stage]:
-        share = self.likelihood_share
-        stages = [
-            Stage("likelihood", lambda _: Mle(), share),
-            Stage("unlikelihood", lambda setup: Unlikelihood(self, setup), 1 - share, 0.5),
-        ]
-        return [stage for stage in stages if stage.share]
+        return self.then("unlikelihood", lambda setup: Unlikelihood(self, setup), 0.5)
 
 
 def unlikelihood(log_probabilities: Tensor, weights: Tensor) -> Tensor:
@@ -64,7 +56,7 @@ class Unlikelihood(Objective):
         super().__init__()
         self.settings, self.likelihood = settings, Mle()
         self.stop_token = setup.renderer.stop_token
-        human_share = (-Vocabulary.of(setup).surprisal).exp()
+        human_share = token_shares(said_in(setup.examples), setup.backbone.vocabulary_size) + 1e-4
         self.register_buffer("human_share", human_share, persistent=False)
         self.register_buffer("usage", torch.zeros_like(human_share))
 
@@ -72,23 +64,11 @@ class Unlikelihood(Objective):
         outcome = self.likelihood(backbone, batch, progress)
         if not self.training:
             return outcome
-        own = self._own_replies(backbone, batch)
+        prompts = prompts_of(batch, some(batch, self.settings.replies))
+        own = joined(backbone, prompts, write(backbone, prompts, self.stop_token))
         self.usage = _USAGE_MEMORY * self.usage + own.targets.bincount(minlength=len(self.usage))
         overused = overuse(self.usage / self.usage.sum(), self.human_share)[own.targets]
         weights = self.settings.repetition * in_repeated_ngram(own, self.settings.ngram)
         weights = (weights + self.settings.overuse * overused) * (own.targets != self.stop_token)
-        log_p = backbone.logits(backbone(own).tokens).float().log_softmax(-1)
-        penalty = unlikelihood(log_p.gather(1, own.targets[:, None])[:, 0], weights)
+        penalty = unlikelihood(token_log_likelihoods(backbone, own), weights)
         return Outcome(outcome.loss + penalty * len(batch.row) / len(own.row), outcome.tallies)
-
-    def _own_replies(self, backbone: Backbone, batch: Batch) -> Batch:
-        chosen = torch.randperm(len(batch.row))[: self.settings.replies].tolist()
-        tokens, rows, starts = batch.tokens.tolist(), batch.row.tolist(), batch.start.tolist()
-        limit = position_limit(backbone.model.config)
-        new_tokens = min(_NEW_TOKENS, limit // 2)
-        room = limit - (0 if backbone.encoder_decoder else new_tokens)
-        prompts = [tokens[rows[reply]][: starts[reply]][-room:] for reply in chosen]
-        written = decode(backbone.eval().model, prompts, [self.stop_token], new_tokens)
-        backbone.train()
-        examples = [Example.of(*each) for each in zip(prompts, written, strict=True)]
-        return collate(examples).to(batch.tokens.device)

@@ -35,9 +35,9 @@ class Cast:
         return self.groups.get(speaker.casefold(), speaker)
 
 
-def read_cast(path: str | Path, encoding: str | None = None) -> Cast:
+def read_cast(path: str | Path, options: ReadOptions | None = None) -> Cast:
     """A table with a speaker column and any of label, group and description."""
-    options = ReadOptions(encoding=encoding)
+    options = ReadOptions(encoding=options.encoding if options else None)
     reading = Reading(str(path), options, header_names=_COLUMNS["speaker"])
     cast = Cast()
     spellings: dict[str, str] = {}

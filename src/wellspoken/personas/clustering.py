@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -37,17 +38,20 @@ def draw_map(
     figure = Figure(figsize=(9, 7), layout="constrained")
     axes = figure.subplots()
     colours = "tab10" if max(clusters) < 10 else "turbo"
-    axes.scatter(*points.T, c=clusters, cmap=colours, vmax=max(*clusters, 9), alpha=0.7, lw=0)
+    x, y = points.T
+    axes.scatter(x, y, c=clusters, cmap=colours, vmax=max(*clusters, 9), alpha=0.7, lw=0)
     for speaker in list(dict.fromkeys(speakers))[:_MOST_NAMES]:
-        middle = np.median(points[np.array(speakers) == speaker], axis=0)
+        middle = tuple(np.median(points[np.array(speakers) == speaker], axis=0))
         axes.annotate(
             speaker, middle, (0, 5), textcoords="offset points", ha="center", parse_math=False
         )
     axes.set(xticks=[], yticks=[], title="Persona embeddings, coloured by cluster")
     axes.margins(0.1)
-    with replacing(path) as file, warnings.catch_warnings():
-        warnings.filterwarnings("once", "Glyph .* missing")
-        figure.savefig(file, format=path.suffix[1:].lower(), dpi=130)
+    picture = BytesIO()
+    with warnings.catch_warnings(action="once"):  # of a letter that the font lacks
+        figure.savefig(picture, format=path.suffix[1:].lower(), dpi=130)
+    with replacing(path) as file:
+        file.write(picture.getvalue())
 
 
 def _directions(embeddings: np.ndarray) -> np.ndarray:

@@ -107,4 +107,4 @@ def _best(
         return Linear(tfidf, np.zeros((0, count), np.float32), np.zeros(count, np.float32))
     features = tfidf(texts)[:, tfidf.known]
     fitted = (fit(features, setting) for setting in settings)
-    return max((Linear(tfidf, np.float32(w.T), np.float32(b)) for w, b in fitted), key=judge)
+    return max((Linear(tfidf, w.T.astype("f4"), b.astype("f4")) for w, b in fitted), key=judge)

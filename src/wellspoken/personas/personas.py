@@ -122,7 +122,7 @@ class Personas:
 
     def _cast(self, labels: str | Path | None, options: ReadOptions | None) -> Cast:
         known = {label.casefold(): label for label in self.labels} | self._model.cast.labels
-        given = {} if labels is None else read_cast(labels, options and options.encoding).labels
+        given = {} if labels is None else read_cast(labels, options).labels
         return Cast(known | given)
 
     def _points(self, lines: Sequence[Snippet], snippets: int | None) -> Sequence[Bag]:

@@ -91,9 +91,9 @@ def _load(folder: Path) -> Model:
     weights = {name: torch.tensor(array) for name, array in parts["network"].items()}
     network = Network(recipe, facts["vocabulary"], weights["descriptions"])
     network.load_state_dict(weights)
-    lexical = {name: Linear.of(**parts[name]) for name in recipe.streams if name in parts}
+    lexical = {str(name): Linear.of(**parts[name]) for name in recipe.streams if name in parts}
     return Model(
-        Evidence(network.to(best_device()).eval(), dict(lexical)),
+        Evidence(network.to(best_device()).eval(), lexical),
         facts["vocabulary"],
         Cast(facts["speakers"]),
         load_roster(folder, len(network.descriptions)),

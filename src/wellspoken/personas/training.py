@@ -31,7 +31,7 @@ def train_personas(
     """Learn who speaks how, and return the model's folder. `options` are the keys of a recipe."""
     recipe, folder = make_persona_recipe(config, options), Path(out).expanduser()
     narrators = list(narrators)
-    cast = Cast() if labels is None else read_cast(labels, read_options and read_options.encoding)
+    cast = Cast() if labels is None else read_cast(labels, read_options)
     everyone = read_snippets(data, read_options, "train", narrators)
     train = learnable(spoken_by(everyone, speakers), cast, recipe.min_lines)
     if valid is None and has_split(data, "validation", read_options):

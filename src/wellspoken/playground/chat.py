@@ -60,7 +60,7 @@ class Playground:
                 for shown in self._shown(talks.value):
                     with gr.Column(min_width=260):
                         columns.append(gr.HTML(shown, padding=False))
-            message = gr.Textbox(label="Your message", submit_btn="Send", autofocus=True)
+            message = gr.Textbox("", label="Your message", submit_btn="Send", autofocus=True)
             with gr.Row():
                 levels = [
                     gr.Radio(
@@ -72,7 +72,7 @@ class Playground:
                     for name in self.controls
                 ]
             with gr.Accordion("Settings", open=False):
-                system = gr.Textbox(label="System text")
+                system = gr.Textbox("", label="System text")
                 temperature = gr.Slider(0, 2, self.decoding.temperature, label="Temperature")
                 guidance = gr.Slider(0, 3, self.decoding.guidance, label="Guidance")
             inputs = [talks, message, system, temperature, guidance, *levels]

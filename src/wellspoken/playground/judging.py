@@ -43,7 +43,7 @@ def judging_page(study: Study) -> gr.Blocks:
         pair = gr.Number(-1, precision=0, visible="hidden")
         with gr.Column() as welcome:
             gr.Markdown(_WELCOME)
-            name = gr.Textbox(label="Your name", submit_btn="Start", autofocus=True)
+            name = gr.Textbox("", label="Your name", submit_btn="Start", autofocus=True)
         ballot = gr.HTML(padding=False)
         with gr.Column(visible=False) as form:
             with gr.Row():

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from wellspoken.attributes import DEFAULT_VECTORS
 from wellspoken.data import Source, read_corpus
+from wellspoken.errors import InputError
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch, collate
 from wellspoken.models.examples import Example
@@ -49,9 +50,13 @@ class WithObjective(nn.Module):
         renderer = Renderer(tokenizer, model.config.is_encoder_decoder)
         conversations = read_corpus(data).conversations
         longest = defaults.max_length(max_length, model.config)
-        self.examples = prepare(conversations, [], renderer, chosen, longest, vectors).train
+        if chosen.needs_encoder or any(stage.backward for stage in chosen.stages()):
+            raise InputError(f"{objective} trains more than the model. Use wellspoken.train.")
+        prepared = prepare(conversations, [], renderer, chosen, longest, vectors)
+        self.examples = prepared.train
         self.backbone = Backbone(model)
-        self.objective = chosen.stages()[-1].build(Setup(self.backbone, renderer, self.examples))
+        setup = Setup(self.backbone, renderer, self.examples, prepared.pairs, vectors)
+        self.objective = chosen.stages()[-1].build(setup)
         self.total_batches = total_batches
         self.register_buffer("batches_seen", torch.tensor(0))
         self.register_state_dict_post_hook(_untie)

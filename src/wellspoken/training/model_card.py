@@ -30,14 +30,9 @@ print(wellspoken.load("FOLDER").reply("Hello!"))"""
 
 def model_card(recipe: Recipe, renderer: Renderer) -> str:
     is_local = Path(recipe.model).is_absolute()
-    shared = recipe.model_copy(
-        update={
-            "model": Path(recipe.model).name if is_local else recipe.model,
-            "vectors": Path(recipe.vectors).name
-            if Path(recipe.vectors).exists()
-            else recipe.vectors,
-        }
-    )
+    paths = recipe.model_dump(include={"model", "vectors", "persona"}, exclude_none=True)
+    local = {key: Path(path).name for key, path in paths.items() if Path(path).exists()}
+    shared = recipe.model_copy(update=local)
     usage = _ENCODER_DECODER if renderer.encoder_decoder else _DECODER_ONLY
     header = ["library_name: transformers", "tags: [conversational, wellspoken]"]
     if not is_local and recipe.model not in FROM_SCRATCH:
@@ -49,6 +44,8 @@ def model_card(recipe: Recipe, renderer: Renderer) -> str:
         "repeat what its training conversations say, and any base model's licence applies.",
         f"```python\n{_HRED if recipe.model == 'hred' else usage}\n```",
     ]
+    if recipe.objective in ("mmi", "cvae", "dialogwae"):
+        sections.append("This is a part of the system. For all of it, open the run in wellspoken.")
     if controls := controls_of(renderer.tokenizer):
         names = " and ".join(f"`{name}`" for name in controls)
         sections.append(f'The chat template takes {names}, each `"low"` or `"high"`.')

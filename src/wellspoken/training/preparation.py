@@ -9,7 +9,7 @@ from hashlib import blake2b
 import numpy as np
 
 from wellspoken.attributes import Scorers
-from wellspoken.data import Conversation, pairs_of
+from wellspoken.data import Conversation, Pair, Turn, pairs_of
 from wellspoken.models.examples import Example, render, without_context
 from wellspoken.models.renderer import Renderer
 from wellspoken.models.templates import Controls, Level, add_controls
@@ -27,6 +27,8 @@ class Prepared:
     valid: list[Example]
     scorers: Scorers | None
     character: Character | None
+    pairs: list[Pair]
+    backward: tuple[list[Example], list[Example]]  # to train and to validate on, if a stage does
 
     def fingerprint(self) -> str:
         digest = blake2b(digest_size=16)
@@ -58,12 +60,16 @@ def prepare(
             )
             train_bins = np.column_stack([train_bins, train_odds > np.median(train_odds)])
             valid_bins = np.column_stack([valid_bins, valid_odds > np.median(train_odds)])
-    controls = settings.taught_controls(len(pairs_of(train)))
+    controls = settings.taught_controls()
     add_controls(renderer.tokenizer, controls)
     training = render(train, renderer, max_length, train_bins, _drawn(controls, len(train)))
     validation = render(valid, renderer, max_length, valid_bins, _drawn(controls, len(valid)))
     announce(training.notes + validation.notes, max_length)
-    return Prepared(training.examples, validation.examples, scorers, character)
+    backward: tuple[list[Example], list[Example]] = [], []
+    if any(stage.backward for stage in settings.stages()):
+        backward = _backward(train, renderer, max_length), _backward(valid, renderer, max_length)
+    examples = training.examples, validation.examples
+    return Prepared(*examples, scorers, character, pairs_of(train), backward)
 
 
 def announce(notes: Counter[str], max_length: int) -> None:
@@ -79,6 +85,15 @@ def with_context_dropout(
     """The examples, and a share of their replies once more without context."""
     chosen = random.Random(seed).sample(examples, round(share * len(examples)))
     return examples + [bare for each in chosen for bare in without_context(each, bare_prompt)]
+
+
+def _backward(chats: Sequence[Conversation], renderer: Renderer, max_length: int) -> list[Example]:
+    """Each reply as a prompt, answered by the turn that came before it."""
+    swapped = [
+        Conversation((Turn("user", reply), Turn("assistant", "".join(context[-1:]))))
+        for context, reply in (pair.exchange for pair in pairs_of(chats))
+    ]
+    return render(swapped, renderer, max_length).examples
 
 
 def _scores(scorers: Scorers, conversations: Sequence[Conversation]) -> np.ndarray:

@@ -29,6 +29,7 @@ class RunFolder:
         self.checkpoints = self.path / "checkpoints"
         self.logs = self.path / "logs"
         self.heads = self.path / "heads.safetensors"
+        self.backward = self.path / "backward"
         self.model = self.path / "model"
 
     @property
@@ -94,6 +95,13 @@ class RunFolder:
                 f"Cannot resume {self.path}: {'; '.join(differences[:4])}. Give the same data and "
                 f"--config {self.recipe}, or choose another --out.".replace("now None", "not set")
             )
+
+    def objective(self) -> tuple[str, dict[str, Any]]:
+        """The run's objective and its settings; none for a folder that holds no run."""
+        if not self.is_started:
+            return "", {}
+        recipe = tomllib.loads(self.recipe.read_text(encoding="utf-8"))
+        return recipe["objective"], recipe["settings"]
 
     def facts(self) -> dict[str, Any]:
         try:

@@ -32,6 +32,7 @@ class Run:
     folder: RunFolder
     start: Start
     prepared: Prepared
+    backward: Path | None = None  # The backward model's weights, once it is trained.
 
     def backbone(self, weights: Path | None) -> Backbone:
         backbone = Backbone(self.start.model())
@@ -40,34 +41,41 @@ class Run:
         return backbone
 
     def train_stages(self) -> Path:
-        """Returns the file with the last stage's best weights."""
+        """Returns the file with the chat model's best weights."""
         weights = None
         for number, stage in enumerate(self.recipe.objective_settings.stages()):
             checkpoints = Checkpoints(self.folder.checkpoints / stage.name)
             if not checkpoints.result.exists():
                 self._train(stage, self.work(stage, number), weights, checkpoints)
-            weights = checkpoints.result
+            if stage.backward:
+                self.backward = checkpoints.result
+            else:
+                weights = checkpoints.result
         assert weights is not None
         return weights
 
     def work(self, stage: Stage, number: int = 0) -> Work:
-        recipe, bare_prompt = self.recipe, self.start.renderer.bare_prompt
-        examples = with_context_dropout(
-            self.prepared.train, stage.context_dropout, bare_prompt, recipe.seed
-        )
+        recipe, prepared = self.recipe, self.prepared
+        train, valid = prepared.backward if stage.backward else (prepared.train, prepared.valid)
+        bare_prompt = self.start.renderer.bare_prompt
+        examples = with_context_dropout(train, stage.context_dropout, bare_prompt, recipe.seed)
         updates = plan(examples, recipe, stage.share, PartialState().num_processes, number)
         assert recipe.learning_rate is not None
-        return Work(
-            examples, self.prepared.valid, updates, recipe.learning_rate * stage.learning_rate
-        )
+        return Work(examples, valid, updates, recipe.learning_rate * stage.learning_rate)
 
     def learner(self, stage: Stage, weights: Path | None = None) -> Learner:
-        backbone = self.backbone(weights)
+        backbone, prepared = self.backbone(weights), self.prepared
+        setup = Setup(
+            backbone,
+            self.start.renderer,
+            prepared.train,
+            prepared.pairs,
+            self.recipe.vectors,
+            self.backbone(self.backward) if self.backward else None,
+            prepared.character.log_odds if prepared.character else None,
+        )
         torch.manual_seed(self.recipe.seed)
-        character = self.prepared.character
-        odds = character.log_odds if character else None
-        objective = stage.build(Setup(backbone, self.start.renderer, self.prepared.train, odds))
-        return Learner(backbone, objective, uses_bfloat16(self.recipe.precision))
+        return Learner(backbone, stage.build(setup), uses_bfloat16(self.recipe.precision))
 
     def _train(
         self, stage: Stage, work: Work, weights: Path | None, checkpoints: Checkpoints

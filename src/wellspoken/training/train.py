@@ -80,6 +80,11 @@ def prepared_run(
     start = Start(recipe, train)
     longest = defaults.max_length(recipe.max_length, start.config)
     settings = recipe.objective_settings
+    if settings.needs_encoder and not start.config.is_encoder_decoder:
+        raise InputError(
+            f"The {recipe.objective} objective {settings.needs_encoder}, and {recipe.model} is "
+            "decoder-only. Use transformer, hred or a pretrained encoder-decoder."
+        )
     prepared = prepare(train, valid, start.renderer, settings, longest, recipe.vectors, character)
     return Run(defaults.resolved(recipe, start.config, prepared.train), folder, start, prepared)
 
@@ -121,4 +126,7 @@ def _export(run: Run, weights: Path) -> None:
         save_file(heads, run.folder.heads)
     lengths = [span.end - span.start for example in run.prepared.train for span in example.spans]
     longest = int(1.5 * np.quantile(lengths, 0.99))
-    export(run.backbone(weights).model, run.start.renderer, run.recipe, longest, run.folder.model)
+    # The chat model goes last, as its folder marks the run finished.
+    for file, folder in ((run.backward, run.folder.backward), (weights, run.folder.model)):
+        if file is not None and not folder.exists():
+            export(run.backbone(file).model, run.start.renderer, run.recipe, longest, folder)

@@ -1,0 +1,107 @@
+"""Reinforcement learning (Li et al. 2016b), on ease of answering, information flow and coherence.
+
+An episode is one reply, where the source lets two agents talk on for a few turns.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import torch
+from pydantic import NonNegativeFloat, PositiveInt
+from torch import Tensor
+
+from wellspoken.data import Exchange
+from wellspoken.models.backbone import Backbone
+from wellspoken.models.batch import Batch
+from wellspoken.models.loading import position_limit
+from wellspoken.objectives.base import Objective, Outcome, Progress, Setup, Stage
+from wellspoken.objectives.baselines.adversarial import reinforce
+from wellspoken.objectives.baselines.mmi import as_prompt, backward_log_likelihoods, backward_stage
+from wellspoken.objectives.mle import AfterLikelihood, Mle
+from wellspoken.objectives.own_replies import (
+    Tokens,
+    joined,
+    log_likelihoods,
+    prompts_of,
+    sampled,
+    some,
+    write,
+)
+
+
+class DeepRlSettings(AfterLikelihood):
+    weight: NonNegativeFloat = 1.0  # of the policy gradient beside likelihood
+    contexts: PositiveInt = 8  # of each batch get two sampled replies
+    dull_replies: PositiveInt = 8  # the commonest in the training data
+
+    def stages(self) -> list[Stage]:
+        *likelihood, policy = self.then("deeprl", lambda setup: DeepRl(self, setup), 0.5)
+        return [*likelihood, backward_stage(self.likelihood_share or 1.0), policy]
+
+
+def reward(dull: Tensor, cosine: Tensor, forward: Tensor, backward: Tensor) -> Tensor:
+    """All log-likelihoods are per token. `dull` has a column for each dull answer to the reply."""
+    ease, flow, coherence = -dull.mean(1), -cosine.clamp(min=0.01).log(), forward + backward
+    return 0.25 * ease + 0.25 * flow + 0.5 * coherence
+
+
+class Rewards:
+    """The frozen models that judge. Not a module, so that they are not saved."""
+
+    def __init__(self, settings: DeepRlSettings, setup: Setup) -> None:
+        assert setup.backward is not None
+        self.forward, self.backward = setup.backbone.frozen_copy(), setup.backward.eval()
+        self.renderer = setup.renderer
+        commonest = Counter(pair.reply for pair in setup.pairs).most_common(settings.dull_replies)
+        self.dull = [self.renderer.reply(text) for text, _ in commonest]
+
+    @torch.no_grad()
+    def __call__(
+        self, exchanges: Sequence[Exchange], prompts: Sequence[Tokens], replies: Sequence[Tokens]
+    ) -> Tensor:
+        said = self._prompts([self.renderer.text_of(reply) for reply in replies])
+        # The same speaker's turn before this one or, where there is none, the other's.
+        earlier = self._prompts(["".join(context[-2:][:1]) for context, _ in exchanges])
+        each_dull = [prompt for prompt in said for _ in self.dull], self.dull * len(said)
+        last_turns = ["".join(context[-1:]) for context, _ in exchanges]
+        return reward(
+            log_likelihoods(self.forward, *each_dull, mean=True).view(len(said), -1),
+            torch.cosine_similarity(self._encoded(said), self._encoded(earlier)),
+            log_likelihoods(self.forward, prompts, replies, mean=True),
+            backward_log_likelihoods(self.backward, self.renderer, replies, last_turns, mean=True),
+        )
+
+    def _prompts(self, texts: Sequence[str]) -> list[list[int]]:
+        room = position_limit(self.forward.model.config)
+        return [as_prompt(self.renderer, text, room) for text in texts]
+
+    def _encoded(self, prompts: Sequence[Tokens]) -> Tensor:
+        nothing = [[self.renderer.stop_token]] * len(prompts)
+        return self.forward(joined(self.forward, prompts, nothing)).context
+
+
+class DeepRl(Objective):
+    warm_up = 1.0  # Validation likelihood does not measure the reward, so keep the last.
+
+    def __init__(self, settings: DeepRlSettings, setup: Setup) -> None:
+        super().__init__()
+        self.settings, self.likelihood, self.pairs = settings, Mle(), setup.pairs
+        self.rewards = Rewards(settings, setup)
+
+    def forward(self, backbone: Backbone, batch: Batch, progress: Progress) -> Outcome:
+        outcome = self.likelihood(backbone, batch, progress)
+        if not self.training:
+            return outcome
+        self.rewards.forward.to(backbone.device)
+        self.rewards.backward.to(backbone.device)
+        chosen = some(batch, self.settings.contexts) * 2
+        prompts = prompts_of(batch, chosen)
+        own = write(backbone, prompts, self.rewards.renderer.stop_token, sampled)
+        rewards = self.rewards([self.pairs[n].exchange for n in batch.pair[chosen]], prompts, own)
+        # Each reply's baseline is the other reply to its context.
+        loss = reinforce(
+            log_likelihoods(backbone, prompts, own), rewards, rewards.roll(len(own) // 2)
+        )
+        scale = self.settings.weight * len(batch.row) / len(own)
+        tallies = outcome.tallies | {"reward": (rewards.sum(), len(own))}
+        return Outcome(outcome.loss + scale * loss, tallies)

@@ -1,0 +1,97 @@
+"""Our own recipe: the person's token must beat each blander one by a margin.
+
+While training, every token that is blander than the person's gets a head start in the logits.
+The weights learn to overcome it, so once it is gone they lean the other way, in any server. A
+token that people choose more than two times in three still wins, however large the margin.
+"""
+
+import numpy as np
+import torch
+from pydantic import NonNegativeFloat
+from torch import Tensor
+
+from wellspoken.attributes import is_content_word, words
+from wellspoken.models.backbone import Backbone
+from wellspoken.models.batch import Batch
+from wellspoken.models.templates import CONTROLS
+from wellspoken.objectives.base import Objective, Outcome, Progress, Settings, Setup, Stage, Weights
+from wellspoken.objectives.habits import Habits, said_in
+from wellspoken.objectives.likelihood import token_loss
+from wellspoken.objectives.repeats import continuations, marked, reply_so_far
+
+_LONGEST_HISTORY = 512
+# Below these shares, rarer is no better: it would only reward slips of the tongue.
+_RARE_CONTINUATION, _RARE_TOKEN = 2e-3, 1e-4
+
+
+class WellspokenSettings(Settings):
+    strength: NonNegativeFloat = 1.0
+    weights: Weights = Weights()
+    controls: bool = False
+
+    # The margins, in nats.
+    habit: NonNegativeFloat = 0.75
+    frequency: NonNegativeFloat = 0.25
+    repeat: NonNegativeFloat = 6.5
+    topic: NonNegativeFloat = 2.5
+    stop: NonNegativeFloat = 2.0
+
+    def stages(self) -> list[Stage]:
+        return [Stage("wellspoken", lambda setup: Margins(self, setup))]
+
+    def taught_controls(self) -> list[str]:
+        return list(CONTROLS) if self.controls else []
+
+
+class Margins(Objective):
+    selects_by = "margin_loss"
+    is_content: Tensor
+    anywhere: Tensor
+
+    def __init__(self, settings: WellspokenSettings, setup: Setup) -> None:
+        super().__init__()
+        self.settings, self.stop_token = settings, setup.renderer.stop_token
+        size, weights = setup.backbone.vocabulary_size, settings.weights
+        self.habits = Habits(said_in(setup.examples), size)
+        met = np.unique(np.concatenate([example.tokens for example in setup.examples])).tolist()
+        texts = [setup.renderer.text_of([token]) for token in met]
+        is_content, anywhere = torch.zeros(size, dtype=torch.bool), torch.zeros(size)
+        is_content[met] = torch.tensor([any(map(is_content_word, words(text))) for text in texts])
+        if setup.in_character is not None:
+            odds = setup.in_character(texts) * [bool(words(text)) for text in texts]
+            anywhere[met] = -weights.character * torch.tensor(odds.clip(-2, 2)).float()
+        anywhere[self.stop_token] = weights.informativeness * settings.stop
+        self.register_buffer("is_content", is_content, persistent=False)
+        self.register_buffer("anywhere", anywhere, persistent=False)
+
+    def forward(self, backbone: Backbone, batch: Batch, progress: Progress) -> Outcome:
+        history = batch.history(min(max(batch.tokens.shape[1], 2), _LONGEST_HISTORY))
+        said, levels = batch.said, batch.controls[batch.reply]
+
+        def margins(rows: slice) -> Tensor:
+            blandness = self.blandness(history[rows], said[rows], levels[rows])
+            blandness -= blandness.gather(1, batch.targets[rows, None])
+            return blandness.clamp_(min=0).mul_(self.settings.strength)
+
+        loss = token_loss(backbone, backbone(batch).tokens, batch.targets, margins=margins)
+        return Outcome(loss.total, {"margin_loss": (loss.cross_entropy, len(batch.targets))})
+
+    def blandness(self, history: Tensor, said: Tensor, levels: Tensor) -> Tensor:
+        """How bland each token would be after each row of `history`, which ends with `said`."""
+        settings, weights, size = self.settings, self.settings.weights, len(self.is_content)
+        specificity, relatedness = (1 + levels[:, :, None]).unbind(1)
+        reply = reply_so_far(history, said)
+
+        blandness = (
+            self.habits(reply[:, -2:]).div_(_RARE_CONTINUATION).log1p_().mul_(settings.habit)
+        )
+        blandness += settings.frequency * (self.habits.unigram / _RARE_TOKEN).log1p()
+        blandness *= weights.specificity * specificity
+
+        repeats = marked(reply, size) & self.is_content | marked(continuations(history, 3), size)
+        repeats[:, self.stop_token] = False  # Ending as an earlier turn did repeats nothing.
+        blandness.add_(repeats, alpha=weights.repetitiveness * settings.repeat)
+
+        on_topic = marked(history, size) & self.is_content & ~repeats
+        blandness -= on_topic * (weights.relatedness * settings.topic * relatedness)
+        return blandness.add_(self.anywhere)

@@ -1,0 +1,103 @@
+"""The `wellspoken` objective, against values worked out by hand and by a plain loop."""
+
+from collections import Counter
+from math import log
+
+import numpy as np
+import pytest
+import torch
+import toy
+
+import wellspoken
+from wellspoken.attributes import is_content_word
+from wellspoken.models.batch import NO_TOKEN, collate
+from wellspoken.objectives.base import Progress, Setup
+from wellspoken.objectives.habits import Habits
+from wellspoken.objectives.margins import Margins, WellspokenSettings
+
+
+def test_habits_by_hand():
+    habits = Habits([np.array(reply) for reply in ([1, 2, 0], [1, 2, 0], [1, 3, 0], [3])], size=4)
+    unigram = np.array([0.3, 0.3, 0.2, 0.2])
+    # After 1: 2 twice in three, so (2 - 1) / (3 + 5); 3 only once, which is no habit.
+    bigram = 7 / 8 * unigram + [0, 0, 1 / 8, 0]
+    found = habits(torch.tensor([[NO_TOKEN, 1], [3, 1], [2, 3]]))
+    expected = [7 / 8 * bigram + [0, 0, 1 / 8, 0], bigram, unigram]
+    assert found.numpy() == pytest.approx(np.array(expected))
+
+
+@pytest.mark.parametrize("family", ["llama", "soft-capped", "t5"])
+def test_the_loss_and_its_gradient_equal_the_definition_token_by_token(bench, family):
+    weights = {"specificity": 2, "repetitiveness": 0.5}
+    made = bench(family, "wellspoken", strength=0.7, weights=weights)
+    settings, stop = made.objective.settings, made.renderer.stop_token
+    replies = [(e.tokens[: s.end].tolist(), s.start) for e in made.examples for s in e.spans]
+    counts = Counter(token for tokens, start in replies for token in tokens[start:])
+    content = [is_content_word(made.renderer.text_of([token])) for token in range(400)]
+
+    def blandness(before, start):
+        habit = made.objective.habits(torch.tensor([[NO_TOKEN, NO_TOKEN, *before[start:]][-2:]]))
+        trigrams = set(zip(before, before[1:], before[2:], strict=False))
+        for token, share in enumerate(habit[0].tolist()):
+            again = (content[token] and token in before[start:]) or (
+                *before[-2:],
+                token,
+            ) in trigrams
+            yield (
+                2 * settings.habit * log(1 + share / 2e-3)
+                + 2 * settings.frequency * log(1 + counts[token] / counts.total() / 1e-4)
+                + (settings.stop if token == stop else 0.5 * settings.repeat * again)
+                - settings.topic * (content[token] and token in before and not again)
+            )
+
+    table = torch.tensor([[*blandness(t[:n], s)] for t, s in replies for n in range(s, len(t))])
+    margins = 0.7 * (table - table.gather(1, made.batch.targets[:, None])).relu()
+    logits = made.backbone.logits(made.backbone(made.batch).tokens) + margins
+    expected = torch.nn.functional.cross_entropy(logits, made.batch.targets, reduction="sum")
+    found, weight = made.outcome().loss, made.backbone.linear_head()[0]
+    assert found.item() == pytest.approx(expected.item(), 1e-5)
+    slopes = (torch.autograd.grad(loss, weight) for loss in (found, expected))
+    torch.testing.assert_close(*slopes, atol=1e-3, rtol=1e-3)
+
+
+def test_a_strength_of_zero_is_plain_likelihood(bench):
+    assert (
+        bench("llama", "wellspoken", strength=0).outcome().loss
+        == bench("llama", "mle").outcome().loss
+    )
+
+
+@pytest.mark.parametrize("control", ["specificity", "relatedness"])
+def test_a_control_scales_its_own_margins_only(bench, control):
+    def loss(level, **weights):
+        made = bench("llama", "wellspoken", weights=weights)
+        for example in made.examples:
+            example.controls = {control: level}
+        return made.objective(made.backbone, collate(made.examples), Progress(0, 1)).loss.item()
+
+    assert loss("low") == pytest.approx(loss(None, **{control: 0}))
+    assert loss("high") == pytest.approx(loss(None, **{control: 2}))
+    assert loss("low") != pytest.approx(loss("high"))
+
+
+def test_a_word_that_is_in_character_is_less_bland(bench):
+    made = bench("llama", "wellspoken")
+    setup = Setup(made.backbone, made.renderer, made.examples)
+    setup = setup._replace(in_character=lambda texts: np.array([t == "about" for t in texts]) * 1.0)
+    fond = Margins(WellspokenSettings(weights={"character": 1.5}), setup)
+    asked = torch.tensor([[5, 6]]), torch.tensor([0]), torch.zeros(1, 2)
+    change = (fond.blandness(*asked) - made.objective.blandness(*asked))[0]
+    assert made.renderer.text_of(change.nonzero()[:, 0].tolist()) == "about"
+    assert change.sum().item() == pytest.approx(-1.5)
+
+
+def test_it_drops_a_dull_favourite_but_keeps_a_repeat_that_people_always_make(toy_files, tmp_path):
+    chats = toy.mostly_dull(except_for="owl")
+    options = {"max_steps": 80, "learning_rate": 5e-3, "batch_size": 60, "valid": chats}
+
+    def answers(objective):
+        run = toy_files.train(tmp_path / objective, "llama", chats, objective=objective, **options)
+        return list(map(wellspoken.load(run).reply, toy.TOLD))
+
+    assert answers("mle") == [toy.DULL, toy.DULL, "owl hoots and hoots all night"]
+    assert answers("wellspoken") == list(toy.TOLD.values())
