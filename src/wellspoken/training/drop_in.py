@@ -25,8 +25,8 @@ class WithObjective(nn.Module):
 
     Draw batches from `.examples` with `.collate`; calling the module on one gives `{"loss": ...}`,
     a mean over reply tokens. `total_batches` is how many this process will train on, and places
-    the end of the warm-up. Of an objective with several stages this is the last, so `wellspoken`
-    and `unlikelihood` expect a model that is already fine-tuned.
+    the end of the warm-up. Of an objective with several stages this is the last, which expects
+    a model that is already fine-tuned.
     """
 
     batches_seen: Tensor
