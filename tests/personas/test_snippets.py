@@ -53,7 +53,7 @@ def test_speakers_without_names_are_refused(tmp_path):
     "text",
     [
         "speaker,label,group,description\nAda,sage,Up,Wise.\nBo,fool,Up,\nCy,sage,Jaws,\n",
-        "\ufeffCast\r\n\r\nCharacter;Trope;Film;Description\r\n ADA;sage;UP;Wise.\r\n;;;\r\n"
+        "\ufeffCast\r\n\r\nCharacter;Trope;Film;Description\r\n ADA\xa0;sage;UP;Wise.\r\n;;;\r\n"
         "Bo;fool;Up;\r\nCy;Sage;Jaws;Wise.\r\n",
     ],
 )

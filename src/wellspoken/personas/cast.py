@@ -57,7 +57,9 @@ def read_cast(path: str | Path, options: ReadOptions | None = None) -> Cast:
                 f"of the columns {listing(record.fields)}, none is called label, group or "
                 "description. Rename one.",
             )
-        cells = {job: reading.text(record, name).strip() for job, name in found.items()}
+        if unused := [name for name in record.fields if name not in found.values()]:
+            reading.remark(f"{path}: not used: {listing(unused)}.")
+        cells = {job: " ".join(reading.text(record, name).split()) for job, name in found.items()}
         speaker, label = cells["speaker"], cells["label"] if found["label"] else cells["speaker"]
         if not (speaker and label):
             raise reading.error(record.place, "the speaker or the label is empty. Fill it in.")
@@ -67,6 +69,8 @@ def read_cast(path: str | Path, options: ReadOptions | None = None) -> Cast:
         keep(cast.descriptions, label, cells["description"], "description", record)
     if not cast.labels:
         raise reading.error(None, "there are no rows. Add one for each speaker.")
+    for remark in reading.remarks:
+        note(remark)
     return cast
 
 

@@ -53,7 +53,10 @@ def read_snippets(
 def snippets_of(scenes: Sequence[Conversation], narrators: Iterable[str] = ()) -> list[Snippet]:
     """System text is in no stream, as it may say who is speaking."""
     narrating = {name.strip().casefold() for name in (*_NARRATORS, *narrators)}
-    scripts = [[(t.name or t.role, t.content) for t in s.turns if t.is_speech] for s in scenes]
+    scripts = [
+        [(" ".join((t.name or t.role).split()), t.content) for t in scene.turns if t.is_speech]
+        for scene in scenes
+    ]
     spellings = Counter(speaker for script in scripts for speaker, _ in script)
     usual = {speaker.casefold(): speaker for speaker, _ in reversed(spellings.most_common())}
     mask = _Mask(usual.keys() - narrating)
