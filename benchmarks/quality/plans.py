@@ -1,4 +1,4 @@
-"""What run.py can train and score. `rivals` looks at validation data only."""
+"""What run.py can train and score. `decoding` and `rivals` look at validation data only."""
 
 from systems import System
 
@@ -31,6 +31,15 @@ def seeds():
     return [*recipe(1), *recipe(2)]
 
 
+def decoding():
+    """What a user would try first, on the models of `recipe`."""
+    tried = [{}, {"temperature": 0.7, "top_p": 0.9}, {"repetition_penalty": 1.2}]
+    return [
+        System("wellspoken-0", None, **SUBSET),
+        System("mle-0", None, validation=tried, **SUBSET),
+    ]
+
+
 def rivals():
     sampling = [{"temperature": t, "top_p": p} for t in (0.4, 0.7, 1.0) for p in (0.5, 0.8, 1.0)]
     penalties = [
@@ -60,4 +69,4 @@ def _continued(start, objective, settings):
     return PRETRAINED | {"model": f"@{start}", "objective": objective, "settings": settings}
 
 
-PLANS = {plan.__name__: plan for plan in (paper, recipe, seeds, rivals)}
+PLANS = {plan.__name__: plan for plan in (paper, recipe, seeds, decoding, rivals)}

@@ -53,7 +53,7 @@ def judging_page(study: Study) -> gr.Blocks:
                         label=criterion.capitalize(),
                         info=f"Which {meaning}?",
                         elem_id=criterion,
-                        min_width=250,
+                        min_width=340,
                     )
                     for criterion, meaning in CRITERIA.items()
                 ]

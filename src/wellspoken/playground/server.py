@@ -35,6 +35,7 @@ def refusal(error: InputError) -> gr.Error:
 
 def serve(page: gr.Blocks, host: str, port: int | None) -> None:
     """Print the address, and serve until interrupted."""
+    theme = gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"])
     try:
         _, address, _ = page.launch(
             server_name=host,
@@ -46,7 +47,7 @@ def serve(page: gr.Blocks, host: str, port: int | None) -> None:
             prevent_thread_lock=True,
             quiet=True,
             footer_links=[],
-            theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
+            theme=theme.set(block_info_text_color="*neutral_600"),
             css=files("wellspoken.playground").joinpath("parts.css").read_text(encoding="utf-8"),
             app_kwargs={"middleware": [Middleware(_with_policy)]},
         )
