@@ -51,16 +51,6 @@ class Batch:
         """For each reply token, how many tokens of its reply come before it."""
         return self.position - self.start[self.reply]
 
-    def after(self, prompt: Sequence[int]) -> "Batch":
-        """The same replies, each alone after `prompt`."""
-        rows = torch.arange(len(self.row), device=self.row.device)
-        tokens = self.tokens.new_full((len(rows), len(prompt) + int(self.length.max())), NO_TOKEN)
-        tokens[:, : len(prompt)] = tokens.new_tensor(prompt)
-        position = self.said + len(prompt)
-        tokens[self.reply, position] = self.targets
-        start = torch.full_like(self.start, len(prompt))
-        return replace(self, tokens=tokens, row=rows, start=start, position=position)
-
     def only(self, chosen: Tensor) -> "Batch":
         """The chosen examples of a batch that has one reply in each."""
         kept = {name: getattr(self, name)[chosen] for name in _PER_REPLY}

@@ -6,10 +6,11 @@ from typing import Any, ClassVar
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 from torch.utils.hooks import RemovableHandle
 
 from wellspoken.models.backbone import Backbone
-from wellspoken.models.batch import Batch
+from wellspoken.models.batch import NO_TOKEN, Batch
 from wellspoken.objectives.likelihood import token_loss
 from wellspoken.objectives.mle import AfterLikelihood
 
@@ -63,8 +64,8 @@ def reconstruct(
     backbone: Backbone, batch: Batch, prior: Prior, recognise: Callable[[Tensor, Tensor], Tensor]
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The replies' cross-entropy under `recognise(context, reply)`; the contexts; the latents."""
-    alone = batch.after([]).tokens
-    mask = alone >= 0
+    alone = pad_sequence(batch.targets.split(batch.length.tolist()), True, NO_TOKEN)
+    mask = alone != NO_TOKEN
     encoded = backbone.model.get_encoder()(input_ids=alone * mask, attention_mask=mask.long())
     reply, found = _mean(encoded.last_hidden_state, mask), []
 
