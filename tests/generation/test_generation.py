@@ -98,7 +98,7 @@ def test_penalties_count_context_and_reply_but_not_padding():
 def test_guidance_picks_the_plausible_token_that_the_context_helps_most():
     informed = torch.tensor([[0.6, 0.39, 0.01]]).log()
     bare = torch.tensor([[0.8, 0.2, 1e-9]]).log()
-    step = Step(informed, bare, torch.tensor([[0]]), 0, torch.tensor([0]))
+    step = Step(informed, bare, torch.tensor([[0]]), torch.tensor([0]))
     # 0.6 x 0.6 / 0.8 = 0.45 loses to 0.39 x 0.39 / 0.2 = 0.76; the last token is implausible.
     assert Chooser(Decoding(guidance=1), [], torch.device("cpu"))(step).tolist() == [1]
 

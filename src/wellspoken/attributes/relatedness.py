@@ -15,6 +15,6 @@ class Relatedness(Scorer):
         return vectors().gather(utterances)
 
     def score(self, exchanges: Sequence[Exchange]) -> Iterable[float]:
-        last_turns = [exchange.context[-1] if exchange.context else "" for exchange in exchanges]
+        last_turns = [exchange.last_turn for exchange in exchanges]
         replies = [exchange.reply for exchange in exchanges]
         return cosines(self.vectors(), self.statistics, replies, last_turns)

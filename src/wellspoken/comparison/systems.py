@@ -8,6 +8,7 @@ from wellspoken.data import Conversation, Exchange, ReadOptions, Source, pairs_o
 from wellspoken.data.conversation import Pair
 from wellspoken.errors import InputError
 from wellspoken.evaluation.replies_file import read_replies
+from wellspoken.evaluation.sources import read_training
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.reply import Reply
 from wellspoken.terminal import note
@@ -33,9 +34,7 @@ def known_conversations(
 ) -> list[Conversation]:
     """`train`, or else all that any of the runs trained on."""
     if train is not None:
-        corpus = read_corpus(train, options, "train")
-        corpus.announce()
-        return corpus.conversations
+        return read_training(train, options)
     trained = (training_conversations(system) or [] for system in systems)
     return list({repr(chat): chat for each in trained for chat in each}.values())
 

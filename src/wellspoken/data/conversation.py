@@ -65,6 +65,10 @@ class Exchange(NamedTuple):
     context: tuple[str, ...]
     reply: str
 
+    @property
+    def last_turn(self) -> str:
+        return self.context[-1] if self.context else ""
+
 
 @dataclass(frozen=True, slots=True)
 class Pair:

@@ -41,12 +41,7 @@ def evaluate(
     """
     if limit is not None and limit < 1:
         raise InputError(f"The limit is {limit}. Give 1 or more, or none to score every reply.")
-
-    def evaluator_for(known: list[Conversation] | None, test: list[Conversation]) -> Evaluator:
-        character = character_for(persona, persona_label, test)
-        models = vectors, similarity_model, fluency_model
-        return Evaluator(known or test, *models, trained=bool(known), character=character)
-
+    models = vectors, similarity_model, fluency_model
     if data is None:
         replies = _replies_in_file(source, limit)
         if train is None:
@@ -54,8 +49,9 @@ def evaluate(
                 f"Scoring {source} needs the training data, for word statistics and to tell "
                 "which pairs were seen. Add --train DATA."
             )
-        conversations = _read_training(train, read_options)
-        evaluator = evaluator_for(conversations, conversations)
+        conversations = read_training(train, read_options)
+        character = character_for(persona, persona_label, conversations)
+        evaluator = Evaluator(conversations, *models, character=character)
         return evaluator.report(evaluator.score(replies))
 
     if Path(source).is_file():
@@ -71,19 +67,21 @@ def evaluate(
     data = list(data) if isinstance(data, Iterator) else data
     test = read_corpus(data, read_options, "test")
     model = ChatModel(source)
-    known = training_conversations(source) if train is None else _read_training(train, read_options)
+    known = training_conversations(source) if train is None else read_training(train, read_options)
     if (
         known is None
         and has_split(data, "train", read_options)
         and has_split(data, "test", read_options)
     ):
-        known = _read_training(data, read_options)
+        known = read_training(data, read_options)
     if known is None:
         note(
             f"{source} comes without training data, so word statistics are taken from the test "
             "data and no pair counts as seen. To compare it with a run, add --train DATA."
         )
-    evaluator = evaluator_for(known, test.conversations)
+    character = character_for(persona, persona_label, test.conversations)
+    basis = known or test.conversations
+    evaluator = Evaluator(basis, *models, trained=bool(known), character=character)
     replies = generate(model, data, limit=limit, read_options=read_options)
     return evaluator.report(evaluator.score(replies))
 
@@ -112,7 +110,7 @@ def _replies_in_file(path: str | Path, limit: int | None) -> list[Reply]:
     return replies[:limit]
 
 
-def _read_training(source: Source, options: ReadOptions | None) -> list[Conversation]:
+def read_training(source: Source, options: ReadOptions | None) -> list[Conversation]:
     corpus = read_corpus(source, options, "train")
     corpus.announce()
     return corpus.conversations

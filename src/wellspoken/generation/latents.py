@@ -5,11 +5,11 @@ from typing import Any, Self
 from zlib import crc32
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor
 
 from wellspoken.objectives import OBJECTIVES
 from wellspoken.objectives.baselines.latent import LatentSettings, Prior, conditioning
+from wellspoken.training.learner import learnt
 from wellspoken.training.run_folder import RunFolder
 
 
@@ -27,8 +27,7 @@ class Latents:
         kind = OBJECTIVES.get(objective)
         if kind is None or not issubclass(kind, LatentSettings):
             return None
-        heads = load_file(folder.heads)
-        weights = {k.removeprefix("prior."): w for k, w in heads.items() if k.startswith("prior.")}
+        weights = learnt(folder.heads, "prior")
         prior = kind.model_validate(settings).prior(len(weights["to_shift.weight"]))
         prior.load_state_dict(weights)
         return cls(prior, model)

@@ -22,7 +22,6 @@ class Step(NamedTuple):
     logits: Tensor  # [rows, vocabulary]
     bare_logits: Tensor | None  # the same without the context, where asked for
     history: Tensor  # [rows, length]: prompt and reply so far, padded on the left
-    said: int  # how many tokens of the history are the reply's
     rows: Tensor  # which of the prompts are still being answered
 
 
@@ -48,7 +47,7 @@ def choices(
     stops = rows.new_tensor(list(stop_tokens))
     for said in range(max_new_tokens):
         logits, *bare = (reader.logits for reader in readers)
-        chosen = choose(Step(logits, bare[0] if bare else None, history, said, rows))
+        chosen = choose(Step(logits, bare[0] if bare else None, history, rows))
         yield rows, chosen
         going = torch.isin(chosen, stops, invert=True).nonzero()[:, 0]
         if len(going) == 0 or said + 1 == max_new_tokens:

@@ -47,7 +47,7 @@ def save_learnt(learner: nn.Module, state: Mapping[str, Tensor], file: Path) -> 
 
 
 def learnt(file: Path, part: str) -> dict[str, Tensor]:
-    """The saved weights of the `backbone` or the `objective`."""
+    """The saved weights of one part, such as the `backbone` or the `objective`."""
     prefix = f"{part}."
     weights = load_file(file)
     return {key.removeprefix(prefix): w for key, w in weights.items() if key.startswith(prefix)}

@@ -90,8 +90,8 @@ def with_context_dropout(
 def _backward(chats: Sequence[Conversation], renderer: Renderer, max_length: int) -> list[Example]:
     """Each reply as a prompt, answered by the turn that came before it."""
     swapped = [
-        Conversation((Turn("user", reply), Turn("assistant", "".join(context[-1:]))))
-        for context, reply in (pair.exchange for pair in pairs_of(chats))
+        Conversation((Turn("user", pair.reply), Turn("assistant", pair.exchange.last_turn)))
+        for pair in pairs_of(chats)
     ]
     return render(swapped, renderer, max_length).examples
 

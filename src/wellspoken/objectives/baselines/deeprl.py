@@ -63,7 +63,7 @@ class Rewards:
         # The same speaker's turn before this one or, where there is none, the other's.
         earlier = self._prompts(["".join(context[-2:][:1]) for context, _ in exchanges])
         each_dull = [prompt for prompt in said for _ in self.dull], self.dull * len(said)
-        last_turns = ["".join(context[-1:]) for context, _ in exchanges]
+        last_turns = [exchange.last_turn for exchange in exchanges]
         return reward(
             log_likelihoods(self.forward, *each_dull, mean=True).view(len(said), -1),
             torch.cosine_similarity(self._encoded(said), self._encoded(earlier)),

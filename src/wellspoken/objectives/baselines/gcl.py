@@ -32,7 +32,7 @@ class Groups:
 
     def __init__(self, setup: Setup, size: int) -> None:
         exchanges = [pair.exchange for pair in setup.pairs]
-        turns = ["".join(context[-1:]) for context, _ in exchanges]
+        turns = [exchange.last_turn for exchange in exchanges]
         replies = [reply for _, reply in exchanges]
         vectors = load_vectors(setup.vectors)
         statistics = vectors.gather(turns + replies)
