@@ -7,13 +7,13 @@ import pytest
 
 from wellspoken import sample
 from wellspoken.attributes import ATTRIBUTES, Scorers
-from wellspoken.data import Conversation, Exchange, Turn, pairs_of, read_corpus
+from wellspoken.data import Conversation, Exchange, Message, pairs_of, read_corpus
 from wellspoken.errors import InputError
 
 
 def chat(*texts):
     roles = ["user", "assistant"] * len(texts)
-    return Conversation(tuple(map(Turn, roles, texts)))
+    return Conversation(tuple(map(Message, roles, texts)))
 
 
 def score(name, conversations, *replies):
@@ -38,7 +38,7 @@ def test_specificity_counts_utterances_and_treats_new_words_as_rarest():
 
 def test_system_text_is_not_counted():
     plain = chat("a b", "a")
-    with_system = Conversation((Turn("system", "b c"), *plain.turns))
+    with_system = Conversation((Message("system", "b c"), *plain.turns))
     assert score("specificity", [with_system], "b") == score("specificity", [plain], "b") == [1]
 
 

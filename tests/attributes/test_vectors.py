@@ -7,7 +7,7 @@ from sentence_transformers import SentenceTransformer
 
 from wellspoken.attributes import DEFAULT_VECTORS, Scorers, load_vectors
 from wellspoken.attributes.vectors.cache import VectorCache
-from wellspoken.data import Conversation, Exchange, Turn
+from wellspoken.data import Conversation, Exchange, Message
 from wellspoken.errors import InputError
 
 
@@ -51,7 +51,7 @@ def test_a_malformed_glove_file_is_refused(tmp_path, content, message):
 def test_vectors_for_another_language_are_refused(tmp_path):
     (tmp_path / "v.txt").write_text("rose 1 2\n")
     with pytest.raises(InputError, match="no vector for any word"):
-        Scorers.fit([Conversation((Turn("user", "роза"),))], None, str(tmp_path / "v.txt"))
+        Scorers.fit([Conversation((Message("user", "роза"),))], None, str(tmp_path / "v.txt"))
 
 
 @pytest.mark.parametrize("name", ["missing.txt", "missing/model/folder", ""])

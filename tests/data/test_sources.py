@@ -3,7 +3,7 @@ from dataclasses import asdict
 
 import pytest
 
-from wellspoken.data import Conversation, ReadOptions, Turn, has_split, hold_out, read_corpus
+from wellspoken.data import Conversation, Message, ReadOptions, has_split, hold_out, read_corpus
 from wellspoken.errors import InputError
 
 
@@ -88,7 +88,9 @@ def test_options_survive_json():
 
 
 def conversations(count):
-    return [Conversation((Turn("user", "Hi"), Turn("assistant", str(n)))) for n in range(count)]
+    return [
+        Conversation((Message("user", "Hi"), Message("assistant", str(n)))) for n in range(count)
+    ]
 
 
 @pytest.mark.parametrize(("count", "held"), [(1, 0), (2, 1), (200, 10), (25_000, 1000)])

@@ -6,14 +6,16 @@ import sacrebleu
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from wellspoken.data import Conversation, Turn
+from wellspoken.data import Conversation, Message
 from wellspoken.errors import InputError
 from wellspoken.evaluation import score_replies
 from wellspoken.evaluation.fluency import Fluency
 from wellspoken.generation.reply import Reply
 
 # Eight tokens of six kinds, and six bigrams of which "the rose" is two.
-TRAIN = [Conversation((Turn("user", "water the rose"), Turn("assistant", "the rose needs sun ?")))]
+TRAIN = [
+    Conversation((Message("user", "water the rose"), Message("assistant", "the rose needs sun ?")))
+]
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import pytest
 import toy
 
-from wellspoken.data import Conversation, Turn
+from wellspoken.data import Conversation, Message
 from wellspoken.errors import InputError
 from wellspoken.models.batch import collate
 from wellspoken.models.examples import render
@@ -15,7 +15,7 @@ CHAT = toy.messages("how is the cat", "the cat purrs", "and the dog", "the dog b
 
 
 def conversation(messages, both_sides=False):
-    return Conversation(tuple(Turn(**message) for message in messages), both_sides)
+    return Conversation(tuple(Message(**message) for message in messages), both_sides)
 
 
 def with_template(template):

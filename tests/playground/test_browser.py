@@ -9,7 +9,7 @@ import pytest
 import toy
 from playwright.sync_api import expect
 
-from wellspoken.judging.study import CRITERIA
+from wellspoken.studies.study import CRITERIA
 
 expect.set_options(timeout=30_000)
 

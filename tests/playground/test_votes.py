@@ -9,8 +9,8 @@ import pytest
 import toy
 
 from wellspoken.generation.reply import Reply
-from wellspoken.judging.results import fleiss_kappa, sign_test
-from wellspoken.judging.study import CRITERIA, Study
+from wellspoken.studies.results import fleiss_kappa, sign_test
+from wellspoken.studies.study import CRITERIA, Study
 
 
 @pytest.fixture

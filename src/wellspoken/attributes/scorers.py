@@ -50,7 +50,7 @@ class Scorers:
         """Gather statistics from every spoken turn, for the attributes in `names` or for all."""
         kinds = {name: _scorer_named(name) for name in (ATTRIBUTES if names is None else names)}
         utterances = [
-            turn.content for chat in conversations for turn in chat.turns if turn.is_speech
+            turn.content for chat in conversations for turn in chat.turns if turn.is_spoken
         ]
         load = _loaded_on_demand(vectors)
         scorers = {name: kind(kind.gather(utterances, load), load) for name, kind in kinds.items()}

@@ -55,8 +55,8 @@ def playground(
     from wellspoken.playground.server import serve
 
     if judge:
-        from wellspoken.judging.sampling import open_study
         from wellspoken.playground.judging import judging_page
+        from wellspoken.studies.sampling import open_study
 
         page = judging_page(open_study(judge, runs or [], data, sample, decoding, read_options))
     else:
@@ -81,9 +81,9 @@ def votes(
     from wellspoken.cli.tables import show, votes_table
     from wellspoken.data import write_json_lines
     from wellspoken.data.files import check_writable
-    from wellspoken.judging.exports import preference_pairs, write_table
-    from wellspoken.judging.results import results
-    from wellspoken.judging.study import Study
+    from wellspoken.studies.exports import preference_pairs, write_table
+    from wellspoken.studies.results import results
+    from wellspoken.studies.study import Study
 
     study = Study(file)
     for output in filter(None, (pairs, csv)):

@@ -1,6 +1,6 @@
 """Users' files in, conversations out."""
 
-from wellspoken.data.conversation import Conversation, Exchange, Pair, Turn, pairs_of
+from wellspoken.data.conversation import Conversation, Exchange, Message, Pair, Prompt, pairs_of
 from wellspoken.data.corpus import Corpus, Source, has_split, read_corpus, read_script
 from wellspoken.data.json_files import json_lines, write_json_lines
 from wellspoken.data.options import ReadOptions
@@ -10,10 +10,11 @@ __all__ = [
     "Conversation",
     "Corpus",
     "Exchange",
+    "Message",
     "Pair",
+    "Prompt",
     "ReadOptions",
     "Source",
-    "Turn",
     "has_split",
     "hold_out",
     "json_lines",

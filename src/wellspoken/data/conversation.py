@@ -1,30 +1,35 @@
 """What every file format becomes at the door."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 Role = Literal["system", "user", "assistant", "tool"]
+# Both in OpenAI's layout, except that a call's arguments are an object and not JSON text.
+Tool = dict[str, Any]
+ToolCall = dict[str, Any]
 
 _OTHER_SIDE: dict[Role, Role] = {"user": "assistant", "assistant": "user"}
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class Message:
+    """One message. Whether it trains is a separate fact: see `Conversation.pairs`."""
+
     role: Role
     content: str
     name: str | None = None
-    tool_calls: tuple[dict[str, Any], ...] = ()
+    tool_calls: tuple[ToolCall, ...] = ()
     tool_call_id: str | None = None
-    context_only: bool = False  # Never a reply to learn from; `"weight": 0` in OpenAI-style files.
+    context_only: bool = False  # It never trains; `"weight": 0` in OpenAI-style files.
 
     @property
-    def is_speech(self) -> bool:
-        """Whether one speaker said this to the other, unlike system text and tool traffic."""
-        return self.role in _OTHER_SIDE and not self.tool_calls
+    def is_spoken(self) -> bool:
+        """Whether a person reads it, unlike system text, a tool's result or a bare tool call."""
+        return self.role in _OTHER_SIDE and bool(self.content or not self.tool_calls)
 
-    def as_message(self) -> dict[str, Any]:
-        """The turn in the layout that chat templates and OpenAI-style files use."""
+    def as_dict(self) -> dict[str, Any]:
+        """The message in the layout that chat templates and OpenAI-style files use."""
         extras = {
             "name": self.name,
             "tool_calls": list(self.tool_calls),
@@ -35,32 +40,47 @@ class Turn:
         }
 
 
+class Prompt(NamedTuple):
+    """All that a replier is given. In `messages`, the replier is the assistant."""
+
+    messages: tuple[Message, ...]
+    tools: tuple[Tool, ...] = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Conversation:
-    """Turns in order. With `both_sides`, the speakers have no roles and both are imitated."""
+    """Messages in order. With `both_sides`, the speakers have no roles and both are imitated."""
 
-    turns: tuple[Turn, ...]
+    turns: tuple[Message, ...]
     both_sides: bool = False
+    tools: tuple[Tool, ...] = ()
 
-    def pairs(self) -> list["Pair"]:
-        """One pair for each reply."""
-        spoken = [index for index, turn in enumerate(self.turns) if turn.is_speech]
-        if self.both_sides:
-            replies = spoken[1:]
-        else:
-            replies = [index for index in spoken if self.turns[index].role == "assistant"]
-        return [Pair(self, index) for index in replies if not self.turns[index].context_only]
+    def pairs(self, *, with_calls: bool = False) -> list["Pair"]:
+        """A pair for each spoken reply that trains; `with_calls`, for each bare tool call too."""
+        opener = next((index for index, turn in enumerate(self.turns) if turn.is_spoken), None)
+
+        def trains(index: int, turn: Message) -> bool:
+            if self.both_sides and not turn.tool_calls:
+                return index != opener and turn.role in _OTHER_SIDE
+            return turn.role == "assistant"
+
+        return [
+            Pair(self, index)
+            for index, turn in enumerate(self.turns)
+            if trains(index, turn) and not turn.context_only and (with_calls or turn.is_spoken)
+        ]
 
     def as_record(self) -> dict[str, Any]:
         """The conversation as a line of a JSON Lines file that reads back the same."""
         messages = [
-            turn.as_message() | ({"weight": 0} if turn.context_only else {}) for turn in self.turns
+            turn.as_dict() | ({"weight": 0} if turn.context_only else {}) for turn in self.turns
         ]
-        return {"messages": messages} | ({"both_sides": True} if self.both_sides else {})
+        extras = {"both_sides": self.both_sides, "tools": list(self.tools)}
+        return {"messages": messages} | {key: value for key, value in extras.items() if value}
 
 
 class Exchange(NamedTuple):
-    """A reply and what was said before it, as bare text: all that scorers and metrics need."""
+    """A reply and what was spoken before it, as bare text: all that word counts need."""
 
     context: tuple[str, ...]
     reply: str
@@ -78,22 +98,47 @@ class Pair:
     index: int
 
     @property
-    def reply(self) -> str:
-        return self.conversation.turns[self.index].content
+    def message(self) -> Message:
+        return self.conversation.turns[self.index]
 
     @property
-    def context(self) -> tuple[Turn, ...]:
-        """The earlier turns as the replier sees them: the replier is always the assistant."""
+    def reply(self) -> str:
+        return self.message.content
+
+    @property
+    def context(self) -> tuple[Message, ...]:
+        """The earlier messages as the replier sees them: the replier is always the assistant."""
         earlier = self.conversation.turns[: self.index]
-        if self.conversation.turns[self.index].role == "assistant":
+        if self.message.role == "assistant":
             return earlier
         return tuple(replace(turn, role=_OTHER_SIDE.get(turn.role, turn.role)) for turn in earlier)
 
     @property
+    def prompt(self) -> Prompt:
+        return Prompt(self.context, self.conversation.tools)
+
+    @property
     def exchange(self) -> Exchange:
-        earlier = self.conversation.turns[: self.index]
-        return Exchange(tuple(turn.content for turn in earlier if turn.is_speech), self.reply)
+        return Exchange(spoken(self.conversation.turns[: self.index]), self.reply)
 
 
-def pairs_of(conversations: Iterable[Conversation]) -> list[Pair]:
-    return [pair for conversation in conversations for pair in conversation.pairs()]
+def pairs_of(conversations: Iterable[Conversation], *, with_calls: bool = False) -> list[Pair]:
+    return [pair for each in conversations for pair in each.pairs(with_calls=with_calls)]
+
+
+def spoken(messages: Iterable[Message]) -> tuple[str, ...]:
+    """The texts that a person would have read."""
+    return tuple(message.content for message in messages if message.is_spoken)
+
+
+def ending_with_user(texts: Sequence[str]) -> tuple[Message, ...]:
+    """Messages for bare texts, on the assumption that two speakers took turns."""
+    return tuple(
+        Message("user" if (len(texts) - index) % 2 else "assistant", text)
+        for index, text in enumerate(texts)
+    )
+
+
+def tool_call(name: str, arguments: dict[str, Any], identifier: str | None = None) -> ToolCall:
+    identity = {"id": identifier} if identifier else {}
+    return identity | {"type": "function", "function": {"name": name, "arguments": arguments}}

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from wellspoken.data.conversation import Conversation
+from wellspoken.data.conversation import Conversation, pairs_of
 from wellspoken.data.downloads import CORPORA, downloaded
 from wellspoken.data.file_kinds import Found, read_file, read_values, splits_in_file
 from wellspoken.data.folders import files_for, splits_in_folder
@@ -38,7 +38,10 @@ class Corpus:
     def announce(self, lines: int | None = None) -> None:
         """Tell the user what was read, on standard error: how many `lines`, or else replies."""
         if lines is None:
-            size = _counted(sum(len(c.pairs()) for c in self.conversations), "reply", "replies")
+            trained = [pair.message for pair in pairs_of(self.conversations, with_calls=True)]
+            size = _counted(sum(message.is_spoken for message in trained), "reply", "replies")
+            if calls := sum(len(message.tool_calls) for message in trained):
+                size += f" and {_counted(calls, 'tool call', 'tool calls')}"
         else:
             size = _counted(lines, "line", "lines")
         note(

@@ -1,16 +1,15 @@
 """Text in and out of files, with errors that name the file and the line."""
 
 import gzip
-import os
 import re
-import secrets
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from io import BufferedIOBase
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from wellspoken.atomic import atomic_write
 from wellspoken.errors import InputError
 from wellspoken.terminal import progress_bar
 
@@ -94,20 +93,11 @@ def check_writable(path: Path, source: Path | None = None) -> None:
 def replacing(path: Path) -> Iterator[BufferedIOBase]:
     """Write a file, gzipped if so named, that takes the place of `path` only once it is whole."""
     check_writable(path)
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
     # A pipe or a device such as /dev/null has to be written to, not replaced.
     in_place = path.exists() and not path.is_file()
-    target = path if in_place else path.resolve()
-    draft = target if in_place else target.with_name(f".{secrets.token_hex(8)}.part")
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with opener(draft, "wb") as file:
+        with nullcontext(path) if in_place else atomic_write(path) as to, opener(to, "wb") as file:
             yield file
-        if not in_place:
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            draft.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
-    finally:
-        if not in_place and os.path.lexists(draft):
-            draft.unlink()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from wellspoken.data.conversation import Conversation, Role, Turn
+from wellspoken.data.conversation import Conversation, Message, Role
 from wellspoken.data.reading import Reading, excerpt, listing
 
 _ALIASES: dict[Role, str] = {
@@ -50,7 +50,9 @@ def role_of(label: str, place: str, reading: Reading) -> tuple[Role, str | None]
 
 def alternating(texts: Iterable[str]) -> Conversation:
     """A conversation of two nameless speakers who take turns."""
-    turns = (Turn("assistant" if index % 2 else "user", text) for index, text in enumerate(texts))
+    turns = (
+        Message("assistant" if index % 2 else "user", text) for index, text in enumerate(texts)
+    )
     return Conversation(tuple(turns), both_sides=True)
 
 
@@ -79,9 +81,9 @@ def conversations_of(scenes: list[list[Said]], reading: Reading) -> Iterator[Con
             reading.remark(f"Speakers: {listing(labels, 6)}. To imitate one, use --reply-as.")
     for scene in scenes:
         turns = (
-            Turn(role, said.text, said.name)
+            Message(role, said.text, said.name)
             if (role := roles.get(said.speaker))
-            else Turn("user", said.text, said.name or said.speaker)
+            else Message("user", said.text, said.name or said.speaker)
             for said in scene
         )
         yield Conversation(tuple(turns), both_sides)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 
-from wellspoken.data.conversation import Conversation, Role, Turn
+from wellspoken.data.conversation import Conversation, Message, Role
 from wellspoken.data.reading import Reading, listing
 from wellspoken.data.speakers import role_called
 
@@ -26,8 +26,9 @@ def tidy(conversations: Iterable[Conversation], reading: Reading) -> list[Conver
         both_sides = conversation.both_sides and not reading.options.reply_as
         turns = _joined(cast_turns, reading, both_sides)
         for piece in _pieces(turns, reading):
-            tidied = Conversation(tuple(_alternated(piece) if both_sides else piece), both_sides)
-            if tidied.pairs():
+            ordered = tuple(_alternated(piece) if both_sides else piece)
+            tidied = Conversation(ordered, both_sides, conversation.tools)
+            if tidied.pairs(with_calls=True):
                 kept.append(tidied)
             else:
                 reading.notes["conversations without a reply, skipped"] += 1
@@ -46,7 +47,7 @@ def as_spoken(conversations: Iterable[Conversation], reading: Reading) -> list[C
     return kept
 
 
-def _trimmed(turns: Iterable[Turn], reading: Reading) -> Iterator[Turn]:
+def _trimmed(turns: Iterable[Message], reading: Reading) -> Iterator[Message]:
     for turn in turns:
         text = turn.content.strip()
         if not text.isascii() and _HALF_CHARACTER.search(text):
@@ -67,19 +68,23 @@ class _Cast:
         self._speakers: Counter[str] = Counter()
         self._found: set[str] = set()
 
-    def applied(self, turns: Iterable[Turn], both_sides: bool) -> Iterator[Turn]:
+    def applied(self, turns: Iterable[Message], both_sides: bool) -> Iterator[Message]:
         replier, skipped = self._options.reply_as, self._options.skip_speakers
         for turn in turns:
             self._speakers[turn.name or turn.role] += 1
             if names := [name for name in skipped if self._is_by(turn, name, both_sides)]:
                 self._reading.notes[f"turns by {names[0]}, skipped as asked"] += 1
-            elif replier and turn.is_speech:
+            elif replier and turn.tool_calls:
+                # Only an assistant can call a tool, so another speaker's call keeps its role.
+                trains = self._is_by(turn, replier, both_sides)
+                yield turn if trains else replace(turn, context_only=True)
+            elif replier and turn.is_spoken:
                 replies = self._is_by(turn, replier, both_sides)
                 yield replace(turn, role="assistant" if replies else "user")
             else:
                 yield turn
 
-    def _is_by(self, turn: Turn, name: str, both_sides: bool) -> bool:
+    def _is_by(self, turn: Message, name: str, both_sides: bool) -> bool:
         by_name = (turn.name or "").casefold() == name.strip().casefold()
         # Among named speakers who take turns, a role only says whose turn it is.
         by_role = role_called(name) == turn.role and not (both_sides and turn.name)
@@ -101,8 +106,8 @@ class _Cast:
             )
 
 
-def _joined(turns: Iterable[Turn], reading: Reading, both_sides: bool) -> list[Turn]:
-    def voice(numbered: tuple[int, Turn]) -> object:
+def _joined(turns: Iterable[Message], reading: Reading, both_sides: bool) -> list[Message]:
+    def voice(numbered: tuple[int, Message]) -> object:
         index, turn = numbered
         if turn.tool_calls or turn.role == "tool":
             return index
@@ -119,7 +124,7 @@ def _joined(turns: Iterable[Turn], reading: Reading, both_sides: bool) -> list[T
     return joined
 
 
-def _pieces(turns: list[Turn], reading: Reading) -> Iterator[list[Turn]]:
+def _pieces(turns: list[Message], reading: Reading) -> Iterator[list[Message]]:
     """Cut a very long conversation. Each later piece opens with a little of what came before."""
     yield turns[:MAX_TURNS]
     if len(turns) <= MAX_TURNS:
@@ -133,10 +138,10 @@ def _pieces(turns: list[Turn], reading: Reading) -> Iterator[list[Turn]]:
         yield [*system, *earlier, *turns[start : start + step]]
 
 
-def _alternated(turns: Iterable[Turn]) -> Iterator[Turn]:
+def _alternated(turns: Iterable[Message]) -> Iterator[Message]:
     role: Role = "user"
     for turn in turns:
-        if turn.is_speech:
+        if turn.is_spoken and not turn.tool_calls:
             turn = turn if turn.role == role else replace(turn, role=role)
             role = "assistant" if role == "user" else "user"
         yield turn

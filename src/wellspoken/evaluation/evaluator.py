@@ -53,7 +53,7 @@ class Evaluator:
         self._scorers = Scorers.fit(train_conversations, None, vectors)
 
         utterances = [
-            turn.content for chat in train_conversations for turn in chat.turns if turn.is_speech
+            turn.content for chat in train_conversations for turn in chat.turns if turn.is_spoken
         ]
         self._similarity_statistics = self._similarity_vectors.gather(utterances)
         self._entropies = {order: Entropy(utterances, order) for order in (1, 2)}

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import torch
 
-from wellspoken.data import Turn
+from wellspoken.data import Message
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.models.backbone import Backbone
@@ -44,7 +44,7 @@ class BackwardReranker:
     @torch.no_grad()
     def best(
         self,
-        contexts: Sequence[Sequence[Turn]],
+        contexts: Sequence[Sequence[Message]],
         prompts: Sequence[list[int]],
         beams: Sequence[list[int]],
     ) -> list[list[int]]:
@@ -52,7 +52,7 @@ class BackwardReranker:
         count, chosen = len(beams) // len(prompts), []
         for number, (context, prompt) in enumerate(zip(contexts, prompts, strict=True)):
             own = beams[number * count : (number + 1) * count]
-            last = "".join([turn.content for turn in context if turn.is_speech][-1:])
+            last = "".join([turn.content for turn in context if turn.is_spoken][-1:])
             ended = [[*beam, self.renderer.stop_token] for beam in own]
             scores = self.settings.score(
                 log_likelihoods(self.forward, [prompt] * count, ended),

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
-from wellspoken.data import Turn
+from wellspoken.data import Message
 from wellspoken.errors import InputError
 from wellspoken.generation.backward import BackwardReranker
 from wellspoken.generation.beams import beam_search
@@ -64,7 +64,7 @@ class ChatModel:
             tokens += chosen.tolist()
             yield self._text(tokens)
 
-    def _replies(self, contexts: Sequence[Sequence[Turn]], decoding: Decoding) -> list[str]:
+    def _replies(self, contexts: Sequence[Sequence[Message]], decoding: Decoding) -> list[str]:
         if self._backward:
             decoding = self._backward.widened(decoding)
         prompts, new_tokens = self._prompts(contexts, decoding)
@@ -86,7 +86,7 @@ class ChatModel:
 
     def _reranked(
         self,
-        contexts: Sequence[Sequence[Turn]],
+        contexts: Sequence[Sequence[Message]],
         prompts: list[list[int]],
         new_tokens: int,
         decoding: Decoding,
@@ -111,7 +111,7 @@ class ChatModel:
             for way in (decoding, *ways)
         ]
         texts, likelihoods = np.array(rounds, object).T
-        spoken = [tuple(turn.content for turn in context if turn.is_speech) for context in contexts]
+        spoken = [tuple(turn.content for turn in context if turn.is_spoken) for context in contexts]
         return reranker.best(spoken, texts, likelihoods.astype(float))
 
     @cached_property
@@ -119,7 +119,7 @@ class ChatModel:
         return Reranker(self._run)
 
     def _prompts(
-        self, contexts: Sequence[Sequence[Turn]], decoding: Decoding
+        self, contexts: Sequence[Sequence[Message]], decoding: Decoding
     ) -> tuple[list[list[int]], int]:
         """The prompts, and the most tokens for a reply."""
         if self._latents:
@@ -165,9 +165,9 @@ class ChatModel:
         return self._renderer.text_of([each for each in tokens if each not in self._stop_tokens])
 
 
-def _turns(messages: Messages) -> list[Turn]:
+def _turns(messages: Messages) -> list[Message]:
     given = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
-    return [Turn(**message) for message in given]
+    return [Message(**message) for message in given]
 
 
 def load(run: str | Path, precision: Precision = "float32") -> ChatModel:

@@ -9,7 +9,7 @@ from zlib import crc32
 
 import numpy as np
 
-from wellspoken.data.conversation import Conversation, Turn
+from wellspoken.data.conversation import Conversation, Message
 from wellspoken.models.renderer import Renderer, drop_oldest, is_tool_traffic
 from wellspoken.terminal import track
 
@@ -87,7 +87,7 @@ class _Chain:
         self.examples: list[Example] = []
         self.dropped = 0
 
-    def add(self, context: Sequence[Turn], text: str, span: Span) -> None:
+    def add(self, context: Sequence[Message], text: str, span: Span) -> None:
         reply = self.renderer.reply(text)
         shared = not self.renderer.encoder_decoder
         longest = self.max_length - (min(self.max_length // 4, 64) if shared else 0)
@@ -107,7 +107,7 @@ class _Chain:
                 return
         self.examples.append(Example(tokens, [span]))
 
-    def _prompt(self, context: Sequence[Turn], room: int) -> list[int]:
+    def _prompt(self, context: Sequence[Message], room: int) -> list[int]:
         if self.dropped:
             context = drop_oldest(context, self.dropped)
         prompt = self.renderer.prompt(context, room)

@@ -10,11 +10,15 @@ from typing import Any, NamedTuple, cast
 from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerBase
 
-from wellspoken.data.conversation import Turn
+from wellspoken.data.conversation import Message
 from wellspoken.errors import InputError
 
 _ASKED, _ANSWERED, _ASIDE = "Qzq asked", "Qzq answered", "Qzq aside"
-_USER, _ASSISTANT, _SILENCE = Turn("user", _ASKED), Turn("assistant", _ANSWERED), Turn("user", "")
+_USER, _ASSISTANT, _SILENCE = (
+    Message("user", _ASKED),
+    Message("assistant", _ANSWERED),
+    Message("user", ""),
+)
 _CALL = {"id": "call00001", "type": "function", "function": {"name": "qzq_tool", "arguments": {}}}
 
 
@@ -34,11 +38,11 @@ class Renderer:
     def __init__(self, tokenizer: PreTrainedTokenizerBase, encoder_decoder: bool) -> None:
         self.tokenizer = tokenizer
         self.encoder_decoder = encoder_decoder
-        self._takes_system = self._shows([Turn("system", _ASIDE), _USER], _ASIDE)
+        self._takes_system = self._shows([Message("system", _ASIDE), _USER], _ASIDE)
         self._takes_opener = self._shows([_ASSISTANT, _USER], _ANSWERED)
-        self._takes_runs = self._shows([Turn("user", _ASIDE), _USER], _ASIDE, _ASKED)
-        call = Turn("assistant", "", tool_calls=(_CALL,))
-        result = Turn("tool", _ASIDE, tool_call_id="call00001")
+        self._takes_runs = self._shows([Message("user", _ASIDE), _USER], _ASIDE, _ASKED)
+        call = Message("assistant", "", tool_calls=(_CALL,))
+        result = Message("tool", _ASIDE, tool_call_id="call00001")
         self.takes_tools = self._shows([_USER, call, result], "qzq_tool", _ASIDE)
 
         if not self._shows([_USER], _ASKED):
@@ -54,7 +58,7 @@ class Renderer:
         # The shortest prompt that asks for a reply: what the model sees when denied the context.
         self.bare_prompt = (start + self._cue_tokens) or [self.stop_token]
 
-    def prompt(self, context: Sequence[Turn], room: int) -> Prompt:
+    def prompt(self, context: Sequence[Message], room: int) -> Prompt:
         """The tokens that ask for the next reply, at most `room`. The oldest turns go first."""
         turns = [turn for turn in context if self.takes_tools or not is_tool_traffic(turn)]
 
@@ -108,7 +112,7 @@ class Renderer:
             )
         return lead_in, ending, stop
 
-    def _prompt_tokens(self, turns: Sequence[Turn]) -> list[int]:
+    def _prompt_tokens(self, turns: Sequence[Message]) -> list[int]:
         system = [turn for turn in turns if turn.role == "system"]
         rest = [turn for turn in turns if turn.role != "system"]
         if not rest or (rest[0].role != "user" and not self._takes_opener):
@@ -117,7 +121,7 @@ class Renderer:
             first, *later = (turn for turn in turns if turn.role != "system")
             turns = [_joined([*system, first], "\n\n"), *later]
         if not self._takes_runs:
-            runs = groupby(turns, lambda turn: turn.role if turn.is_speech else id(turn))
+            runs = groupby(turns, lambda turn: turn.role if turn.is_spoken else id(turn))
             turns = [_joined(list(run), "\n") for _, run in runs]
         try:
             return self._encode(self._text(turns))
@@ -127,8 +131,8 @@ class Renderer:
                 f"{turns[-1].content[:60]!r}: {error}. Mend or remove that conversation."
             ) from error
 
-    def _text(self, turns: Sequence[Turn], ask: Any = True) -> str:
-        messages = [turn.as_message() for turn in turns]
+    def _text(self, turns: Sequence[Message], ask: Any = True) -> str:
+        messages = [turn.as_dict() for turn in turns]
         text = self.tokenizer.apply_chat_template(
             messages, tokenize=False, add_generation_prompt=ask
         )
@@ -138,7 +142,7 @@ class Renderer:
         # The template writes the special tokens itself.
         return self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
 
-    def _shows(self, turns: Sequence[Turn], *expected: str) -> bool:
+    def _shows(self, turns: Sequence[Message], *expected: str) -> bool:
         try:
             text = self._text(turns)
         except (TemplateError, TypeError):
@@ -146,15 +150,15 @@ class Renderer:
         return all(part in text for part in expected)
 
 
-def _joined(turns: Sequence[Turn], separator: str) -> Turn:
+def _joined(turns: Sequence[Message], separator: str) -> Message:
     return replace(turns[-1], content=separator.join(t.content for t in turns if t.content))
 
 
-def is_tool_traffic(turn: Turn) -> bool:
-    return turn.role != "system" and not turn.is_speech
+def is_tool_traffic(turn: Message) -> bool:
+    return turn.role != "system" and not turn.is_spoken
 
 
-def drop_oldest(turns: Sequence[Turn], count: int) -> list[Turn]:
+def drop_oldest(turns: Sequence[Message], count: int) -> list[Message]:
     """The turns without the `count` oldest. System text stays."""
     dropped = set([index for index, turn in enumerate(turns) if turn.role != "system"][:count])
     return [turn for index, turn in enumerate(turns) if index not in dropped]

@@ -35,7 +35,7 @@ def read_snippets(
 ) -> list[Snippet]:
     corpus = read_script(source, replace(options or ReadOptions(), reply_as=None), split)
     if any(
-        chat.both_sides and turn.is_speech and not turn.name
+        chat.both_sides and turn.is_spoken and not turn.name
         for chat in corpus.conversations
         for turn in chat.turns
     ):
@@ -54,7 +54,7 @@ def snippets_of(scenes: Sequence[Conversation], narrators: Iterable[str] = ()) -
     """System text is in no stream, as it may say who is speaking."""
     narrating = {name.strip().casefold() for name in (*_NARRATORS, *narrators)}
     scripts = [
-        [(" ".join((t.name or t.role).split()), t.content) for t in scene.turns if t.is_speech]
+        [(" ".join((t.name or t.role).split()), t.content) for t in scene.turns if t.is_spoken]
         for scene in scenes
     ]
     spellings = Counter(speaker for script in scripts for speaker, _ in script)

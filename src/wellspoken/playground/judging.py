@@ -5,8 +5,8 @@ from typing import Any
 import gradio as gr
 
 from wellspoken.errors import InputError
-from wellspoken.judging.study import CRITERIA, LEFT, RIGHT, TIE, StorageError, Study
 from wellspoken.playground.server import new_page, parts, refusal
+from wellspoken.studies.study import CRITERIA, LEFT, RIGHT, TIE, StorageError, Study
 from wellspoken.terminal import note
 
 _WELCOME = """\

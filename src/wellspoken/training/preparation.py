@@ -9,7 +9,7 @@ from hashlib import blake2b
 import numpy as np
 
 from wellspoken.attributes import Scorers
-from wellspoken.data import Conversation, Pair, Turn, pairs_of
+from wellspoken.data import Conversation, Message, Pair, pairs_of
 from wellspoken.models.examples import Example, render, without_context
 from wellspoken.models.renderer import Renderer
 from wellspoken.objectives.base import Settings
@@ -84,7 +84,7 @@ def with_context_dropout(
 def _backward(chats: Sequence[Conversation], renderer: Renderer, max_length: int) -> list[Example]:
     """Each reply as a prompt, answered by the turn that came before it."""
     swapped = [
-        Conversation((Turn("user", pair.reply), Turn("assistant", pair.exchange.last_turn)))
+        Conversation((Message("user", pair.reply), Message("assistant", pair.exchange.last_turn)))
         for pair in pairs_of(chats)
     ]
     return render(swapped, renderer, max_length).examples

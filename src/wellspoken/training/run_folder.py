@@ -11,7 +11,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from wellspoken.data import Conversation, Turn, json_lines, write_json_lines
+from wellspoken.data import Conversation, Message, json_lines, write_json_lines
 from wellspoken.errors import InputError
 
 FORMAT_VERSION = 1
@@ -139,7 +139,7 @@ def training_conversations(run: str | Path) -> list[Conversation] | None:
         return None
     return [
         Conversation(
-            tuple(Turn(**t | {"tool_calls": tuple(t["tool_calls"])}) for t in record["turns"]),
+            tuple(Message(**t | {"tool_calls": tuple(t["tool_calls"])}) for t in record["turns"]),
             record["both_sides"],
         )
         for _, record in json_lines(folder.conversations)
@@ -150,7 +150,7 @@ def describe(conversations: Sequence[Conversation]) -> str:
     """A line that differs whenever the conversations do."""
     digest = blake2b(digest_size=8)
     for conversation in conversations:
-        messages = [turn.as_message() for turn in conversation.turns]
+        messages = [turn.as_dict() for turn in conversation.turns]
         digest.update(json.dumps([conversation.both_sides, messages]).encode())
     return f"{len(conversations):,} conversations with checksum {digest.hexdigest()}"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from wellspoken.data.columns import require
-from wellspoken.data.conversation import Conversation, Turn
+from wellspoken.data.conversation import Conversation, Message
 from wellspoken.data.json_files import embedded_json
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat
@@ -22,22 +22,22 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
         system = reading.text(record, "system")
         yield Conversation(
             (
-                *([Turn("system", system)] if system else []),
+                *([Message("system", system)] if system else []),
                 *_history(record, reading),
-                Turn("user", "\n\n".join(filter(None, parts))),
-                Turn("assistant", reading.text(record, output)),
+                Message("user", "\n\n".join(filter(None, parts))),
+                Message("assistant", reading.text(record, output)),
             )
         )
 
 
-def _history(record: Record, reading: Reading) -> Iterator[Turn]:
+def _history(record: Record, reading: Reading) -> Iterator[Message]:
     history = record.fields.get("history") or []
     if isinstance(history, str):
         history = embedded_json(history, f"{reading.source}, {record.place}")
     for exchange in history if isinstance(history, list) else [history]:
         match exchange:
             case [str(prompt), str(reply)]:
-                yield from (Turn("user", prompt), Turn("assistant", reply))
+                yield from (Message("user", prompt), Message("assistant", reply))
             case _:
                 raise reading.error(
                     record.place, 'write "history" as [["prompt", "reply"], ...], or remove it.'

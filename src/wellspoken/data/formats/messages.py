@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from wellspoken.data.conversation import Conversation, Turn
+from wellspoken.data.conversation import Conversation, Message
+from wellspoken.data.formats.tools import tool_calls_of, tools_of
 from wellspoken.data.json_files import embedded_json
 from wellspoken.data.reading import Reading, Record, RecordFormat, excerpt, named_fields
 from wellspoken.data.speakers import alternating, role_of
@@ -21,7 +22,7 @@ _ROLE_FIELDS = ("role", "from", "speaker")
 _CONTENT_FIELDS = ("content", "value", "text")
 
 
-def turns_of(messages: list[Any], place: str, reading: Reading) -> list[Turn]:
+def turns_of(messages: list[Any], place: str, reading: Reading) -> list[Message]:
     return [
         _turn(message, f"{place}, message {number}", reading)
         for number, message in enumerate(messages, 1)
@@ -48,18 +49,18 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
                 'no list of messages. Write each conversation as {"messages": [{"role": "user", '
                 '"content": "..."}, ...]}, in valid JSON.',
             )
-        if fields.get("tools") or fields.get("functions"):
-            reading.notes["conversations whose list of available tools was left out"] += 1
         system = reading.text(record, "system") or reading.text(record, "system_prompt")
-        opening = (Turn("system", system),) if system else ()
+        opening = (Message("system", system),) if system else ()
         if all(isinstance(message, str) for message in messages):
-            yield Conversation(opening + alternating(messages).turns, both_sides=True)
+            yield Conversation(
+                opening + alternating(messages).turns, True, tools_of(record, reading)
+            )
         else:
             turns = opening + tuple(turns_of(messages, place, reading))
-            yield Conversation(turns, both_sides=fields.get("both_sides") is True)
+            yield Conversation(turns, fields.get("both_sides") is True, tools_of(record, reading))
 
 
-def _turn(message: Any, place: str, reading: Reading) -> Turn:
+def _turn(message: Any, place: str, reading: Reading) -> Message:
     fields = named_fields(message) if isinstance(message, Mapping) else {}
     record = Record(place, fields)
     role_field = next((name for name in _ROLE_FIELDS if name in fields), None)
@@ -72,17 +73,17 @@ def _turn(message: Any, place: str, reading: Reading) -> Turn:
     label = reading.text(record, role_field)
     if label.casefold() == "function_call":  # ShareGPT has the call as JSON in the text.
         call = embedded_json(reading.text(record, content_field), f"{reading.source}, {place}")
-        return Turn("assistant", "", tool_calls=_tool_calls(call, place, reading))
+        return Message("assistant", "", tool_calls=tool_calls_of(call, place, reading))
     role, speaker = role_of(label, place, reading)
     if fields.get("reasoning_content") or fields.get("thinking"):
         reading.notes["messages whose separate reasoning was left out"] += 1
     if context_only := fields.get("weight") == 0:
         reading.notes["messages of weight 0, kept as context only"] += 1
-    return Turn(
+    return Message(
         role,
         _content(record, content_field, reading),
         reading.text(record, "name") or speaker,
-        _tool_calls(calls, place, reading),
+        tool_calls_of(calls, place, reading),
         reading.text(record, "tool_call_id") or None,
         context_only,
     )
@@ -102,28 +103,6 @@ def _content(message: Record, field: str | None, reading: Reading) -> str:
     if len(texts) > 1:
         reading.notes["messages in several text parts, joined"] += 1
     return "\n".join(texts)
-
-
-def _tool_calls(calls: Any, place: str, reading: Reading) -> tuple[dict[str, Any], ...]:
-    listed = calls if isinstance(calls, list) else [calls]
-    return tuple(_tool_call(call, place, reading) for call in listed)
-
-
-def _tool_call(call: Any, place: str, reading: Reading) -> dict[str, Any]:
-    function = (call.get("function") or call) if isinstance(call, Mapping) else None
-    if not isinstance(function, Mapping) or not isinstance(function.get("name"), str):
-        raise reading.error(
-            place, f'{excerpt(call)} is not a tool call. Give it a "name" and "arguments".'
-        )
-    arguments = function.get("arguments") or {}
-    if isinstance(arguments, str):
-        arguments = embedded_json(arguments, f"{reading.source}, {place}")
-    if not isinstance(arguments, Mapping):
-        reading.notes["tool calls whose arguments are no JSON object, kept as text"] += 1
-        arguments = {"arguments": str(function["arguments"])}
-    identity = {"id": call["id"]} if call.get("id") else {}
-    function = {"name": function["name"], "arguments": dict(arguments)}
-    return identity | {"type": "function", "function": function}
 
 
 MESSAGES = RecordFormat("messages", lambda fields, _: _list_field(fields) is not None, _read)

@@ -1,12 +1,13 @@
 """A prompt and its reply in each row or object."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from wellspoken.data import columns
-from wellspoken.data.conversation import Conversation, Role, Turn
+from wellspoken.data.conversation import Conversation, Message, Role, Tool, ending_with_user
 from wellspoken.data.formats.messages import turns_of
+from wellspoken.data.formats.tools import tools_of
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, peek
 from wellspoken.data.speakers import role_called
@@ -35,47 +36,49 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
         system = system or "system"  # In JSON, later objects may have it where the first does not.
     ids = found.conversation_ids()
     order = found.optional(columns.ORDER) if ids else None
+    if "tools" in found.unused:
+        found.take("tools", "tools")
     found.remark()
 
-    scenes: dict[tuple[str, ...], list[tuple[float, list[Turn]]]] = {}
+    scenes: dict[tuple[str, ...], list[tuple[float, list[Message]]]] = {}
+    tools: dict[tuple[str, ...], tuple[Tool, ...]] = {}
     for record in records:
         columns.require(record, (prompt, reply), reading)
         instructions = reading.text(record, system)
-        turns = [Turn("system", instructions)] if instructions else []
+        turns = [Message("system", instructions)] if instructions else []
         turns += _side(record, prompt, "user", reading) + _side(record, reply, "assistant", reading)
         if ids:
-            scene = scenes.setdefault(columns.conversation_key(record, ids, reading), [])
-            scene.append((columns.position(record, order, reading), turns))
+            key = columns.conversation_key(record, ids, reading)
+            scenes.setdefault(key, []).append((columns.position(record, order, reading), turns))
+            tools[key] = tools_of(record, reading) or tools.get(key, ())
         else:
-            yield Conversation(tuple(turns))
-    for scene in scenes.values():
-        yield Conversation(tuple(_without_repeated_system(columns.in_order(scene, reading))))
+            yield Conversation(tuple(turns), tools=tools_of(record, reading))
+    for key, scene in scenes.items():
+        ordered = _without_repeated_system(columns.in_order(scene, reading))
+        yield Conversation(tuple(ordered), tools=tools[key])
 
 
-def _side(record: Record, name: str, role: Role, reading: Reading) -> list[Turn]:
+def _side(record: Record, name: str, role: Role, reading: Reading) -> list[Message]:
     """A side is text, a list of messages, or a list of turns that ends with this side's."""
     value = record.fields[name]
     if not isinstance(value, list):
-        return [Turn(role, reading.text(record, name))]
+        return [Message(role, reading.text(record, name))]
     if role == "user" and all(isinstance(text, str) for text in value):
         return history_turns(value)
     turns = turns_of(value, record.place, reading)
-    if role == "assistant":
-        return turns
+    return turns if role == "assistant" else _as_context(turns)
+
+
+def history_turns(texts: list[str]) -> list[Message]:
+    """Turns that lead up to a reply. Earlier replies in them have rows of their own."""
+    return _as_context(ending_with_user(texts))
+
+
+def _as_context(turns: Iterable[Message]) -> list[Message]:
     return [replace(turn, context_only=turn.role == "assistant") for turn in turns]
 
 
-def history_turns(texts: list[str]) -> list[Turn]:
-    """Turns that lead up to a reply. Earlier replies in them have rows of their own."""
-    return [
-        Turn("user", text)
-        if (len(texts) - index) % 2
-        else Turn("assistant", text, context_only=True)
-        for index, text in enumerate(texts)
-    ]
-
-
-def _without_repeated_system(rows: list[list[Turn]]) -> Iterator[Turn]:
+def _without_repeated_system(rows: list[list[Message]]) -> Iterator[Message]:
     system = None
     for turns in rows:
         for turn in turns:

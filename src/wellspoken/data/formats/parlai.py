@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from wellspoken.data.conversation import Conversation, Turn
+from wellspoken.data.conversation import Conversation, Message
 from wellspoken.data.files import Line
 from wellspoken.data.formats.personachat import is_persona, partner_turns, persona_turns
 from wellspoken.data.reading import Reading, TextFormat, excerpt
@@ -16,7 +16,7 @@ def _matches(head: Sequence[str]) -> bool:
 
 
 def _read(lines: Iterator[Line], reading: Reading) -> Iterator[Conversation]:
-    turns: list[Turn] = []
+    turns: list[Message] = []
     for line in lines:
         if not line.text.strip():
             continue
@@ -27,7 +27,7 @@ def _read(lines: Iterator[Line], reading: Reading) -> Iterator[Conversation]:
             turns += partner_turns(spoken)
         if labels := fields.get("labels") or fields.get("eval_labels"):
             reply, *others = labels.split("|")
-            turns.append(Turn("assistant", _unescaped(reply)))
+            turns.append(Message("assistant", _unescaped(reply)))
             reading.notes["further labels after a line's first, skipped"] += len(others)
         if fields.get("episode_done", "").strip().lower() in ("true", "1"):
             yield Conversation(tuple(turns))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from wellspoken.data.conversation import Conversation, Turn
+from wellspoken.data.conversation import Conversation, Message
 from wellspoken.data.files import Line
 from wellspoken.data.reading import Reading, TextFormat, excerpt
 
@@ -19,7 +19,7 @@ def is_silence(text: str) -> bool:
     return text.replace(" ", "").upper() == "__SILENCE__"
 
 
-def persona_turns(lines: Iterable[str], reading: Reading) -> list[Turn]:
+def persona_turns(lines: Iterable[str], reading: Reading) -> list[Message]:
     """The replier's own persona as one system turn."""
     own = []
     for match in filter(None, map(_PERSONA.match, lines)):
@@ -27,12 +27,12 @@ def persona_turns(lines: Iterable[str], reading: Reading) -> list[Turn]:
             own.append(match[2].strip())
         else:
             reading.notes["lines of the partner's persona, skipped"] += 1
-    return [Turn("system", "\n".join(own))] if own else []
+    return [Message("system", "\n".join(own))] if own else []
 
 
-def partner_turns(text: str) -> list[Turn]:
+def partner_turns(text: str) -> list[Message]:
     """What the partner said, which is nothing where the replier opens the conversation."""
-    return [] if is_silence(text) else [Turn("user", text)]
+    return [] if is_silence(text) else [Message("user", text)]
 
 
 def _matches(head: Sequence[str]) -> bool:
@@ -42,7 +42,7 @@ def _matches(head: Sequence[str]) -> bool:
 
 def _read(lines: Iterator[Line], reading: Reading) -> Iterator[Conversation]:
     persona: list[str] = []
-    turns: list[Turn] = []
+    turns: list[Message] = []
     previous = 0
     for line in lines:
         if not line.text.strip():
@@ -63,7 +63,7 @@ def _read(lines: Iterator[Line], reading: Reading) -> Iterator[Conversation]:
             persona.append(text)
         else:
             partner, reply, *_reward_and_candidates = text.split("\t")
-            turns += [*partner_turns(partner), Turn("assistant", reply)]
+            turns += [*partner_turns(partner), Message("assistant", reply)]
     yield Conversation((*persona_turns(persona, reading), *turns))
 
 

@@ -6,7 +6,7 @@ The entries are either nested under "utterances" or have a row each.
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from wellspoken.data.conversation import Conversation, Turn
+from wellspoken.data.conversation import Conversation, Message
 from wellspoken.data.formats.pairs import history_turns
 from wellspoken.data.formats.personachat import is_silence
 from wellspoken.data.options import ReadOptions
@@ -18,7 +18,7 @@ def _matches(fields: Mapping[str, Any], _: ReadOptions) -> bool:
 
 
 def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]:
-    turns: list[Turn] = []
+    turns: list[Message] = []
     so_far: tuple[list[str], list[str]] | None = None
     for record in records:
         persona = _texts(record.fields, "personality", record.place, reading)
@@ -28,18 +28,18 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
             history = _texts(fields, "history", record.place, reading)
             reply = "".join(_texts(fields, "candidates", record.place, reading)[-1:])
             if so_far == (persona, history[:-1]):
-                turns.append(Turn("user", history[-1]))
+                turns.append(Message("user", history[-1]))
             else:
                 if turns:
                     yield _conversation(turns)
-                turns = [Turn("system", "\n".join(persona))] if persona else []
+                turns = [Message("system", "\n".join(persona))] if persona else []
                 turns += history_turns(history)
-            turns.append(Turn("assistant", reply))
+            turns.append(Message("assistant", reply))
             so_far = (persona, [*history, reply])
     yield _conversation(turns)
 
 
-def _conversation(turns: list[Turn]) -> Conversation:
+def _conversation(turns: list[Message]) -> Conversation:
     return Conversation(tuple(turn for turn in turns if not is_silence(turn.content)))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import Field
 from torch import Tensor
 
-from wellspoken.data import Turn
+from wellspoken.data import Message
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.loading import position_limit
 from wellspoken.models.renderer import Renderer
@@ -46,4 +46,4 @@ def backward_log_likelihoods(
 
 
 def as_prompt(renderer: Renderer, text: str, room: int) -> list[int]:
-    return renderer.prompt([Turn("user", text)], room).tokens
+    return renderer.prompt([Message("user", text)], room).tokens

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from wellspoken.atomic import atomic_write
 from wellspoken.errors import InputError
 from wellspoken.generation.reply import Reply
 
@@ -80,13 +81,11 @@ class Study:
             (number, json.dumps(theirs.context), theirs.reply, ours.reply)
             for number, (theirs, ours) in enumerate(zip(*replies, strict=True))
         ]
-        draft = path.with_name(f"{path.name}.partial")
-        draft.unlink(missing_ok=True)
-        with _opened(draft) as database:
+        with atomic_write(path) as draft, _opened(draft) as database:
             database.executescript(_SCHEMA)
             database.execute("INSERT INTO study VALUES (?, ?, ?)", [*names, seed])
             database.executemany("INSERT INTO pairs VALUES (?, ?, ?, ?)", pairs)
-        return cls(draft.rename(path))
+        return cls(path)
 
     def votes(self) -> list[Vote]:
         with _opened(self.path) as database:

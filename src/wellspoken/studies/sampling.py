@@ -9,7 +9,7 @@ from wellspoken.data import ReadOptions, Source
 from wellspoken.data.files import check_writable
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding
-from wellspoken.judging.study import Study
+from wellspoken.studies.study import Study
 from wellspoken.terminal import note
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
-from wellspoken.judging.study import CRITERIA, Study
+from wellspoken.studies.study import CRITERIA, Study
 
 
 def results(study: Study) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from wellspoken.data.files import replacing
-from wellspoken.judging.study import Study
+from wellspoken.studies.study import Study
 
 _STARTS_OF_FORMULAS = ("=", "+", "-", "@")
 
