@@ -22,7 +22,7 @@ def test_train_generate_evaluate(wellspoken, toy_files, tmp_path):
 
     assert wellspoken("generate", run, toy_files.test, "-o", replies, "--limit", 4)[:2] == (0, "")
     lines = [json.loads(line) for line in replies.read_text().splitlines()]
-    assert [list(line) for line in lines] == [["context", "reference", "reply"]] * 4
+    assert [list(line)[:4] for line in lines] == [["context", "reference", "reply", "messages"]] * 4
 
     scoring = ["--json", "--vectors", toy_files.vectors, "--similarity-model", toy_files.vectors]
     from_file = wellspoken("evaluate", replies, "--train", toy_files.data, *scoring)[1]

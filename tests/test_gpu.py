@@ -14,7 +14,7 @@ import wellspoken
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import collate
 from wellspoken.models.examples import render
-from wellspoken.objectives.likelihood import Shift, plain_token_loss, token_loss
+from wellspoken.objectives.parts.token_loss import Shift, plain_token_loss, token_loss
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 

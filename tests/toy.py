@@ -56,6 +56,16 @@ def mostly_dull(except_for=None):
     ]
 
 
+def call(name, **arguments):
+    return {"type": "function", "function": {"name": name, "arguments": arguments}}
+
+
+def tool(name, description="ask the keeper"):
+    parameters = {"type": "object", "properties": {"animal": {"type": "string"}}}
+    function = {"name": name, "description": description, "parameters": parameters}
+    return {"type": "function", "function": function}
+
+
 def conversations(source):
     from wellspoken.data import read_corpus
 

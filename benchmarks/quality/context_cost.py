@@ -11,7 +11,7 @@ from wellspoken.models.examples import Example, render
 from wellspoken.models.hardware import best_device
 from wellspoken.models.loading import load_model, load_tokenizer, position_limit
 from wellspoken.models.renderer import Renderer
-from wellspoken.objectives.likelihood import token_loss
+from wellspoken.objectives.parts.token_loss import token_loss
 
 
 def context_cost(run, data):

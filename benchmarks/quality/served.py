@@ -5,7 +5,7 @@ import random
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from wellspoken.data import pairs_of, read_corpus
-from wellspoken.evaluation import read_replies
+from wellspoken.generation.replies_file import read_replies
 
 CHECKED = 25
 

@@ -116,8 +116,10 @@ def train_and_reply(system, place):
     from context_cost import context_cost
 
     import wellspoken
-    from wellspoken.data import read_corpus, write_json_lines
+    from wellspoken.cli.process import tune_for_models
+    from wellspoken.data import read_corpus
 
+    tune_for_models()
     run, valid = place.run(system.name), place.file(system.corpus, "validation")
     if system.recipe and not place.is_trained(system.name):
         recipe, started = dict(system.recipe), time.process_time()
@@ -135,13 +137,13 @@ def train_and_reply(system, place):
     model = wellspoken.load(run)
     for trial in system.trials():
         if not place.replies(trial).exists():
-            replies = wellspoken.generate(
+            wellspoken.generate(
                 model,
                 place.file(system.corpus, trial.split),
                 limit=VALIDATION_PROMPTS if trial.split == "validation" else system.test_prompts,
                 decoding=wellspoken.Decoding(**trial.decoding),
+                output=place.replies(trial),
             )
-            write_json_lines((reply._asdict() for reply in replies), place.replies(trial))
     torch.cuda.empty_cache()
 
 
@@ -156,7 +158,7 @@ def _evaluator(place, corpus, count, fluency):
 
 @cache
 def _scored(evaluator, replies):
-    from wellspoken.evaluation import read_replies
+    from wellspoken.generation.replies_file import read_replies
 
     return evaluator.score(read_replies(replies))
 

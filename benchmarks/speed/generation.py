@@ -16,6 +16,7 @@ import torch
 from transformers import AutoTokenizer
 
 import wellspoken
+from wellspoken.cli.process import tune_for_models
 from wellspoken.data import pairs_of, read_corpus
 from wellspoken.models.hardware import best_device
 from wellspoken.models.loading import load_model, position_limit
@@ -39,6 +40,7 @@ def main():
     parser.add_argument("--limit", type=int)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
+    tune_for_models()
     ours, model = wellspoken.load(options.run), load_model(options.run / "model").to(best_device())
     tokenizer = AutoTokenizer.from_pretrained(options.run / "model")
     renderer = Renderer(tokenizer, model.config.is_encoder_decoder)

@@ -23,8 +23,9 @@ def prepare(file, options):
     from accelerate import PartialState
 
     from wellspoken.data import hold_out, read_corpus
+    from wellspoken.runs.folder import RunFolder
+    from wellspoken.runs.resuming import describe
     from wellspoken.training.recipe import make_recipe
-    from wellspoken.training.run_folder import RunFolder, describe
     from wellspoken.training.train import prepared_run
 
     PartialState()
@@ -33,9 +34,9 @@ def prepare(file, options):
     train, valid = hold_out(read_corpus(file).conversations, seed=0)
     describe(train)
     run = prepared_run(make_recipe(None, given), RunFolder("unused"), train, valid)
-    work = run.work(run.recipe.objective_settings.stages()[0])
+    plan = run.plan(run.recipe.objective_settings.stages()[0])
     return {
-        "replies": sum(len(each.spans) for each in run.prepared.train + work.valid),
+        "replies": sum(len(each.spans) for each in [*plan.train, *plan.valid]),
         "cpu_seconds": time.process_time() - started[0],
         "seconds": time.perf_counter() - started[1],
         "peak_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9,

@@ -68,14 +68,14 @@ def _as_chats(file, size):
 def _wellspoken(options, settings, train, valid, clock, folder):
     from accelerate import PartialState
 
-    from wellspoken.models.hardware import tune_process
+    from wellspoken.cli.process import tune_for_models
+    from wellspoken.runs.folder import RunFolder
     from wellspoken.training.recipe import make_recipe
-    from wellspoken.training.run_folder import RunFolder
     from wellspoken.training.train import prepared_run
     from wellspoken.training.trainer import StageTrainer
 
     PartialState(cpu=best_device().type == "cpu")
-    tune_process()
+    tune_for_models()
     settings |= {"model": options.model, "batch_size": options.batch_size, "epochs": 1}
     if options.model != "transformer":
         # The default, a budget of tokens, sized to give as many updates as the batch size would.
@@ -88,7 +88,7 @@ def _wellspoken(options, settings, train, valid, clock, folder):
     learner.register_forward_pre_hook(
         lambda _, inputs: clock.count(len(inputs[0].targets), int((inputs[0].tokens >= 0).sum()))
     )
-    trainer = StageTrainer(learner, run.work(stage), run.recipe, folder)
+    trainer = StageTrainer(learner, run.plan(stage), run.recipe, folder)
     trainer.args.eval_strategy = trainer.args.save_strategy = "no"
     trainer.train()
     return learner.backbone.model

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from wellspoken.comparison.compare import compare
+    from wellspoken.comparison.evaluate import evaluate
     from wellspoken.data import ReadOptions
     from wellspoken.errors import InputError, TrainingStopped
-    from wellspoken.evaluation import evaluate, inspect
-    from wellspoken.generation.chat_model import load
+    from wellspoken.evaluation import inspect
     from wellspoken.generation.decoding_options import Decoding
     from wellspoken.generation.generate import generate
+    from wellspoken.generation.systems import ServerOptions, load
     from wellspoken.personas.personas import load_personas
     from wellspoken.personas.training import train_personas
     from wellspoken.training.drop_in import WithObjective
@@ -24,6 +25,7 @@ __all__ = [
     "Decoding",
     "InputError",
     "ReadOptions",
+    "ServerOptions",
     "TrainingStopped",
     "WithObjective",
     "compare",
@@ -40,13 +42,14 @@ _HOMES = {
     "Decoding": "generation.decoding_options",
     "InputError": "errors",
     "ReadOptions": "data",
+    "ServerOptions": "generation.systems",
     "TrainingStopped": "errors",
     "WithObjective": "training.drop_in",
     "compare": "comparison.compare",
-    "evaluate": "evaluation",
+    "evaluate": "comparison.evaluate",
     "generate": "generation.generate",
     "inspect": "evaluation",
-    "load": "generation.chat_model",
+    "load": "generation.systems",
     "load_personas": "personas.personas",
     "train": "training.train",
     "train_personas": "personas.training",

@@ -3,7 +3,8 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Iterator, Sized
+from contextlib import contextmanager
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -45,6 +46,20 @@ def track(items: Iterable[Item], description: str, unit: str = "it") -> Iterable
         for item in items:
             yield item
             bar.update()
+
+
+@contextmanager
+def without_transformers_bars() -> Iterator[None]:
+    """Hide the bars that `transformers` draws while it loads or saves, within this block only."""
+    from transformers.utils import logging
+
+    before = logging.set_tqdm_hook(
+        lambda bar, given, named: bar(*given, **named | {"disable": True})
+    )
+    try:
+        yield
+    finally:
+        logging.set_tqdm_hook(before)
 
 
 def _is_first_process() -> bool:

@@ -1,12 +1,10 @@
-import json
 from math import log, log2
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from wellspoken import sample
-from wellspoken.attributes import ATTRIBUTES, Scorers
+from wellspoken.attributes import Scorers
 from wellspoken.data import Conversation, Exchange, Message, pairs_of, read_corpus
 from wellspoken.errors import InputError
 
@@ -104,30 +102,6 @@ def test_the_good_side_is_above_the_median_but_zero_for_repetitiveness():
     scores = np.array([[0.1, 0.0], [0.2, 0.3], [0.9, 0.5]])
     scorers.fit_bins(scores)
     assert scorers.bins(scores).tolist() == [[False, True], [False, False], [True, False]]
-
-
-def test_saved_scorers_score_alike_from_another_folder(glove, tmp_path, monkeypatch):
-    train = [chat("the rose", "the thorn thorn"), chat("a spade", "rose spade"), chat("hi", "rose")]
-    exchanges = [pair.exchange for pair in pairs_of(train)] + [Exchange(("rose",), "new thorn")]
-    monkeypatch.chdir(tmp_path)
-    fitted = Scorers.fit(train, list(ATTRIBUTES), Path(glove).name)
-    scores = fitted.score(exchanges)
-    fitted.fit_bins(scores)
-    fitted.save(tmp_path / "run")
-
-    monkeypatch.chdir(tmp_path / "run")
-    loaded = Scorers.load(".")
-    assert loaded.names == list(ATTRIBUTES)
-    assert np.array_equal(loaded.score(exchanges), scores)
-    assert np.array_equal(loaded.bins(scores), fitted.bins(scores))
-
-
-def test_missing_or_newer_statistics_are_refused(tmp_path):
-    with pytest.raises(InputError, match="cannot read the attribute statistics"):
-        Scorers.load(tmp_path)
-    (tmp_path / "attributes.json").write_text(json.dumps({"format_version": 99}))
-    with pytest.raises(InputError, match="format version 99"):
-        Scorers.load(tmp_path)
 
 
 def test_an_unknown_attribute_is_named():

@@ -8,8 +8,9 @@ import pytest
 import toy
 
 from wellspoken.comparison.highlights import extremes_first, overused_phrases, overused_replies
-from wellspoken.comparison.systems import names_of
 from wellspoken.generation.reply import Reply
+from wellspoken.generation.systems import names_of
+from wellspoken.generation.systems.stored import StoredReplies
 
 WORDS = sorted({word for fact in toy.FACTS.values() for word in fact.split()})
 
@@ -117,6 +118,14 @@ def test_the_largest_gains_and_losses_come_first():
     assert extremes_first(np.array([0, 0.1, -0.2, 0.5, -0.9, 0.3])) == [3, 4, 5, 2, 1, 0]
 
 
-def test_names_are_short_unless_that_confuses_them():
-    assert names_of(["runs/a", "org/b"]) == ["a", "b"]
-    assert names_of(["old/run", "new/run", "new/run"]) == ["old/run", "new/run", "new/run (2)"]
+def test_names_are_short_unless_that_confuses_them(replies, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def names(*paths):
+        for path in paths:
+            (tmp_path / path).parent.mkdir(exist_ok=True)
+            replies(path, bland)
+        return names_of(list(map(StoredReplies, paths)))
+
+    assert names("runs/a", "org/b") == ["a", "b"]
+    assert names("old/run", "new/run", "new/run") == ["old/run", "new/run", "new/run (2)"]

@@ -9,7 +9,7 @@ def chat(*turns, **fields):
     return {"messages": [{"role": role, "content": text} for role, text in turns], **fields}
 
 
-def test_pitfall_13_role_aliases_are_mapped_in_any_letter_case(read, script):
+def test_role_aliases_are_mapped_in_any_letter_case(read, script):
     labels = ["System", "human", "gpt", "User", "GPT", " HUMAN ", "Assistant"]
     turns = [{"from": label, "value": str(index)} for index, label in enumerate(labels)]
     roles = ["system", *["user", "assistant"] * 3]
@@ -18,20 +18,20 @@ def test_pitfall_13_role_aliases_are_mapped_in_any_letter_case(read, script):
     ]
 
 
-def test_pitfall_13_an_unknown_role_is_named_with_its_line(refusal):
+def test_an_unknown_role_is_named_with_its_line(refusal):
     chats = [chat(("user", "Hi"), ("assistant", "Yes?")), chat(("user", "Hi"), ("wizard", "No"))]
     assert "a.jsonl, line 2, message 2: unknown role 'wizard'" in refusal("a.jsonl", chats)
     # Indented, the second conversation starts on line 14.
     assert "line 14, message 2" in refusal("a.json", json.dumps(chats, indent=2))
 
 
-def test_pitfall_14_two_assistant_turns_in_a_row_are_joined_and_counted(read, script):
+def test_two_assistant_turns_in_a_row_are_joined_and_counted(read, script):
     corpus = read("a.jsonl", [chat(("user", "Open?"), ("assistant", "Yes."), ("gpt", "Till six."))])
     assert script(corpus) == [["user: Open?", "assistant: Yes.\nTill six."]]
     assert corpus.notes == {"turns joined to the one before, by the same speaker": 1}
 
 
-def test_pitfall_15_text_parts_are_joined_and_other_parts_counted(read, script):
+def test_text_parts_are_joined_and_other_parts_counted(read, script):
     parts = [
         {"type": "text", "text": "Look."},
         {"type": "image_url", "image_url": {"url": "moth.png"}},
@@ -42,7 +42,7 @@ def test_pitfall_15_text_parts_are_joined_and_other_parts_counted(read, script):
     assert corpus.notes["parts of messages that are not text (images, audio), skipped"] == 1
 
 
-def test_pitfall_15_null_content_beside_a_tool_call_is_kept_as_context(read):
+def test_null_content_beside_a_tool_call_is_kept_as_context(read):
     function = {"name": "tide", "arguments": '{"port": "Oban"}'}
     messages = [
         {"role": "user", "content": "High tide?"},

@@ -4,7 +4,7 @@ import pytest
 from wellspoken.cli.tables import scores_table, show
 from wellspoken.errors import InputError
 from wellspoken.evaluation import ScoredReplies, paired_bootstrap
-from wellspoken.evaluation.tally import mean
+from wellspoken.evaluation.counts import mean
 from wellspoken.evaluation.variety import Distinct
 from wellspoken.generation.reply import Reply
 
@@ -64,7 +64,7 @@ def test_a_system_does_not_differ_from_itself_on_any_metric(sample_evaluator, an
     )
 
 
-def test_pitfall_20_less_text_does_not_win_unnoticed(sample_evaluator, answer_sample, capsys):
+def test_less_text_does_not_win_unnoticed(sample_evaluator, answer_sample, capsys):
     full = answer_sample(lambda exchange: exchange.reply)
     clipped = answer_sample(lambda exchange: " ".join(exchange.reply.split()[:3]))
     scored = {"full": full, "clipped": clipped, "fewer": full[:5]}

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from wellspoken import sample
+from wellspoken import evaluate, sample
 from wellspoken.data import write_json_lines
 from wellspoken.errors import InputError
-from wellspoken.evaluation import evaluate, read_replies
 from wellspoken.generation.generate import generate
+from wellspoken.generation.replies_file import read_replies
 from wellspoken.generation.reply import Reply
 
 GOOD_LINE = '{"context": ["Hi"], "reference": "Hello", "reply": "Hey"}\n'

@@ -10,17 +10,21 @@ from transformers import AutoTokenizer
 
 import wellspoken
 from wellspoken import Decoding, InputError
+from wellspoken.data import Message
 from wellspoken.generation.choosing import Chooser, discourage_repeats
+from wellspoken.generation.reranking import Reranker
+from wellspoken.generation.run_decoder import RunDecoder
+from wellspoken.generation.token_loop import Step, batches, decode
 from wellspoken.models.batch import NO_TOKEN
-from wellspoken.models.decoding import Step, batches, decode
 from wellspoken.models.packing import packs, try_packing
+from wellspoken.runs.folder import RunFolder
 
 PROMPTS = [[5, 9, 200, 31], [7], [300, 301, 302, 303, 304, 305, 1, 8], [44, 1]]
 PROMPTS += [[5, 9], [5, 9, 200, 31], [5, 9, 6, 31], [300, 301, 302]]  # Shared openings.
 
 
 @pytest.mark.parametrize("family", ["llama", "gpt2", "soft-capped", "t5", "blenderbot", "hred"])
-def test_pitfall_16_a_batch_gives_what_transformers_gives_one_by_one(family):
+def test_a_batch_gives_what_transformers_gives_one_by_one(family):
     model = toy.model(family).eval()
     for weight in model.parameters():
         if weight.ndim > 1:
@@ -61,16 +65,14 @@ def test_prompts_that_share_an_opening_are_answered_together():
     "options",
     [{}, {"beams": 3}, {"guidance": 1}, {"repetition_penalty": 2, "no_repeat_ngram": 2}],
 )
-def test_pitfall_16_with_every_kind_of_decoding(toy_run, toy_files, options):
+def test_a_batch_equals_one_by_one_with_every_kind_of_decoding(toy_run, toy_files, options):
     model, decoding = wellspoken.load(toy_run), Decoding(**options)
     for each in wellspoken.generate(toy_run, toy_files.test, decoding=decoding, limit=8):
         assert each.reply == model.reply(toy.messages(*each.context), decoding)
 
 
 @pytest.mark.parametrize("family", ["gpt2", "blenderbot"])
-def test_pitfall_17_a_chat_that_outgrows_the_positions_loses_its_oldest_turns(
-    toy_files, family, capsys
-):
+def test_a_chat_that_outgrows_the_positions_loses_its_oldest_turns(toy_files, family, capsys):
     model = wellspoken.load(toy_files.model(family))
     recent = toy.messages(*toy.exchange("cat") * 40, "how is the dog")
     older = toy.messages(*toy.exchange("owl") * 9)
@@ -103,14 +105,18 @@ def test_guidance_picks_the_plausible_token_that_the_context_helps_most():
     assert Chooser(Decoding(guidance=1), [], torch.device("cpu"))(step).tolist() == [1]
 
 
-def test_reranking_prefers_good_attributes_to_likelihood(toy_run):
-    import numpy as np
+def test_reranking_prefers_good_attributes_and_then_likelihood(toy_run):
+    sampler = RunDecoder(toy_run, "float32").sampler
+    reranker, renderer = Reranker(sampler, RunFolder(toy_run)), sampler.renderer
 
-    from wellspoken.generation.reranking import Reranker
+    def picked(question, *texts):
+        prompt = renderer.prompt([Message("user", question)], 99).tokens
+        (best,) = reranker.pick([(question,)], [prompt], [list(map(renderer.reply, texts))])
+        return renderer.text_of(best)
 
-    texts = np.array([["the the fine fine", "bee makes sweet honey"]], dtype=object)
-    best = Reranker(toy_run).best([("bee honey",)], texts, np.array([[0.9, 0.1]]))
-    assert best == ["bee makes sweet honey"]
+    assert picked("bee honey", "the the fine fine", "bee makes sweet honey").startswith("bee")
+    right = "the bee makes sweet honey"  # Letter case changes no attribute, only the likelihood.
+    assert picked("how is the bee", right.upper(), right, right.title()) == right
     assert "honey" in wellspoken.load(toy_run).reply("how is the bee", Decoding(rerank=3))
 
 
@@ -146,7 +152,7 @@ for folder in (decoder_only, encoder_decoder):
 """
 
 
-def test_pitfall_8_transformers_alone_answers_from_the_export_as_we_do(toy_files, tmp_path):
+def test_transformers_alone_answers_from_the_export_as_we_do(toy_files, tmp_path):
     # Half-trained, so that sampling or another prompt format would change the replies.
     runs = [toy_files.train(tmp_path / f, f, max_steps=24) for f in ("gpt2", "transformer")]
     ours = wellspoken.generate(runs[0], toy_files.test, limit=5)

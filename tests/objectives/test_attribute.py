@@ -7,10 +7,10 @@ import torch
 from torch.nn.functional import cosine_similarity, kl_div, normalize, pad
 from torch.testing import assert_close
 
+from wellspoken.models import likelihood
 from wellspoken.models.batch import NO_TOKEN
-from wellspoken.objectives import likelihood
-from wellspoken.objectives.likelihood import Shift, token_loss
-from wellspoken.objectives.perturbation import restore_meaning
+from wellspoken.objectives.parts.perturbation import restore_meaning
+from wellspoken.objectives.parts.token_loss import Shift, token_loss
 
 ONLY_SPECIFICITY = {"repetitiveness": 0, "relatedness": 0, "informativeness": 0}
 
@@ -136,7 +136,7 @@ def test_padding_changes_nothing(bench, family, objective):
     assert_close(plain, bench.gradients(), atol=1e-4, rtol=1e-3)
 
 
-def test_pitfall_10_a_batch_of_one_still_learns_from_its_perturbed_negative(bench):
+def test_a_batch_of_one_still_learns_from_its_perturbed_negative(bench):
     bench = bench(conversations=1)
     bench.objective.eval()
     contrast, _ = bench.outcome().tallies["negative"]
@@ -145,7 +145,7 @@ def test_pitfall_10_a_batch_of_one_still_learns_from_its_perturbed_negative(benc
 
 
 @pytest.mark.parametrize("family", ["llama", "soft-capped"])
-def test_pitfall_19_perturbing_leaves_accumulated_gradients_alone(bench, family):
+def test_perturbing_leaves_accumulated_gradients_alone(bench, family):
     bench = bench(family, perturbation_steps=3)
     for weight in bench.modules.parameters():
         weight.grad = torch.ones_like(weight)

@@ -12,16 +12,18 @@ from torch.distributions import Normal, kl_divergence
 
 import wellspoken
 from wellspoken.data import pairs_of
+from wellspoken.generation.mutual_information import mutual_information_score
+from wellspoken.generation.sampler import Sampler
 from wellspoken.models.backbone import Backbone
-from wellspoken.models.loading import load_model
+from wellspoken.models.loading import load_model, load_tokenizer
+from wellspoken.models.renderer import Renderer
 from wellspoken.objectives.base import Setup
 from wellspoken.objectives.baselines.adversarial import reinforce
 from wellspoken.objectives.baselines.cvae import gaussian_kl
 from wellspoken.objectives.baselines.deeprl import DeepRlSettings, Rewards, reward
 from wellspoken.objectives.baselines.dialogwae import gradient_penalty
 from wellspoken.objectives.baselines.gcl import contrastive_loss
-from wellspoken.objectives.baselines.mmi import MmiSettings
-from wellspoken.objectives.own_replies import sampled, write
+from wellspoken.objectives.parts.own_replies import write
 
 CHATS, TOLD = toy.mostly_dull(), list(toy.TOLD.values())
 
@@ -59,8 +61,8 @@ def test_the_policy_gradient_by_hand():
 
 
 def test_the_mutual_information_score_by_hand():
-    settings = MmiSettings(backward_weight=0.25, length_bonus=0.5)
-    assert settings.score(tensor(-4.0), tensor(-8.0), tensor(3)) == -3 - 2 + 1.5
+    settings = {"backward_weight": 0.25, "length_bonus": 0.5}
+    assert mutual_information_score(tensor(-4.0), tensor(-8.0), tensor(3), settings) == -3 - 2 + 1.5
 
 
 def test_the_reward_by_hand():
@@ -103,18 +105,18 @@ def test_the_backward_model_prefers_the_reply_that_predicts_its_context(go_on):
 def test_the_policy_gradient_raises_the_reward(dull_run, go_on):
     chats = toy.conversations(CHATS)
     run = go_on("deeprl", 100, 5e-3, likelihood_share=0, weight=100, dull_replies=1)
-    renderer = wellspoken.load(run)._renderer
+    renderer = Renderer(load_tokenizer(run / "model"), encoder_decoder=True)
     start, end, backward = (
         Backbone(load_model(folder))
         for folder in (dull_run / "model", run / "model", run / "backward")
     )
-    setup = Setup(start, renderer, [], pairs_of(chats), backward=backward)
+    setup = Setup(start, renderer, [], pairs_of(chats), side_models={"backward": backward})
     rewards = Rewards(DeepRlSettings(dull_replies=1), setup)
     prompts = [renderer.prompt(pair.context, 99).tokens for pair in setup.pairs]
 
     def mean_reward(backbone):
         torch.manual_seed(0)
-        own = write(backbone, prompts, renderer.stop_token, sampled)
+        own = write(Sampler(backbone.model, renderer), prompts, temperature=1)
         return rewards([pair.exchange for pair in setup.pairs], prompts, own).mean()
 
     assert mean_reward(end) > mean_reward(start) + 0.1

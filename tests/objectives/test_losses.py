@@ -12,12 +12,12 @@ from torch import tensor
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import collate
 from wellspoken.models.examples import Example, render
-from wellspoken.objectives.gathering import Peers
-from wellspoken.objectives.indicators import Indicators, indicator_loss
-from wellspoken.objectives.info_nce import in_batch_negatives, info_nce, similarity
-from wellspoken.objectives.likelihood import Shift, plain_token_loss, token_loss
-from wellspoken.objectives.perturbation import perturbations, restore_meaning
-from wellspoken.objectives.router import choose, gumbel_noise, imbalance
+from wellspoken.objectives.parts.gathering import Peers
+from wellspoken.objectives.parts.indicators import Indicators, indicator_loss
+from wellspoken.objectives.parts.info_nce import in_batch_negatives, info_nce, similarity
+from wellspoken.objectives.parts.perturbation import perturbations, restore_meaning
+from wellspoken.objectives.parts.router import choose, gumbel_noise, imbalance
+from wellspoken.objectives.parts.token_loss import Shift, plain_token_loss, token_loss
 from wellspoken.objectives.unlikelihood import in_repeated_ngram, overuse, unlikelihood
 
 
@@ -116,7 +116,7 @@ def test_eq_9_to_12():
     assert info_nce(positive, with_negative).item() == approx(eq_12)
 
 
-def test_pitfall_11_the_same_reply_or_conversation_is_no_negative():
+def test_the_same_reply_or_conversation_is_no_negative():
     chats = [
         toy.messages("cat", "Thank you.", "dog", "barks"),
         toy.messages("owl", "thank you!"),

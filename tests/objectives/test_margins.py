@@ -12,9 +12,9 @@ import wellspoken
 from wellspoken.attributes import is_content_word
 from wellspoken.models.batch import NO_TOKEN
 from wellspoken.objectives.base import Setup
-from wellspoken.objectives.habits import Habits
 from wellspoken.objectives.margins import Margins, WellspokenSettings
-from wellspoken.training.start import _enable_checkpointing
+from wellspoken.objectives.parts.habits import Habits
+from wellspoken.training.model_factory import _enable_checkpointing
 
 
 def test_habits_by_hand():

@@ -68,7 +68,7 @@ def test_an_epoch_has_every_example_and_no_empty_or_oversized_pass(
         assert len(part) * max(lengths[index] for index in part) <= size.get("batch_tokens", 999)
 
 
-def test_pitfall_9_accumulation_gives_the_gradients_of_one_large_batch(toy_files, tmp_path):
+def test_accumulation_gives_the_gradients_of_one_large_batch(toy_files, tmp_path):
     from torch.optim.optimizer import register_optimizer_step_pre_hook
 
     gradients = []
@@ -106,9 +106,7 @@ def test_two_processes_give_the_gradients_of_one_with_the_joined_batch(toy_files
 
 
 @pytest.mark.parametrize(("batch_size", "warnings"), [(1, 1), (8, 0)])
-def test_pitfall_10_too_few_negatives_are_mentioned_once(
-    toy_files, tmp_path, capsys, batch_size, warnings
-):
+def test_too_few_negatives_are_mentioned_once(toy_files, tmp_path, capsys, batch_size, warnings):
     options = {"batch_size": batch_size, "accumulation": 4, "max_steps": 3}
     toy_files.train(tmp_path / "run", objective="attribute", **options)
     assert capsys.readouterr().err.count("in-batch negatives") == warnings

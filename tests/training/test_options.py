@@ -7,14 +7,12 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, Trainer, TrainingA
 
 import wellspoken
 from wellspoken.models.loading import load_model
+from wellspoken.runs.folder import RunFolder
 from wellspoken.training import train as training
-from wellspoken.training.run_folder import training_conversations
 
 
 @pytest.mark.parametrize("family", ["llama", "gpt2", "t5"])
-def test_pitfall_18_merged_lora_gives_the_adapted_models_logits(
-    toy_files, tmp_path, monkeypatch, family
-):
+def test_merged_lora_gives_the_adapted_models_logits(toy_files, tmp_path, monkeypatch, family):
     tokens = torch.tensor([[5, 9, 200, 31]])
     inputs = {"input_ids": tokens} | ({"decoder_input_ids": tokens} if family == "t5" else {})
     export, adapted = training.export, []
@@ -57,13 +55,13 @@ def test_a_run_folder_holds_no_pickle_and_its_card_no_local_path(toy_files, tmp_
     run = toy_files.train(tmp_path / "run", objective="attribute", max_steps=2)
 
     assert {file.name for file in run.iterdir()} - {".lock"} == {
-        *("attributes.json", "conversations.jsonl", "data.json", "heads.safetensors"),
-        *("logs", "model", "recipe.toml"),
+        *("conversations.jsonl", "data.json", "heads.safetensors"),
+        *("logs", "model", "recipe.toml", "samples"),
     }
     kinds = {file.suffix for file in (run / "model").iterdir()}
     assert kinds == {".json", ".safetensors", ".jinja", ".md"}
     assert str(toy_files.folder) not in (run / "model/README.md").read_text()
-    assert set(training_conversations(run)) < set(toy.conversations(toy_files.data))
+    assert set(RunFolder(run).training_conversations()) < set(toy.conversations(toy_files.data))
 
 
 def test_the_objective_drops_into_a_stock_trainer(toy_files, tmp_path):

@@ -55,11 +55,11 @@ def test_kill_9_in_any_part_of_a_run(toy_files, tmp_path, launch):
     options = {"objective": "deeprl", "max_steps": 12, "save_steps": 2, "batch_size": 4}
     options["settings"] = {"likelihood_share": 2 / 3, "contexts": 1, "dull_replies": 1}
     moments = [
-        r"recipe\.toml\.partial",  # before the first update
+        r"recipe\.toml\.\w+\.partial",  # before the first update
         r"likelihood/checkpoint-6/trainer_state\.json",  # in the middle of a save
         r"^checkpoint-8$",  # while a finished stage is tidied away
         r"deeprl/checkpoint-2/whole",  # at the very end of a save
-        r"model\.partial/README",  # in the middle of the export
+        r"model\.\w+\.partial/README",  # in the middle of the export
     ]
     for moment in moments:
         assert launch("broken", moment, "transformer", **options) == -signal.SIGKILL
@@ -69,7 +69,7 @@ def test_kill_9_in_any_part_of_a_run(toy_files, tmp_path, launch):
     assert_close(weights(resumed), weights(unbroken), atol=0, rtol=0)
 
 
-def test_pitfall_12_two_processes_resume_mid_epoch(tmp_path, launch):
+def test_two_processes_resume_mid_epoch(tmp_path, launch):
     options = {"objective": "attribute", "max_steps": 10, "save_steps": 3, "batch_size": 3}
     options |= {"launcher": TWO_PROCESSES, "family": "transformer", "accumulation": 2}
     assert launch("broken", r"checkpoint-9/trainer_state\.json", **options) != 0

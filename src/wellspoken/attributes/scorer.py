@@ -15,7 +15,7 @@ Statistics = dict[str, Any]
 class Scorer(ABC):
     """One attribute of a reply.
 
-    `statistics` is all that the scorer keeps of the training data, and must be plain JSON.
+    `statistics` is all that the scorer keeps of the training data.
     `vectors` loads the word and sentence vectors, so only scorers that call it pay for them.
     """
 

@@ -1,10 +1,8 @@
 """The registry of attributes, and a set of them fitted to one training corpus."""
 
-import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -16,7 +14,7 @@ from wellspoken.attributes.scorer import Scorer
 from wellspoken.attributes.specificity import Specificity
 from wellspoken.attributes.vectors import DEFAULT_VECTORS, Vectors, load_vectors
 from wellspoken.data.conversation import Conversation, Exchange
-from wellspoken.errors import InputError, unknown
+from wellspoken.errors import unknown
 from wellspoken.terminal import progress_bar
 
 ATTRIBUTES: dict[str, type[Scorer]] = {
@@ -26,8 +24,6 @@ ATTRIBUTES: dict[str, type[Scorer]] = {
     "informativeness": Informativeness,
 }
 
-_FILE_NAME = "attributes.json"
-_FORMAT_VERSION = 1
 # Sentence vectors are held for only this many replies at a time, which keeps memory flat.
 _REPLIES_AT_ONCE = 4096
 
@@ -37,7 +33,6 @@ class Scorers:
     """Scores replies on several attributes, and sorts the scores into a good and a bad bin."""
 
     scorers: dict[str, Scorer]
-    vectors_name: str
     thresholds: list[float] | None = None
 
     @classmethod
@@ -54,8 +49,7 @@ class Scorers:
         ]
         load = _loaded_on_demand(vectors)
         scorers = {name: kind(kind.gather(utterances, load), load) for name, kind in kinds.items()}
-        # A saved run must find a local file from any working directory.
-        return cls(scorers, str(Path(vectors).resolve() if Path(vectors).exists() else vectors))
+        return cls(scorers)
 
     @property
     def names(self) -> list[str]:
@@ -85,41 +79,6 @@ class Scorers:
             raise RuntimeError("Call fit_bins before bins.")
         above = scores > np.array(self.thresholds)
         return above == np.array([each.higher_is_better for each in self.scorers.values()], bool)
-
-    def save(self, folder: str | Path) -> None:
-        saved = {
-            "format_version": _FORMAT_VERSION,
-            "vectors": self.vectors_name,
-            "thresholds": self.thresholds,
-            "statistics": {name: scorer.statistics for name, scorer in self.scorers.items()},
-        }
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        unfinished = Path(folder, f"{_FILE_NAME}.partial")
-        unfinished.write_text(json.dumps(saved, separators=(",", ":")), encoding="utf-8")
-        unfinished.replace(Path(folder, _FILE_NAME))
-
-    @classmethod
-    def load(cls, folder: str | Path) -> Self:
-        path = Path(folder, _FILE_NAME)
-        try:
-            saved = json.loads(path.read_bytes())
-            version = saved["format_version"]
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise InputError(
-                f"{path}: cannot read the attribute statistics ({error}). "
-                "Restore the file, or train again."
-            ) from error
-        if version != _FORMAT_VERSION:
-            raise InputError(
-                f"{path}: format version {version}, but this wellspoken reads version "
-                f"{_FORMAT_VERSION}. Use the release that wrote it, or train again."
-            )
-        load = _loaded_on_demand(saved["vectors"])
-        scorers = {
-            name: _scorer_named(name)(statistics, load)
-            for name, statistics in saved["statistics"].items()
-        }
-        return cls(scorers, saved["vectors"], saved["thresholds"])
 
 
 def _scorer_named(name: str) -> type[Scorer]:

@@ -15,11 +15,13 @@ from wellspoken.cli import (  # noqa: F401
     train,
 )
 from wellspoken.cli.app import app
+from wellspoken.cli.process import share_cores
 from wellspoken.errors import InputError, TrainingStopped
 from wellspoken.terminal import printable
 
 
 def main() -> None:
+    share_cores()
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -9,22 +9,30 @@ import typer
 from wellspoken.cli.app import app
 from wellspoken.cli.data_options import with_read_options
 from wellspoken.cli.decoding_options import with_decoding
+from wellspoken.cli.process import tune_for_models
+from wellspoken.cli.prompt_options import with_prompt_options, with_server_options
 from wellspoken.cli.scoring_options import JsonOption, TrainOption, with_scoring
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.terminal import note
 
 if TYPE_CHECKING:
     from wellspoken.data import ReadOptions
+    from wellspoken.generation.systems import ServerOptions
 
 
 @app.command()
 @with_read_options
+@with_server_options
 @with_decoding
 @with_scoring
+@with_prompt_options
 def compare(
     systems: Annotated[
         list[str],
-        typer.Argument(metavar="RUN RUN...", help="Runs, models or replies files; baseline first."),
+        typer.Argument(
+            metavar="RUN RUN...",
+            help="Runs, models, servers' URLs or replies files; baseline first.",
+        ),
     ],
     data: Annotated[
         str | None, typer.Option("--data", metavar="DATA", help="The conversations to reply to.")
@@ -33,21 +41,21 @@ def compare(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write an HTML report.")
     ] = None,
     train: TrainOption = None,
-    limit: Annotated[
-        int | None, typer.Option(metavar="N", min=2, help="Use the first N prompts only.")
-    ] = None,
     as_json: JsonOption = False,
     *,
     scoring: dict[str, Any],
     decoding: Decoding,
+    prompts: dict[str, Any],
+    server: "ServerOptions",
     read_options: "ReadOptions",
 ) -> None:
     """Say whether replies got better, with intervals and a page to read them on."""
     from wellspoken.cli.tables import comparison_table, show
     from wellspoken.comparison.compare import findings_of
 
-    scoring |= {"train": train, "limit": limit, "decoding": decoding, "read_options": read_options}
-    findings = findings_of(systems, data, report=output, **scoring)
+    tune_for_models()
+    how = {"train": train, "decoding": decoding, "server": server, "read_options": read_options}
+    findings = findings_of(systems, data, report=output, **scoring | prompts | how)
     if as_json:
         print(json.dumps(findings.as_json(), indent=2))
     else:

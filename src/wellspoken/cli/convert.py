@@ -35,7 +35,7 @@ def convert(
     from wellspoken.terminal import track
 
     if output:
-        check_writable(output, source=Path(data))
+        check_writable(output, data)
     corpus = read_corpus(data, read_options, split)
     corpus.announce()
     conversations = track(corpus.conversations, "Writing", "conversations")

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from wellspoken.cli.app import app
+from wellspoken.cli.process import tune_for_models
 from wellspoken.terminal import note
 
 _MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -29,6 +30,7 @@ def demo(
     from wellspoken.generation.decoding_options import Decoding
     from wellspoken.training.train import train
 
+    tune_for_models()
     note("The sample is a garden shop's chats. It is model-written, and so are its references.")
     # Resuming lets the demo be run twice, or after an interruption.
     train(sample.TRAIN, model, out, resume=True)

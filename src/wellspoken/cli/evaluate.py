@@ -7,20 +7,32 @@ import typer
 
 from wellspoken.cli.app import app
 from wellspoken.cli.data_options import with_read_options
+from wellspoken.cli.decoding_options import with_decoding
+from wellspoken.cli.process import tune_for_models
+from wellspoken.cli.prompt_options import (
+    with_prompt_options,
+    with_server_options,
+)
 from wellspoken.cli.scoring_options import JsonOption, TrainOption, with_scoring
+from wellspoken.generation.decoding_options import Decoding
 
 if TYPE_CHECKING:
     from wellspoken.data import ReadOptions
+    from wellspoken.generation.systems import ServerOptions
 
 
 @app.command()
 @with_read_options
+@with_server_options
+@with_decoding
 @with_scoring
+@with_prompt_options
 def evaluate(
     source: Annotated[
         str,
         typer.Argument(
-            metavar="REPLIES|RUN", help="A replies file from any system, or a run or model."
+            metavar="REPLIES|RUN",
+            help="A replies file from any system, or a run, a model or a URL.",
         ),
     ],
     data: Annotated[
@@ -28,21 +40,26 @@ def evaluate(
         typer.Argument(metavar="DATA", help="With a run: the conversations to reply to."),
     ] = None,
     train: TrainOption = None,
-    limit: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Score only the first N replies.")
-    ] = None,
     as_json: JsonOption = False,
     *,
     scoring: dict[str, Any],
+    decoding: Decoding,
+    prompts: dict[str, Any],
+    server: "ServerOptions",
     read_options: "ReadOptions",
 ) -> None:
     """Score replies beside the human ones, on all pairs and on those not seen in training."""
-    from wellspoken import evaluation
     from wellspoken.cli.tables import scores_table, show
+    from wellspoken.comparison.evaluate import evaluate
 
-    scores = evaluation.evaluate(
-        source, data, train=train, limit=limit, read_options=read_options, **scoring
-    )
+    tune_for_models()
+    how: dict[str, Any] = {
+        "train": train,
+        "decoding": decoding,
+        "server": server,
+        "read_options": read_options,
+    }
+    scores = evaluate(source, data, **scoring | prompts | how)
     if as_json:
         print(json.dumps(scores, indent=2))
     else:

@@ -2,27 +2,35 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from wellspoken.cli.app import app
 from wellspoken.cli.data_options import with_read_options
 from wellspoken.cli.decoding_options import with_decoding
+from wellspoken.cli.process import tune_for_models
+from wellspoken.cli.prompt_options import SystemOption, with_prompt_options, with_server_options
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.terminal import note, printable
 
 if TYPE_CHECKING:
     from wellspoken.data import ReadOptions
+    from wellspoken.generation.systems import ServerOptions
 
 RunArgument = Annotated[
-    str, typer.Argument(metavar="RUN", help="A run folder, or a model's name or folder.")
+    str,
+    typer.Argument(
+        metavar="RUN", help="A run folder, a model's name or folder, or a server's URL."
+    ),
 ]
 
 
 @app.command()
 @with_read_options
+@with_server_options
 @with_decoding
+@with_prompt_options
 def generate(
     run: RunArgument,
     data: Annotated[str, typer.Argument(metavar="DATA", help="The conversations to reply to.")],
@@ -30,40 +38,40 @@ def generate(
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output."),
     ] = None,
-    limit: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Reply to the first N contexts only.")
-    ] = None,
     *,
     decoding: Decoding,
+    prompts: dict[str, Any],
+    server: "ServerOptions",
     read_options: "ReadOptions",
 ) -> None:
     """Write the model's reply beside each human one, as JSON Lines. Greedy by default."""
-    from wellspoken.data import write_json_lines
-    from wellspoken.data.files import check_writable
-
-    if output:
-        check_writable(output, source=Path(data))
-
     from wellspoken.generation.generate import generate
+    from wellspoken.generation.replies_file import write_replies
 
-    replies = generate(run, data, limit=limit, decoding=decoding, read_options=read_options)
-    write_json_lines((reply._asdict() for reply in replies), output)
+    tune_for_models()
+    how: dict[str, Any] = {"decoding": decoding, "server": server, "read_options": read_options}
+    replies = generate(run, data, output=output, **prompts | how)
+    if not output:
+        write_replies(replies, None)
 
 
 @app.command()
+@with_server_options
 @with_decoding
 def chat(
     run: RunArgument,
-    system: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="System text, such as a persona.")
-    ] = None,
+    system: SystemOption = None,
     *,
     decoding: Decoding,
+    server: "ServerOptions",
 ) -> None:
     """Talk to a model in the terminal."""
-    from wellspoken.generation.chat_model import load
+    from wellspoken.data.system_text import read_system_text
+    from wellspoken.generation.systems import load
 
-    model = load(run)
+    tune_for_models()
+    system = read_system_text(system)
+    model = load(run, server=server)
     opening = [{"role": "system", "content": system}] if system else []
     messages = list(opening)
     note("Type a message. /reset starts afresh; /quit or Ctrl-D ends.")

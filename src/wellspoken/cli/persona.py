@@ -10,6 +10,7 @@ import typer
 from wellspoken.cli.app import app
 from wellspoken.cli.data_options import with_read_options
 from wellspoken.cli.flags import flag, with_flags
+from wellspoken.cli.process import tune_for_models
 from wellspoken.cli.scoring_options import JsonOption
 from wellspoken.errors import InputError
 from wellspoken.terminal import note
@@ -49,7 +50,7 @@ _RECIPE_FLAGS = (
     flag("split_by", "UNIT", "What to hold out: conversation, speaker or group."),
     flag("epochs", "N", "The most passes over the data. [default: 10]", int | None),
     flag("seed", "N", "The seed for weights, bags and hold-out.", int | None),
-    flag("set", "KEY=VALUE", "Any key of a recipe: read_write_memory=true.", list[str] | None),
+    flag("set", "KEY=VALUE", "A key of the recipe: read_write_memory=true.", list[str] | None),
 )
 _LINE_FLAGS = (
     flag("file", "FILE", "Take the lines from a text file.", Path | None),
@@ -82,7 +83,11 @@ def train(
     from wellspoken.personas.training import train_personas
     from wellspoken.recipe_files import merge_settings, parse_setting
 
-    recipe = merge_settings(*map(parse_setting, options.pop("set", [])), options)
+    assigned = merge_settings(*map(parse_setting, options.pop("set", [])))
+    # A persona recipe is one flat table, so `settings.KEY`, as `train` takes it, means KEY.
+    nested = assigned.pop("settings") if isinstance(assigned.get("settings"), dict) else {}
+    recipe = merge_settings(nested, assigned, options)
+    tune_for_models()
     recipe |= {"valid": valid, "labels": labels, "config": config, "read_options": read_options}
     train_personas(data, out, speakers=speakers or (), narrators=narrators or (), **recipe)
 
@@ -176,7 +181,7 @@ def cluster(
     from wellspoken.data.files import check_writable
 
     if embeddings:
-        check_writable(embeddings, source=Path(data))
+        check_writable(embeddings, data)
     given: dict[str, Any] = {"clusters": clusters, "snippets": snippets, "labels": labels}
     given |= {"speakers": speakers or (), "narrators": narrators or (), "picture": output}
     found = _open(folder).cluster(data, read_options=read_options, **given)

@@ -10,6 +10,8 @@ import typer
 from wellspoken.cli.app import app
 from wellspoken.cli.data_options import with_read_options
 from wellspoken.cli.decoding_options import with_decoding
+from wellspoken.cli.process import tune_for_models
+from wellspoken.cli.prompt_options import with_server_options
 from wellspoken.cli.scoring_options import JsonOption, TrainOption, VectorsOption
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding
@@ -17,14 +19,16 @@ from wellspoken.terminal import note
 
 if TYPE_CHECKING:
     from wellspoken.data import ReadOptions
+    from wellspoken.generation.systems import ServerOptions
 
 
 @app.command()
 @with_read_options
+@with_server_options
 @with_decoding
 def playground(
     runs: Annotated[
-        list[str] | None, typer.Argument(metavar="RUN...", help="Runs or models.")
+        list[str] | None, typer.Argument(metavar="RUN...", help="Runs, models or servers' URLs.")
     ] = None,
     persona: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Say whom each model sounds like.")
@@ -45,6 +49,7 @@ def playground(
     ] = None,
     *,
     decoding: Decoding,
+    server: "ServerOptions",
     read_options: "ReadOptions",
 ) -> None:
     """Chat with several models side by side in the browser, or have people judge two blind."""
@@ -54,17 +59,22 @@ def playground(
         raise InputError("--data gives the prompts to judge. Add --judge FILE for the votes.")
     from wellspoken.playground.server import serve
 
+    tune_for_models()
     if judge:
         from wellspoken.playground.judging import judging_page
         from wellspoken.studies.sampling import open_study
 
-        page = judging_page(open_study(judge, runs or [], data, sample, decoding, read_options))
+        page = judging_page(
+            open_study(judge, runs or [], data, sample, decoding, read_options, server)
+        )
     else:
         from wellspoken.attributes import DEFAULT_VECTORS
         from wellspoken.playground.chat import Playground
 
         vectors = vectors or DEFAULT_VECTORS
-        page = Playground(runs or [], decoding, vectors, persona, train, read_options).page()
+        page = Playground(
+            runs or [], decoding, vectors, persona, train, read_options, server
+        ).page()
     serve(page, host, port)
 
 
@@ -87,7 +97,7 @@ def votes(
 
     study = Study(file)
     for output in filter(None, (pairs, csv)):
-        check_writable(output, source=file)
+        check_writable(output, file)
     if pairs:
         decided = list(preference_pairs(study))
         write_json_lines(decided, pairs)

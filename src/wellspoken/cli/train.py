@@ -8,6 +8,8 @@ import typer
 from wellspoken.cli.app import app
 from wellspoken.cli.data_options import with_read_options
 from wellspoken.cli.flags import flag, with_flags
+from wellspoken.cli.process import tune_for_models
+from wellspoken.cli.prompt_options import SYSTEM_HELP
 
 if TYPE_CHECKING:
     from wellspoken.data import ReadOptions
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 _RECIPE_FLAGS = (
     flag("model", "M", "transformer, hred, or a Hugging Face name or folder."),
     flag("objective", "NAME", "wellspoken (default), mle, attribute or another of docs/training."),
+    flag("system", "TEXT|FILE", SYSTEM_HELP),
     flag("strength", "X", "How far --objective wellspoken steers. [default: 1]", float | None),
     flag("epochs", "N", "Passes over the data. [default: 3; from scratch, 10]", float | None),
     flag("max_steps", "N", "Updates in all, instead of epochs.", int | None),
@@ -32,7 +35,12 @@ _RECIPE_FLAGS = (
     flag("persona", "DIR", "A persona model, to train for staying in character too."),
     flag("persona_label", "NAME", "Which of its personas. [default: the replies' speaker]"),
     flag("report_to", "NAME", "A logger, such as tensorboard or wandb.", list[str] | None),
-    flag("set", "KEY=VALUE", "An objective's setting: weights.repetitiveness=0.", list[str] | None),
+    flag(
+        "set",
+        "KEY=VALUE",
+        "A recipe's key or an objective's setting: weight_decay=0.",
+        list[str] | None,
+    ),
 )
 
 
@@ -57,9 +65,20 @@ def train(
 ) -> None:
     """Train a chat model on conversations."""
     from wellspoken.recipe_files import merge_settings, parse_setting
+    from wellspoken.training.recipe import with_assignments
     from wellspoken.training.train import train
 
-    strength = [{"strength": options.pop("strength")}] if "strength" in options else []
-    settings = merge_settings(*map(parse_setting, options.pop("set", [])), *strength)
-    sources: dict[str, Any] = {"valid": valid, "config": config, "read_options": read_options}
-    train(data, out=out, resume=resume, settings=settings or None, **sources, **options)
+    assigned = merge_settings(*map(parse_setting, options.pop("set", [])))
+    if "strength" in options:
+        options["settings"] = {"strength": options.pop("strength")}
+    options = with_assignments(config, options, assigned)
+    tune_for_models()
+    train(
+        data,
+        out=out,
+        valid=valid,
+        config=config,
+        resume=resume,
+        read_options=read_options,
+        **options,
+    )

@@ -1,1 +1,1 @@
-"""Several systems on the same prompts: intervals, a verdict, and a page to read."""
+"""Systems on the same prompts: `evaluate` for one, `compare` for several, by one path."""

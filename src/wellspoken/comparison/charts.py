@@ -52,7 +52,8 @@ def distributions(
 def training_curves(stage: str, log: Sequence[Mapping[str, Any]], number: int) -> Iterator[Chart]:
     axes = _axes(xlabel="update")
     _plot(axes, log, "loss", color=colour(number), alpha=0.5, label="training loss")
-    for key in ("eval_nll", "eval_margin_loss", "eval_bound"):
+    # The stage's own loss where it has one, as that is what the training curve shows.
+    for key in ("eval_margin_loss", "eval_bound", "eval_nll"):
         if _plot(axes, log, key, "o-", color=colour(number), label="validation"):
             break
     yield _chart(stage, axes)

@@ -8,10 +8,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from wellspoken.comparison import charts, highlights
 from wellspoken.comparison.findings import Findings
-from wellspoken.comparison.systems import System
 from wellspoken.data import json_lines
 from wellspoken.data.files import replacing
-from wellspoken.training.run_folder import RunFolder
+from wellspoken.generation.systems import System
+from wellspoken.runs.folder import RunFolder
 
 _PROMPTS_SHOWN = 100
 
@@ -50,7 +50,9 @@ def write_report(findings: Findings, sources: Mapping[str, System], path: Path) 
 
 def _curves(system: System, number: int) -> list[charts.Chart]:
     # Stages run one after another, so their logs' ages give the order.
-    logs = sorted(RunFolder(system).logs.glob("*.jsonl"), key=lambda log: log.stat().st_mtime)
+    logs = sorted(
+        RunFolder(system.location).logs.glob("*.jsonl"), key=lambda log: log.stat().st_mtime
+    )
     return [
         chart
         for log in logs

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from wellspoken.cache import cache_folder
 from wellspoken.data.files import replacing
 from wellspoken.data.splits import SPLITS, no_such_split
 from wellspoken.errors import InputError
@@ -51,12 +52,11 @@ CORPORA: dict[str, dict[str, Download]] = {
 def downloaded(name: str, split: str) -> Path:
     """The cached file of a corpus's split. A file is in the cache only once it is checked."""
     from filelock import FileLock
-    from platformdirs import user_cache_path
 
     if split not in CORPORA[name]:
         raise no_such_split(name, split, CORPORA[name])
     wanted = CORPORA[name][split]
-    root = Path(os.environ.get("WELLSPOKEN_CACHE") or user_cache_path("wellspoken"))
+    root = cache_folder()
     folder = root / "corpora" / name
     path = folder / wanted.member
     if path.is_file():

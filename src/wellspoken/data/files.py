@@ -1,6 +1,7 @@
 """Text in and out of files, with errors that name the file and the line."""
 
 import gzip
+import os
 import re
 import zlib
 from collections.abc import Iterator
@@ -79,13 +80,15 @@ def _open_text(path: Path, encoding: str | None) -> Iterator[IO[str]]:
         raise InputError(f"Unknown encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from error
 
 
-def check_writable(path: Path, source: Path | None = None) -> None:
-    """Refuse a place that cannot take a file, before any long work."""
+def check_writable(path: Path, *sources: object) -> None:
+    """Refuse a place that cannot take a file, or that one of `sources` names, before any work."""
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
     if path.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
-    if source and source.exists() and path.exists() and path.samefile(source):
+    # Unlike Path's method, this does not raise for a text that is too long to be a name.
+    files = (each for each in sources if isinstance(each, str | Path) and os.path.exists(each))  # noqa: PTH110
+    if path.exists() and any(map(path.samefile, files)):
         raise InputError(f"{path} is the file being read. Give -o another name.")
 
 

@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from wellspoken.data.conversation import Conversation
@@ -61,6 +62,28 @@ def hold_out(
     if copies := len(conversations) - len(train) - len(valid):
         note(f"Copies of held-out conversations, left out of training: {copies:,}")
     return train, list(valid.values())
+
+
+def merge_corpora(corpora: Iterable[Sequence[Conversation]]) -> list[Conversation]:
+    """What the corpora hold between them. One that shares conversations does not count them twice.
+
+    Copies within one corpus stay, so that a corpus merged with itself is unchanged.
+    """
+    merged: list[Conversation] = []
+    for corpus in corpora:
+        unmatched = Counter(map(_identity, merged))
+        for conversation in corpus:
+            if unmatched and unmatched[key := _identity(conversation)]:
+                unmatched[key] -= 1
+            else:
+                merged.append(conversation)
+    return merged
+
+
+def _identity(conversation: Conversation) -> tuple[object, ...]:
+    # The same chats may have trained under another system text.
+    said = [(turn.role, turn.content) for turn in conversation.turns if turn.is_spoken]
+    return conversation.both_sides, *said
 
 
 def _wording(conversation: Conversation) -> tuple[str, ...]:

@@ -3,9 +3,7 @@
 from wellspoken.evaluation.bootstrap import Comparison, Interval, paired_bootstrap
 from wellspoken.evaluation.evaluator import DEFAULT_SIMILARITY_MODEL, Evaluator, score_replies
 from wellspoken.evaluation.inspection import inspect
-from wellspoken.evaluation.replies_file import read_replies
 from wellspoken.evaluation.scored import ScoredReplies, Scores
-from wellspoken.evaluation.sources import evaluate
 
 __all__ = [
     "DEFAULT_SIMILARITY_MODEL",
@@ -14,9 +12,7 @@ __all__ = [
     "Interval",
     "ScoredReplies",
     "Scores",
-    "evaluate",
     "inspect",
     "paired_bootstrap",
-    "read_replies",
     "score_replies",
 ]

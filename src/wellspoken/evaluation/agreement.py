@@ -7,14 +7,14 @@ import numpy as np
 from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 from sacrebleu.metrics import BLEU, CHRF
 
+from wellspoken.evaluation.counts import MetricCounts, mean
 from wellspoken.evaluation.ngrams import bleu_tokens
-from wellspoken.evaluation.tally import Tally, mean
 from wellspoken.generation.reply import Reply
 
 _SMOOTHING = SmoothingFunction(epsilon=1e-12).method1
 
 
-def bleu(replies: Sequence[Reply]) -> Tally:
+def bleu(replies: Sequence[Reply]) -> MetricCounts:
     """Mean sentence BLEU-4, as dialogue papers built on ParlAI report it."""
     scores = (
         sentence_bleu([bleu_tokens(reference)], bleu_tokens(reply), smoothing_function=_SMOOTHING)
@@ -23,21 +23,21 @@ def bleu(replies: Sequence[Reply]) -> Tally:
     return mean(scores, scale=100)
 
 
-def sacrebleu(replies: Sequence[Reply]) -> Tally:
+def sacrebleu(replies: Sequence[Reply]) -> MetricCounts:
     # `force` only silences the warning about text that is already tokenized.
-    return _corpus_tally(BLEU(force=True), replies)
+    return _corpus_counts(BLEU(force=True), replies)
 
 
-def chrf(replies: Sequence[Reply]) -> Tally:
-    return _corpus_tally(CHRF(), replies)
+def chrf(replies: Sequence[Reply]) -> MetricCounts:
+    return _corpus_counts(CHRF(), replies)
 
 
-def _corpus_tally(metric: BLEU | CHRF, replies: Sequence[Reply]) -> Tally:
+def _corpus_counts(metric: BLEU | CHRF, replies: Sequence[Reply]) -> MetricCounts:
     # sacreBLEU has no public per-sentence counts; its own bootstrap uses these two methods.
     counts = metric._extract_corpus_statistics(
         [reply.reply for reply in replies], [[reply.reference for reply in replies]]
     )
-    return Tally(np.array(counts, dtype=float), partial(_corpus_score, metric))
+    return MetricCounts(np.array(counts, dtype=float), partial(_corpus_score, metric))
 
 
 def _corpus_score(metric: BLEU | CHRF, sums: np.ndarray) -> float:

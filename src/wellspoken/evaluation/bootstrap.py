@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from wellspoken.errors import InputError, unknown
+from wellspoken.evaluation.counts import MetricCounts
 from wellspoken.evaluation.scored import ScoredReplies
-from wellspoken.evaluation.tally import Tally
 
 
 class Interval(NamedTuple):
@@ -57,7 +57,10 @@ def paired_bootstrap(
     for name in shared if metrics is None else metrics:
         if name not in shared:
             raise unknown("metric", name, shared)
-        ours, theirs = system.tally(name, unseen=unseen), baseline.tally(name, unseen=unseen)
+        ours, theirs = (
+            system.counts_over(name, unseen=unseen),
+            baseline.counts_over(name, unseen=unseen),
+        )
         our_draws, their_draws = _resampled_scores([ours, theirs], resamples, seed)
         has_ratio = theirs.score > 0 and (their_draws > 0).all()
         comparisons[name] = Comparison(
@@ -69,12 +72,12 @@ def paired_bootstrap(
     return comparisons
 
 
-def _resampled_scores(tallies: list[Tally], resamples: int, seed: int) -> np.ndarray:
-    """A row of scores for each tally, all from the same draws of prompts."""
+def _resampled_scores(metrics: list[MetricCounts], resamples: int, seed: int) -> np.ndarray:
+    """A row of scores for each of `metrics`, all from the same draws of prompts."""
     random = np.random.default_rng(seed)
-    count = len(tallies[0].counts)
-    scores = np.empty((len(tallies), resamples))
+    count = len(metrics[0].counts)
+    scores = np.empty((len(metrics), resamples))
     for resample in range(resamples):
         times_drawn = np.bincount(random.integers(count, size=count), minlength=count)
-        scores[:, resample] = [tally.score_of(times_drawn @ tally.counts) for tally in tallies]
+        scores[:, resample] = [each.score_of(times_drawn @ each.counts) for each in metrics]
     return scores

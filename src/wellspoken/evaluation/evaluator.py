@@ -11,13 +11,14 @@ from wellspoken.attributes.vectors import cosines
 from wellspoken.data.conversation import Conversation, Exchange
 from wellspoken.errors import InputError
 from wellspoken.evaluation import agreement
+from wellspoken.evaluation.counts import Measure, mean
 from wellspoken.evaluation.ngrams import tokens
 from wellspoken.evaluation.overlap import pair_key, pair_keys
 from wellspoken.evaluation.repetition import echo, repeats
 from wellspoken.evaluation.scored import ScoredReplies, Scores
-from wellspoken.evaluation.tally import Measure, mean
+from wellspoken.evaluation.tool_use import tool_measures
 from wellspoken.evaluation.variety import Commonest, Distinct, Entropy, adjusted_distinct
-from wellspoken.generation.reply import Reply
+from wellspoken.generation.reply import Reply, spoken_replies
 from wellspoken.terminal import track
 
 if TYPE_CHECKING:
@@ -65,7 +66,9 @@ class Evaluator:
             }
         )
         self._seen_pairs = set(
-            pair_keys(track(train_conversations, "Indexing pairs", "chats")) if trained else []
+            pair_keys(track(train_conversations, "Indexing pairs", "chats"), with_calls=True)
+            if trained
+            else []
         )
         self._last_human: ScoredReplies | None = None
 
@@ -73,6 +76,11 @@ class Evaluator:
         """Measure a system's replies."""
         if not replies:
             raise InputError("There are no replies to score. Give at least one.")
+        calls = tool_measures(replies)
+        tool_use = ScoredReplies(tuple(replies), self._seen(replies), calls) if calls else None
+        replies = spoken_replies(replies)
+        if not replies:
+            return ScoredReplies((), self._seen(()), {}, tool_use)
         texts, references = [r.reply for r in replies], [r.reference for r in replies]
         similarities = cosines(
             self._similarity_vectors, self._similarity_statistics, texts, references
@@ -84,13 +92,13 @@ class Evaluator:
             "similarity": mean(similarities),
         }
         measures = with_reference | self._without_reference(replies)
-        return ScoredReplies(tuple(replies), self._seen(replies), measures)
+        return ScoredReplies(tuple(replies), self._seen(replies), measures, tool_use)
 
     def score_human(self, replies: Sequence[Reply]) -> ScoredReplies:
         """Measure the references, except on metrics that would compare them with themselves."""
-        human = tuple(reply._replace(reply=reply.reference) for reply in replies)
+        human = tuple(reply.as_reference() for reply in spoken_replies(replies))
         if self._last_human is None or self._last_human.replies != human:
-            measures = self._without_reference(human)
+            measures = self._without_reference(human) if human else {}
             self._last_human = ScoredReplies(human, self._seen(human), measures)
         return self._last_human
 
@@ -130,7 +138,9 @@ class Evaluator:
         return measures
 
     def _seen(self, replies: Sequence[Reply]) -> np.ndarray:
-        return np.array([pair_key(r.context, r.reference) in self._seen_pairs for r in replies])
+        return np.array(
+            [pair_key(r.context, r.query.reference) in self._seen_pairs for r in replies], bool
+        )
 
 
 def score_replies(

@@ -56,6 +56,8 @@ def inspect(
     tokens = None if model is None else _trained_tokens(model, corpus.conversations)
 
     pairs = pairs_of(corpus.conversations)
+    if not pairs:
+        raise InputError(f"{corpus.source} has only tool calls, and no spoken reply to describe.")
     keys = pair_keys(track(corpus.conversations, "Looking for duplicates", "chats"))
     sample = [pair.exchange for pair in random.Random(0).sample(pairs, min(limit, len(pairs)))]
     scorers = Scorers.fit(corpus.conversations, None, vectors)
@@ -140,7 +142,7 @@ def _overlap(
 
 
 def _trained_tokens(model: str | Path, conversations: list[Conversation]) -> dict[str, Any]:
-    from wellspoken.training.preview import preview  # Imports torch.
+    from wellspoken.evaluation.preview import preview  # Imports torch.
 
     shown = preview(str(model), conversations)
     return {

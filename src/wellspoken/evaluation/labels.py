@@ -19,6 +19,10 @@ _LABELS = {
     "in_character": "In character %",
     "content_echo": "Echo of content words %",
     "perplexity": "Perplexity",
+    "tool_prompts": "Prompts that need a tool",
+    "tool_name": "Right tool %",
+    "tool_arguments": "Right tool and arguments %",
+    "needless_calls": "Needless tool call %",
 }
 _FRACTIONS = {"similarity", "specificity", "repetitiveness", "relatedness"}
 
@@ -32,5 +36,5 @@ def label(metric: str) -> str:
 
 
 def figure(metric: str, value: float | None, signed: bool = False) -> str:
-    decimals = 0 if metric == "replies" else 3 if metric in _FRACTIONS else 2
+    decimals = 0 if metric in ("replies", "tool_prompts") else 3 if metric in _FRACTIONS else 2
     return "-" if value is None else f"{value:{'+z' if signed else ''},.{decimals}f}"

@@ -1,18 +1,23 @@
 """When two exchanges count as the same one."""
 
+import json
 from collections.abc import Iterable, Sequence
 
 from wellspoken.attributes import words
-from wellspoken.data.conversation import Conversation
+from wellspoken.data.conversation import Conversation, Message, pairs_of
 
 
-def pair_key(context: Sequence[str], reply: str) -> tuple[str, str]:
+def pair_key(context: Sequence[str], reply: Message) -> tuple[str, str]:
     """The last turn and the reply, ignoring case and punctuation."""
-    return wording(context[-1]) if context else "", wording(reply)
+    calls = (json.dumps(call["function"], sort_keys=True) for call in reply.tool_calls)
+    return wording(context[-1]) if context else "", wording(reply.content) or " ".join(calls)
 
 
-def pair_keys(conversations: Iterable[Conversation]) -> list[tuple[str, str]]:
-    return [pair_key(*pair.exchange) for chat in conversations for pair in chat.pairs()]
+def pair_keys(
+    conversations: Iterable[Conversation], with_calls: bool = False
+) -> list[tuple[str, str]]:
+    pairs = pairs_of(conversations, with_calls=with_calls)
+    return [pair_key(pair.exchange.context, pair.message) for pair in pairs]
 
 
 def wording(text: str) -> str:

@@ -1,21 +1,32 @@
 """Metrics of replies that repeat themselves or their context."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 
-from wellspoken.attributes.text import content_words
-from wellspoken.evaluation.ngrams import Ngram, ngrams
-from wellspoken.evaluation.tally import Tally, mean, ratio
+from wellspoken.attributes.text import content_words, words
+from wellspoken.evaluation.counts import MetricCounts, mean, ratio
+from wellspoken.evaluation.ngrams import Ngram, ngrams, tokens
 from wellspoken.generation.reply import Reply
 
+_SENTENCE_END = re.compile(r"[.!?\n。！？]")
 
-def repeats(replies: Sequence[Reply]) -> Tally:
+
+def is_looping(text: str) -> bool:
+    """Whether it says a sentence twice, or over a third of its trigrams are copies."""
+    sentences = [tuple(said) for part in _SENTENCE_END.split(text) if len(said := words(part)) > 2]
+    trigrams = ngrams(tokens(text), 3)
+    copies = len(trigrams) - len(set(trigrams))
+    return len(set(sentences)) < len(sentences) or (copies > 2 and 3 * copies > len(trigrams))
+
+
+def repeats(replies: Sequence[Reply]) -> MetricCounts:
     """The per cent of replies that use a content word twice."""
     contents = (content_words(reply.reply) for reply in replies)
     return mean((len(set(content)) < len(content) for content in contents), scale=100)
 
 
-def echo(replies: Sequence[Reply], split: Callable[[str], list[str]]) -> Tally:
+def echo(replies: Sequence[Reply], split: Callable[[str], list[str]]) -> MetricCounts:
     """The per cent of all the replies' trigrams that an earlier turn of their own chat holds."""
 
     @cache  # A turn is in the context of every later reply.

@@ -8,9 +8,9 @@ from statistics import fmean
 
 import numpy as np
 
+from wellspoken.evaluation.counts import MetricCounts, mean, quotient
 from wellspoken.evaluation.ngrams import Ngram, ngrams, spaced_tokens, tokens
 from wellspoken.evaluation.overlap import wording
-from wellspoken.evaluation.tally import Tally, mean, quotient
 from wellspoken.terminal import track
 
 _PER_CENT = partial(quotient, scale=100)
@@ -37,11 +37,11 @@ class Distinct:
         self._kinds = [{ids.setdefault(gram, len(ids)) for gram in grams} for grams in held]
         self._score_of = score_of
 
-    def tally(self, rows: np.ndarray) -> Tally:
+    def counts_over(self, rows: np.ndarray) -> MetricCounts:
         holders = Counter(kind for row in rows for kind in self._kinds[row])
         own = np.array([sum(holders[kind] == 1 for kind in self._kinds[row]) for row in rows])
         credits = own + (len(holders) - own.sum()) / len(rows)
-        return Tally(np.column_stack([credits, self._totals[rows]]), self._score_of)
+        return MetricCounts(np.column_stack([credits, self._totals[rows]]), self._score_of)
 
 
 def adjusted_distinct(replies: Sequence[str], vocabulary_size: int) -> Distinct:
@@ -60,7 +60,7 @@ class Commonest:
     def __init__(self, replies: Sequence[str]) -> None:
         self._wordings = [wording(reply) for reply in replies]
 
-    def tally(self, rows: np.ndarray) -> Tally:
+    def counts_over(self, rows: np.ndarray) -> MetricCounts:
         wordings = [self._wordings[row] for row in rows]
         [(commonest, _)] = Counter(wordings).most_common(1)
         return mean((said == commonest for said in wordings), scale=100)
@@ -76,7 +76,7 @@ class Entropy:
             self._counts.update(ngrams(spaced_tokens(utterance), order))
         self._total = self._counts.total()
 
-    def measure(self, replies: Sequence[str]) -> Tally:
+    def measure(self, replies: Sequence[str]) -> MetricCounts:
         return mean(map(self._bits, replies))
 
     def _bits(self, reply: str) -> float:

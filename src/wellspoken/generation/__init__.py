@@ -1,1 +1,1 @@
-"""Replies from a model."""
+"""Replies: one sampler over a model in memory, and Systems, which are anything that replies."""

@@ -1,13 +1,14 @@
 """Beam search, which `transformers` does for us."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import Any
 
 import torch
 from torch import Tensor
+from transformers import GenerationConfig
 
 from wellspoken.generation.choosing import Chooser
+from wellspoken.models.backbone import decoder_start
 from wellspoken.models.batch import NO_TOKEN, padded
 
 
@@ -23,18 +24,29 @@ def beam_search(
     def penalise(so_far: Tensor, scores: Tensor) -> Tensor:
         return chooser.penalised(scores, torch.cat([context, so_far[:, given:]], dim=1))
 
-    output = model.generate(
-        input_ids=tokens.clamp(min=0),
-        attention_mask=(tokens != NO_TOKEN).long(),
+    options = GenerationConfig(
         num_beams=beams,
         num_return_sequences=best,
         do_sample=False,
         max_new_tokens=max_new_tokens,
         eos_token_id=chooser.stop_tokens,
         pad_token_id=chooser.stop_tokens[0],
-        logits_processor=[penalise],
+        decoder_start_token_id=decoder_start(model) if encoder_decoder else None,
+        use_cache=model.generation_config.use_cache,
     )
-    return [
-        list(takewhile(lambda token: token not in chooser.stop_tokens, row))
-        for row in output[:, given:].tolist()
-    ]
+    # Whatever is left unset is filled in from the model's own settings, such as its penalties.
+    own, model.generation_config = model.generation_config, options
+    try:
+        output = model.generate(
+            input_ids=tokens.clamp(min=0),
+            attention_mask=(tokens != NO_TOKEN).long(),
+            logits_processor=[penalise],
+        )
+    finally:
+        model.generation_config = own
+    return [_up_to_stop(row, chooser.stop_tokens) for row in output[:, given:].tolist()]
+
+
+def _up_to_stop(tokens: list[int], stop_tokens: list[int]) -> list[int]:
+    ends = (place + 1 for place, token in enumerate(tokens) if token in stop_tokens)
+    return tokens[: next(ends, None)]

@@ -1,6 +1,5 @@
 """From a step's logits to its tokens."""
 
-from collections.abc import Callable
 from math import log
 from typing import Any
 
@@ -9,8 +8,8 @@ from torch import Tensor
 from transformers import TopKLogitsWarper, TopPLogitsWarper
 
 from wellspoken.generation.decoding_options import Decoding
-from wellspoken.models.decoding import Step
-from wellspoken.objectives.repeats import continuations, marked
+from wellspoken.generation.repeats import continuations, marked
+from wellspoken.generation.token_loop import Step
 
 _PLAUSIBLE_SHARE = 0.1
 
@@ -34,6 +33,8 @@ def guided(logits: Tensor, bare_logits: Tensor, strength: float) -> Tensor:
 
 
 class Chooser:
+    """Picks each row's next token as `decoding` says: a step to [rows]."""
+
     def __init__(self, decoding: Decoding, stop_tokens: list[int], device: torch.device) -> None:
         self.decoding, self.stop_tokens = decoding, stop_tokens
         self.random = torch.Generator(device).manual_seed(decoding.seed)
@@ -57,14 +58,3 @@ class Chooser:
             # Every earlier turn ends with a stop token, and ending this one repeats nothing.
             lowered[:, self.stop_tokens] = logits[:, self.stop_tokens]
         return lowered
-
-
-def tallying(choose: Callable[[Step], Tensor], nats: Tensor) -> Callable[[Step], Tensor]:
-    """Choose as `choose` does, and add each choice's surprisal to its row of `nats`."""
-
-    def choose_and_tally(step: Step) -> Tensor:
-        chosen = choose(step)
-        nats[step.rows] += torch.nn.functional.cross_entropy(step.logits, chosen, reduction="none")
-        return chosen
-
-    return choose_and_tally

@@ -1,28 +1,44 @@
-"""A model's reply wherever the data has one."""
+"""`generate`: a system's reply wherever the data has one."""
 
 from pathlib import Path
 
-from wellspoken.data import ReadOptions, Source, pairs_of, read_corpus
-from wellspoken.errors import InputError
-from wellspoken.generation.chat_model import ChatModel
+from wellspoken.data import ReadOptions, Source, read_corpus
+from wellspoken.data.files import check_writable
+from wellspoken.data.system_text import read_system_text, with_system_text
 from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.queries import check_selection, queries_of, select
+from wellspoken.generation.replies_file import write_replies
 from wellspoken.generation.reply import Reply
+from wellspoken.generation.systems import Location, ServerOptions, find_system
 
 
 def generate(
-    run: str | Path | ChatModel,
+    run: Location,
     data: Source,
     *,
     limit: int | None = None,
+    sample: int | None = None,
+    system: str | Path | None = None,
+    output: str | Path | None = None,
     decoding: Decoding | None = None,
     read_options: ReadOptions | None = None,
+    server: ServerOptions | None = None,
 ) -> list[Reply]:
-    """Reply to the first `limit` contexts of `data`, or of its test split if it has splits."""
-    if limit is not None and limit < 1:
-        raise InputError(f"The limit is {limit}. Give 1 or more, or none for all replies.")
+    """Reply to the prompts of `data`, or of its test split if it has splits.
+
+    `limit` takes the first prompts, and `sample` one from each of that many conversations.
+    `system` is system text or its file, and `output` a replies file to write.
+    """
+    check_selection(limit, sample)
+    if output:
+        check_writable(Path(output), run, data, system)
+    text = read_system_text(system)
     corpus = read_corpus(data, read_options, "test")
     corpus.announce()
-    pairs = pairs_of(corpus.conversations)[:limit]
-    model = run if isinstance(run, ChatModel) else ChatModel(run)
-    texts = model._replies([pair.context for pair in pairs], decoding or Decoding())
-    return [Reply(*pair.exchange, text) for pair, text in zip(pairs, texts, strict=True)]
+    queries = select(queries_of(with_system_text(corpus.conversations, text)), limit, sample)
+    replier = find_system(run, server)
+    replies = replier.answer(queries, decoding or Decoding())
+    if output:
+        write_replies(replies, output)
+    replier.finish()
+    return replies

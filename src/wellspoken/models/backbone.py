@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wellspoken.models.batch import Batch
+from wellspoken.models.dropout import train_without_dropout
 from wellspoken.models.hardware import aligned, product_dtype
 from wellspoken.models.loading import position_limit
 from wellspoken.models.packing import Packing, packs, spread, try_packing
@@ -21,13 +22,15 @@ _SMALLEST_GROUP, _MOST_GROUPS = 16, 4
 
 @dataclass
 class States:
+    """A model's last hidden states for a batch."""
+
     batch: Batch
     sequence: Tensor  # [examples, length, context width]: what the context is read into
     tokens: Tensor  # [reply tokens, width]: the output head's input for each reply token
 
     @cached_property
     def context(self) -> Tensor:
-        """The mean state before each reply."""
+        """The mean state before each reply, as [replies, context width]."""
         batch = self.batch
         earlier = torch.arange(self.sequence.shape[1], device=batch.row.device)
         # A row's replies are consecutive, so each gets a slot in one product per row.
@@ -39,10 +42,11 @@ class States:
 
     @cached_property
     def reply(self) -> Tensor:
-        """The mean of the states that predict each reply."""
+        """The mean of the states that predict each reply, as [replies, width]."""
         return self.mean_per_reply(self.tokens.float())
 
     def mean_per_reply(self, values: Tensor) -> Tensor:
+        """[reply tokens, width] to [replies, width]."""
         sums = values.new_zeros(len(self.batch.row), values.shape[1])
         return sums.index_add(0, self.batch.reply, values) / self.batch.length[:, None]
 
@@ -63,10 +67,8 @@ class Backbone(nn.Module):
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
-        for module in () if self.dropout else self.model.modules():
-            # Checkpointing, and cuDNN's backward pass, work in training mode only.
-            needs_mode = getattr(module, "gradient_checkpointing", isinstance(module, nn.RNNBase))
-            module.training = mode and needs_mode
+        if mode and not self.dropout:
+            train_without_dropout(self.model)
         return self
 
     @property
@@ -80,7 +82,7 @@ class Backbone(nn.Module):
         return States(batch, hidden, hidden[batch.row[batch.reply], batch.position - 1])
 
     def logits(self, states: Tensor) -> Tensor:
-        """What the model makes of `states`, with any scaling or capping that it applies."""
+        """[tokens, width] to [tokens, vocabulary], with any scaling or capping of the model's."""
         if not self.head_is_linear:
             return self._own_logits(states)
         dtype = product_dtype(states.device)
@@ -89,6 +91,7 @@ class Backbone(nn.Module):
         return functional.linear(states.to(dtype), *head)[:, : len(weight)]
 
     def linear_head(self) -> tuple[Tensor, Tensor | None]:
+        """The output layer's weight, [vocabulary, width], and any bias, [vocabulary]."""
         layer = self.model.get_output_embeddings()
         # BART's relatives keep their bias beside the layer.
         beside = getattr(self.model, "final_logits_bias", None)

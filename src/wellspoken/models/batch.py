@@ -11,25 +11,26 @@ from wellspoken.models.examples import Example
 
 NO_TOKEN = -1
 
-_PER_REPLY = ("start", "length", "conversation", "wording", "pair", "bins")
+_PER_REPLY = ("start", "length", "conversation", "wording", "pair", "bins", "calls")
 
 
 @dataclass(frozen=True)
 class Batch:
     tokens: Tensor  # [examples, length], padded on the right with NO_TOKEN
 
-    # One entry for each reply.
-    row: Tensor
+    # One entry for each reply. All but the first are the fields of its `Span`.
+    row: Tensor  # in `tokens`
     start: Tensor
     length: Tensor
     conversation: Tensor
     wording: Tensor
     pair: Tensor
     bins: Tensor  # [replies, attributes]
+    calls: Tensor
 
     # One entry for each reply token, reply after reply.
-    reply: Tensor
-    position: Tensor
+    reply: Tensor  # which reply it belongs to
+    position: Tensor  # its column in `tokens`
     targets: Tensor
 
     def to(self, device: torch.device) -> "Batch":
@@ -78,6 +79,7 @@ def collate(examples: Sequence[Example]) -> Batch:
         wording=torch.tensor([span.wording for span in spans]),
         pair=torch.tensor([span.pair for span in spans]),
         bins=torch.tensor([span.bins for span in spans], dtype=torch.bool),
+        calls=torch.tensor([span.calls for span in spans]),
         reply=reply,
         position=position,
         targets=tokens[row[reply], position],
@@ -85,6 +87,7 @@ def collate(examples: Sequence[Example]) -> Batch:
 
 
 def padded(rows: Sequence[Sequence[int] | np.ndarray], left: bool = False) -> Tensor:
+    """The rows as [rows, longest], filled up with NO_TOKEN."""
     width = max(map(len, rows))
     tokens = np.full((len(rows), width), NO_TOKEN, dtype=np.int64)
     for target, row in zip(tokens, rows, strict=True):

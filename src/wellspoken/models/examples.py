@@ -1,16 +1,18 @@
 """Conversations as token sequences, with the replies marked by position."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
+from jinja2 import TemplateError
 
-from wellspoken.data.conversation import Conversation, Message
-from wellspoken.models.renderer import Renderer, drop_oldest, is_tool_traffic
+from wellspoken.data.conversation import Conversation, Message, Pair, Tool
+from wellspoken.models.renderer import Renderer, drop_oldest, refused
 from wellspoken.terminal import track
 
 
@@ -23,10 +25,13 @@ class Span(NamedTuple):
     wording: int = -1  # Equal for replies with the same letters and digits.
     bins: Sequence[bool] = ()
     pair: int = -1  # Its place among all the replies that were rendered together.
+    calls: bool = False  # It holds a tool call.
 
 
 @dataclass(slots=True)
 class Example:
+    """One sequence for a forward pass: its [length] tokens, and the replies among them."""
+
     tokens: np.ndarray
     spans: list[Span]
 
@@ -53,21 +58,22 @@ def render(
     max_length: int,
     bins: np.ndarray | None = None,
 ) -> Rendered:
-    """Render every reply once. `bins` has a row for each reply."""
+    """Render every reply and tool call once. `bins` is [those, attributes]."""
     rendered = Rendered([], Counter())
     bins_left = iter(()) if bins is None else iter(bins.tolist())
     places = count()
     for number, conversation in enumerate(track(conversations, "Tokenizing", "conversations")):
-        chain = _Chain(renderer, max_length, rendered.notes)
-        if not renderer.takes_tools:
-            skipped = sum(map(is_tool_traffic, conversation.turns))
-            rendered.notes["tool turns skipped, as the chat template takes none"] += skipped
-        for pair in conversation.pairs():
-            wording = crc32("".join(filter(str.isalnum, pair.reply.casefold())).encode())
-            span = Span(0, 0, number, wording, next(bins_left, ()), next(places))
-            chain.add(pair.context, pair.reply, span)
-        rendered.examples.extend(chain.examples)
+        builder = _ExampleBuilder(renderer, max_length, rendered.notes)
+        for pair in conversation.pairs(with_calls=True):
+            span = Span(0, 0, number, _wording(pair.message), next(bins_left, ()), next(places))
+            builder.add(pair, span._replace(calls=bool(pair.message.tool_calls)))
+        rendered.examples.extend(builder.examples)
     return Rendered(rendered.examples, +rendered.notes)
+
+
+def _wording(message: Message) -> int:
+    calls = "".join(json.dumps(call["function"]) for call in message.tool_calls)
+    return crc32("".join(filter(str.isalnum, (message.content + calls).casefold())).encode())
 
 
 def without_context(example: Example, bare_prompt: Sequence[int]) -> list[Example]:
@@ -75,7 +81,7 @@ def without_context(example: Example, bare_prompt: Sequence[int]) -> list[Exampl
     return [Example.of(bare_prompt, example.tokens[s.start : s.end], s) for s in example.spans]
 
 
-class _Chain:
+class _ExampleBuilder:
     """One conversation's examples. A reply joins an example whenever its prompt extends it.
 
     That gives one forward pass per conversation where the template allows it, and one per reply
@@ -87,15 +93,15 @@ class _Chain:
         self.examples: list[Example] = []
         self.dropped = 0
 
-    def add(self, context: Sequence[Message], text: str, span: Span) -> None:
-        reply = self.renderer.reply(text)
+    def add(self, pair: Pair, span: Span) -> None:
+        reply = self._reply(pair.message)
         shared = not self.renderer.encoder_decoder
         longest = self.max_length - (min(self.max_length // 4, 64) if shared else 0)
         if len(reply) > longest:
             # It keeps no stop token: the speaker did not stop there.
             self.notes["replies cut, as they alone pass the length limit"] += 1
             reply = reply[:longest]
-        prompt = self._prompt(context, self.max_length - (len(reply) if shared else 0))
+        prompt = self._prompt(*pair.prompt, self.max_length - (len(reply) if shared else 0))
         tokens = np.array(prompt + reply, dtype=np.int32)
         span = span._replace(start=len(prompt), end=len(tokens))
         # Two may be open, one for each side of a conversation without roles.
@@ -107,13 +113,23 @@ class _Chain:
                 return
         self.examples.append(Example(tokens, [span]))
 
-    def _prompt(self, context: Sequence[Message], room: int) -> list[int]:
+    def _reply(self, message: Message) -> list[int]:
+        try:
+            tokens = self.renderer.reply(message)
+        except TemplateError as error:
+            raise refused(message, error) from error
+        if message.content and message.tool_calls:
+            is_lost = tokens == self.renderer.reply(replace(message, content=""))
+            self.notes["texts beside a tool call that the chat template leaves out"] += is_lost
+        return tokens
+
+    def _prompt(self, context: Sequence[Message], tools: Sequence[Tool], room: int) -> list[int]:
         if self.dropped:
             context = drop_oldest(context, self.dropped)
-        prompt = self.renderer.prompt(context, room)
+        prompt = self.renderer.prompt(context, room, tools)
         if prompt.dropped_turns and not self.renderer.encoder_decoder:
             # Leaving room lets the next replies join this example, and not start one each.
-            roomy = self.renderer.prompt(context, room * 2 // 3)
+            roomy = self.renderer.prompt(context, room * 2 // 3, tools)
             prompt = prompt if roomy.cut else roomy
         self.dropped += prompt.dropped_turns
         self.notes["replies whose oldest context turns were dropped to fit"] += self.dropped > 0

@@ -1,15 +1,11 @@
 """What this machine is quickest at."""
 
-import ctypes
-import platform
 from typing import Literal
 
 import torch
 from torch import Tensor
 
 Precision = Literal["auto", "float32", "bfloat16"]
-
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
 def best_device() -> torch.device:
@@ -22,7 +18,7 @@ def uses_bfloat16(precision: Precision) -> bool:
         return precision == "bfloat16"
     if torch.cuda.is_available():
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return best_device().type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return best_device().type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def product_dtype(device: torch.device) -> torch.dtype:
@@ -37,14 +33,3 @@ def aligned(weight: Tensor, dtype: torch.dtype) -> Tensor:
     spare = -len(weight) % 8 if weight.is_cuda else 0
     cast = weight.to(dtype)
     return torch.cat([cast, cast.new_zeros(spare, *cast.shape[1:])]) if spare else cast
-
-
-def tune_process() -> None:
-    """Process-wide settings that suit batches whose shape changes at every step."""
-    # cuDNN's attention plans anew for each shape; the other fused kernels do not.
-    torch.backends.cuda.enable_cudnn_sdp(False)
-    if platform.libc_ver()[0] == "glibc" and best_device().type == "cpu":
-        # Keep freed tensors for reuse: memory handed back to the kernel returns zeroed, and slowly.
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_MAX, 0)
-        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

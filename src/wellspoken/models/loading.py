@@ -5,13 +5,14 @@ from typing import Any
 
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
-from transformers.utils import logging
 
 import wellspoken.models.hred  # noqa: F401  (registers HRED with the Auto classes)
 from wellspoken.errors import InputError
 from wellspoken.models.templates import ensure_template
+from wellspoken.terminal import without_transformers_bars
 
 _UNLIMITED = 4096
+_LONGEST_BY_DEFAULT = 1024
 
 
 def load_config(name: str | Path) -> Any:
@@ -25,7 +26,6 @@ def load_tokenizer(name: str | Path) -> Any:
 
 
 def load_model(name: str | Path, dtype: torch.dtype = torch.float32) -> Any:
-    logging.disable_progress_bar()
     kind = AutoModelForSeq2SeqLM if load_config(name).is_encoder_decoder else AutoModelForCausalLM
     return _opened(kind, name, dtype=dtype)
 
@@ -37,6 +37,15 @@ def position_limit(config: Any) -> int:
     return next((limit for limit in stated if limit and limit > 0), _UNLIMITED)
 
 
+def example_length(asked: int | None, config: Any) -> int:
+    """The most tokens in a training example."""
+    limit = position_limit(config)
+    if asked is not None and asked > limit:
+        raise InputError(f"max_length is {asked}, but this model reads at most {limit} tokens.")
+    return asked or min(limit, _LONGEST_BY_DEFAULT)
+
+
+@without_transformers_bars()
 def _opened(kind: Any, name: str | Path, **options: Any) -> Any:
     try:
         return kind.from_pretrained(str(name), trust_remote_code=False, **options)

@@ -28,3 +28,4 @@ OBJECTIVES: dict[str, type[Settings]] = {
 }
 
 DEFAULT_OBJECTIVE = "wellspoken"
+PAPERS_OBJECTIVE = "attribute"

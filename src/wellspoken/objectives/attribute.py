@@ -1,4 +1,4 @@
-"""Attribute-aware contrastive learning (Tan et al.): eq. 13, from the parts beside this file."""
+"""Attribute-aware contrastive learning (Tan et al.): eq. 13, from the parts in `parts/`."""
 
 from typing import Self
 
@@ -19,14 +19,27 @@ from torch import Tensor
 from wellspoken.attributes import ATTRIBUTES
 from wellspoken.models.backbone import Backbone, States
 from wellspoken.models.batch import Batch
-from wellspoken.objectives.base import Objective, Outcome, Progress, Setup, Stage, Tally, Weights
+from wellspoken.objectives.base import (
+    Objective,
+    Outcome,
+    Progress,
+    Setup,
+    Stage,
+    SumAndCount,
+    Weights,
+)
 from wellspoken.objectives.contrastive import ContrastiveSettings
-from wellspoken.objectives.gathering import Peers
-from wellspoken.objectives.indicators import Indicators, indicator_loss, pair_features
-from wellspoken.objectives.info_nce import in_batch_negatives, info_nce, projection, similarity
-from wellspoken.objectives.likelihood import Shift, token_loss
-from wellspoken.objectives.perturbation import perturbations, restore_meaning
-from wellspoken.objectives.router import choose, gumbel_noise, imbalance, router
+from wellspoken.objectives.parts.gathering import Peers
+from wellspoken.objectives.parts.indicators import Indicators, indicator_loss, pair_features
+from wellspoken.objectives.parts.info_nce import (
+    in_batch_negatives,
+    info_nce,
+    projection,
+    similarity,
+)
+from wellspoken.objectives.parts.perturbation import perturbations, restore_meaning
+from wellspoken.objectives.parts.router import choose, gumbel_noise, imbalance, router
+from wellspoken.objectives.parts.token_loss import Shift, token_loss
 
 
 class OpenWeights(Weights, extra="allow"):
@@ -79,7 +92,8 @@ class Attribute(Objective):
         self.project_reply = projection(setup.backbone.width)
         self.indicators = Indicators(len(self.names))
         self.router = router(len(self.names))
-        bins = np.array([span.bins for example in setup.examples for span in example.spans])
+        spans = [span for example in setup.examples for span in example.spans]
+        bins = np.array([span.bins for span in spans if not span.calls] or [spans[0].bins])
         good_share = torch.tensor(bins.mean(0), dtype=torch.float32).clamp(0.01, 0.99)
         weights = torch.tensor([weight for _, weight in settings.weights if weight])
         self.register_buffer("good_share", good_share, persistent=False)
@@ -92,8 +106,10 @@ class Attribute(Objective):
         with in_float32:
             context, reply = self.project_context(states.context), self.project_reply(states.reply)
             logits = self.indicators(context, reply)
-            loss = indicator_loss(logits, batch.bins.T, self.good_share) @ self.weights
-        tallies = {} if self.training else self._recalls(logits, batch.bins.T)
+            # Attributes are of spoken replies.
+            judged, bins = logits[:, ~batch.calls], batch.bins[~batch.calls].T
+            loss = indicator_loss(judged, bins, self.good_share) @ self.weights
+        tallies = {} if self.training else self._recalls(judged, bins)
         if progress.step < self.warm_up * progress.total:
             tokens = token_loss(backbone, states.tokens, targets)
             tallies["nll"] = tokens.cross_entropy, len(batch.targets)
@@ -120,7 +136,8 @@ class Attribute(Objective):
         figures = {name: mean for name, mean in means.items() if not name.startswith("recall/")}
         for name in self.names:
             recalls = [mean for key, mean in means.items() if key.startswith(f"recall/{name}/")]
-            figures[f"balanced_accuracy/{name}"] = sum(recalls) / len(recalls)
+            if recalls:
+                figures[f"balanced_accuracy/{name}"] = sum(recalls) / len(recalls)
         return figures
 
     def _route(
@@ -172,7 +189,7 @@ class Attribute(Objective):
             losses["positive"] = info_nce(shifted(up), negatives)
         return losses
 
-    def _recalls(self, logits: Tensor, bins: Tensor) -> dict[str, Tally]:
+    def _recalls(self, logits: Tensor, bins: Tensor) -> dict[str, SumAndCount]:
         right = (logits > 0) == bins
         return {
             f"recall/{name}/{side}": ((right[row] & members).sum(), members.sum())

@@ -6,9 +6,14 @@ from pydantic import Field, PositiveFloat
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch
 from wellspoken.objectives.base import Objective, Outcome, Progress, Settings, Setup, Stage
-from wellspoken.objectives.gathering import Peers
-from wellspoken.objectives.info_nce import in_batch_negatives, info_nce, projection, similarity
-from wellspoken.objectives.likelihood import token_loss
+from wellspoken.objectives.parts.gathering import Peers
+from wellspoken.objectives.parts.info_nce import (
+    in_batch_negatives,
+    info_nce,
+    projection,
+    similarity,
+)
+from wellspoken.objectives.parts.token_loss import token_loss
 
 
 class ContrastiveSettings(Settings):

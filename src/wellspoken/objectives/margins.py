@@ -7,6 +7,8 @@ choose nine times in ten still wins, however bland.
 """
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,13 +16,13 @@ from pydantic import Field, NonNegativeFloat
 from torch import Tensor
 
 from wellspoken.attributes import is_content_word, words
+from wellspoken.generation.repeats import continuations, marked, reply_so_far
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch
-from wellspoken.objectives.base import Objective, Outcome, Progress, Setup, Stage, Weights
-from wellspoken.objectives.habits import Habits, said_in
-from wellspoken.objectives.likelihood import token_loss
+from wellspoken.objectives.base import NLL, Objective, Outcome, Progress, Setup, Stage, Weights
 from wellspoken.objectives.mle import AfterLikelihood
-from wellspoken.objectives.repeats import continuations, marked, reply_so_far
+from wellspoken.objectives.parts.habits import Habits, said_in
+from wellspoken.objectives.parts.token_loss import token_loss
 
 _LONGEST_HISTORY = 512
 # Below these shares, rarer is no better: it would only reward slips of the tongue.
@@ -43,11 +45,16 @@ class WellspokenSettings(AfterLikelihood):
     largest_handicap: NonNegativeFloat = 2.0
 
     def stages(self) -> list[Stage]:
-        return self.then("wellspoken", lambda setup: Margins(self, setup), rate=1.0)
+        stage = Stage("wellspoken", partial(Margins, self), selects_by="margin_loss")
+        return self.after_likelihood(stage)
+
+    @classmethod
+    def defaults(cls, from_scratch: bool) -> dict[str, Any]:
+        # Under margins from its first update, a model is slow to learn to read its context.
+        return {"likelihood_share": 0.8} if from_scratch else {}
 
 
 class Margins(Objective):
-    selects_by = "margin_loss"
     is_content: Tensor
     anywhere: Tensor
 
@@ -70,24 +77,29 @@ class Margins(Objective):
 
     def forward(self, backbone: Backbone, batch: Batch, progress: Progress) -> Outcome:
         loss = token_loss(backbone, backbone(batch).tokens, batch.targets, margins=self.of(batch))
-        return Outcome(loss.total, {"margin_loss": (loss.cross_entropy, len(batch.targets))})
+        sums = {"margin_loss": loss.cross_entropy, NLL: loss.without_margins}
+        count = len(batch.targets)
+        return Outcome(loss.total, {k: (v, count) for k, v in sums.items() if v is not None})
 
     def of(self, batch: Batch) -> Callable[[slice], Tensor]:
-        """What to add to the logits, for any run of the batch's reply tokens."""
+        """What to add to the logits, for any run of the batch's reply tokens: [run, vocabulary]."""
         history = batch.history(min(max(batch.tokens.shape[1], 2), _LONGEST_HISTORY))
         said = batch.said
+        # A tool call must repeat itself and its context exactly, so it trains by likelihood.
+        strength = self.settings.strength * ~batch.calls[batch.reply, None]
 
         def margins(rows: slice) -> Tensor:
             blandness = self.blandness(history[rows], said[rows])
             blandness -= blandness.gather(1, batch.targets[rows, None])
-            return blandness.mul_(self.settings.strength).clamp_(
-                min=-self.settings.largest_handicap
-            )
+            return blandness.mul_(strength[rows]).clamp_(min=-self.settings.largest_handicap)
 
         return margins
 
     def blandness(self, history: Tensor, said: Tensor) -> Tensor:
-        """How bland each token would be after each row of `history`, which ends with `said`."""
+        """How bland each token would be next, in nats, as [rows, vocabulary].
+
+        `history` is [rows, length], and each row ends with `said` tokens of the reply.
+        """
         settings, weights, size = self.settings, self.settings.weights, len(self.is_content)
         reply = reply_so_far(history, said)
 

@@ -1,13 +1,13 @@
 """Plain fine-tuning: the likelihood of the replies (eq. 2)."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
 from pydantic import Field
 
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch
-from wellspoken.objectives.base import Objective, Outcome, Progress, Settings, Setup, Stage
-from wellspoken.objectives.likelihood import token_loss
+from wellspoken.objectives.base import Objective, Outcome, Progress, Settings, Stage
+from wellspoken.objectives.parts.token_loss import token_loss
 
 
 class MleSettings(Settings):
@@ -22,10 +22,11 @@ class AfterLikelihood(Settings):
 
     likelihood_share: float = Field(0.8, ge=0, lt=1)
 
-    def then(self, name: str, build: Callable[[Setup], Objective], rate: float) -> list[Stage]:
+    def after_likelihood(self, stage: Stage) -> list[Stage]:
+        """Plain fine-tuning, and then `stage` for the rest of the run."""
         share = self.likelihood_share
-        stages = [Stage("likelihood", lambda _: Mle(), share), Stage(name, build, 1 - share, rate)]
-        return [stage for stage in stages if stage.share]
+        stages = [Stage("likelihood", lambda _: Mle(), share), replace(stage, share=1 - share)]
+        return [each for each in stages if each.share]
 
 
 class Mle(Objective):

@@ -4,17 +4,20 @@ After likelihood training, the model replies greedily to a few contexts of each 
 tokens of those replies that repeat, copy the context or are overused are made less likely.
 """
 
+from functools import partial
+
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor
 
+from wellspoken.generation.repeats import among, continuations
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch
+from wellspoken.models.likelihood import batch_of, token_log_probs
 from wellspoken.objectives.base import Objective, Outcome, Progress, Setup, Stage
-from wellspoken.objectives.habits import said_in, token_shares
 from wellspoken.objectives.mle import AfterLikelihood, Mle
-from wellspoken.objectives.own_replies import joined, prompts_of, some, token_log_likelihoods, write
-from wellspoken.objectives.repeats import among, continuations
+from wellspoken.objectives.parts.habits import said_in, token_shares
+from wellspoken.objectives.parts.own_replies import prompts_of, random_replies, write
 
 _USAGE_MEMORY = 0.95
 
@@ -27,7 +30,11 @@ class UnlikelihoodSettings(AfterLikelihood):
     likelihood_share: float = Field(0.9, ge=0, lt=1)
 
     def stages(self) -> list[Stage]:
-        return self.then("unlikelihood", lambda setup: Unlikelihood(self, setup), 0.5)
+        # Likelihood is best before the penalty has acted, so the last checkpoint is kept.
+        stage = Stage(
+            "unlikelihood", partial(Unlikelihood, self), learning_rate=0.5, selects_after=1
+        )
+        return self.after_likelihood(stage)
 
 
 def unlikelihood(log_probabilities: Tensor, weights: Tensor) -> Tensor:
@@ -48,14 +55,13 @@ def in_repeated_ngram(batch: Batch, n: int) -> Tensor:
 
 
 class Unlikelihood(Objective):
-    warm_up = 1.0  # Validation likelihood is best before the penalty has acted, so keep the last.
     usage: Tensor
     human_share: Tensor
 
     def __init__(self, settings: UnlikelihoodSettings, setup: Setup) -> None:
         super().__init__()
         self.settings, self.likelihood = settings, Mle()
-        self.stop_token = setup.renderer.stop_token
+        self.sampler, self.stop_token = setup.sampler, setup.renderer.stop_token
         human_share = token_shares(said_in(setup.examples), setup.backbone.vocabulary_size) + 1e-4
         self.register_buffer("human_share", human_share, persistent=False)
         self.register_buffer("usage", torch.zeros_like(human_share))
@@ -64,11 +70,11 @@ class Unlikelihood(Objective):
         outcome = self.likelihood(backbone, batch, progress)
         if not self.training:
             return outcome
-        prompts = prompts_of(batch, some(batch, self.settings.replies))
-        own = joined(backbone, prompts, write(backbone, prompts, self.stop_token))
+        prompts = prompts_of(batch, random_replies(batch, self.settings.replies))
+        own = batch_of(backbone, prompts, write(self.sampler, prompts))
         self.usage = _USAGE_MEMORY * self.usage + own.targets.bincount(minlength=len(self.usage))
         overused = overuse(self.usage / self.usage.sum(), self.human_share)[own.targets]
         weights = self.settings.repetition * in_repeated_ngram(own, self.settings.ngram)
         weights = (weights + self.settings.overuse * overused) * (own.targets != self.stop_token)
-        penalty = unlikelihood(token_log_likelihoods(backbone, own), weights)
+        penalty = unlikelihood(token_log_probs(backbone, own), weights)
         return Outcome(outcome.loss + penalty * len(batch.row) / len(own.row), outcome.tallies)

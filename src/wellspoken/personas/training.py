@@ -6,7 +6,6 @@ from typing import Any
 
 from wellspoken.data import ReadOptions, Source, has_split
 from wellspoken.errors import InputError
-from wellspoken.models.hardware import tune_process
 from wellspoken.personas.bags import hold_out
 from wellspoken.personas.cast import Cast, learnable, read_cast, spoken_by
 from wellspoken.personas.fitting import fit
@@ -42,7 +41,6 @@ def train_personas(
         given = read_snippets(valid, read_options, "validation", narrators)
         held_out = _with_trained_labels(given, train, cast)
     claim(folder)
-    tune_process()
     model = fit(train, held_out, cast, recipe)
     save_model(model, folder)
     note(f"A model of {len(model.labels):,} personas is in {folder}.")

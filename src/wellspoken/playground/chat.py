@@ -11,11 +11,11 @@ import gradio as gr
 
 from wellspoken import sample
 from wellspoken.attributes import Scorers
-from wellspoken.comparison.systems import known_conversations, names_of
+from wellspoken.comparison.measuring import known_conversations
 from wellspoken.data import Exchange, ReadOptions, Source, read_corpus
 from wellspoken.errors import InputError
-from wellspoken.generation.chat_model import ChatModel
 from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.systems import ServerOptions, load, names_of
 from wellspoken.personas.personas import Personas
 from wellspoken.playground.server import new_page, parts, refusal
 from wellspoken.terminal import note
@@ -38,13 +38,14 @@ class Playground:
         persona: Path | None = None,
         train: Source | None = None,
         read_options: ReadOptions | None = None,
+        server: ServerOptions | None = None,
     ) -> None:
         if not runs:
             raise InputError("Name a run or a model to chat with.")
-        self.names, self.decoding = names_of(runs), decoding
         self.personas = None if persona is None else Personas(persona)
-        self.models = [ChatModel(run) for run in runs]
-        known = known_conversations(runs, train, read_options)
+        self.models = [load(run, server=server) for run in runs]
+        self.names, self.decoding = names_of(self.models), decoding
+        known = known_conversations(self.models, train, read_options)
         if not known:
             note("Attribute scores rest on the bundled sample. For your own data, add --train.")
         self.scorers = Scorers.fit(known or read_corpus(sample.TRAIN).conversations, None, vectors)

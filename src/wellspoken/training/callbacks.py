@@ -18,7 +18,7 @@ Arguments = TrainingArguments
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-class Reseeding(TrainerCallback):
+class SeedEachStep(TrainerCallback):
     """Dropout depends on the step alone, not on what ran before, so a resumed run repeats it."""
 
     def on_step_begin(self, args: Arguments, state: TrainerState, *_: Any, **__: Any) -> None:
@@ -26,7 +26,7 @@ class Reseeding(TrainerCallback):
         torch.manual_seed(int(entropy.generate_state(1)[0]))
 
 
-class Reporting(TrainerCallback):
+class ProgressReporter(TrainerCallback):
     def __init__(self, stage: str) -> None:
         self.stage = stage
 
@@ -53,7 +53,7 @@ class Reporting(TrainerCallback):
         self.bar.close()
 
 
-class Keeping(TrainerCallback):
+class Checkpointer(TrainerCallback):
     """Marks each checkpoint whole, keeps the latest and the best, and stops a stalled run."""
 
     def __init__(
@@ -83,7 +83,7 @@ class Keeping(TrainerCallback):
             control.should_training_stop = True
 
 
-class Interruption(TrainerCallback):
+class StopOnSignal(TrainerCallback):
     """Within its `with`, Ctrl-C or a request to terminate ends the update, saves, and stops."""
 
     def __init__(self) -> None:

@@ -39,9 +39,8 @@ class Selection:
 class Checkpoints:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.result = folder.with_suffix(
-            ".safetensors"
-        )  # The best weights, once the stage is over.
+        # The best weights, once the stage is over.
+        self.result = folder.with_name(f"{folder.name}.safetensors")
 
     def at(self, step: int) -> Path:
         return self.folder / f"checkpoint-{step}"

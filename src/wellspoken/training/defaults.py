@@ -3,21 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from wellspoken.errors import InputError
+import numpy as np
+
 from wellspoken.models.examples import Example
-from wellspoken.models.loading import position_limit
+from wellspoken.models.loading import example_length, position_limit
 from wellspoken.models.scratch import FROM_SCRATCH
 from wellspoken.training.recipe import Recipe
 
-_LONGEST_BY_DEFAULT = 1024
 _SCRATCH_LEARNING_RATE = 1e-3
-
-
-def max_length(asked: int | None, config: Any) -> int:
-    limit = position_limit(config)
-    if asked is not None and asked > limit:
-        raise InputError(f"max_length is {asked}, but this model reads at most {limit} tokens.")
-    return asked or min(limit, _LONGEST_BY_DEFAULT)
 
 
 def resolved(recipe: Recipe, config: Any, examples: Sequence[Example]) -> Recipe:
@@ -25,7 +18,7 @@ def resolved(recipe: Recipe, config: Any, examples: Sequence[Example]) -> Recipe
     # Wider layers take smaller steps: 1.3e-4 at a width of 768, 2.4e-5 at 4,096.
     pretrained_rate = (0.5 if recipe.lora else 0.1) / config.get_text_config().hidden_size
     defaults: dict[str, Any] = {
-        "max_length": max_length(recipe.max_length, config),
+        "max_length": example_length(recipe.max_length, config),
         "learning_rate": _SCRATCH_LEARNING_RATE
         if from_scratch
         else float(f"{pretrained_rate:.2g}"),
@@ -42,6 +35,13 @@ def resolved(recipe: Recipe, config: Any, examples: Sequence[Example]) -> Recipe
     return recipe.model_copy(
         update={key: value for key, value in defaults.items() if getattr(recipe, key) is None}
     )
+
+
+def reply_length(config: Any, examples: Sequence[Example]) -> int:
+    """The most tokens that the exported model writes, unless it is asked for more."""
+    lengths = [span.end - span.start for example in examples for span in example.spans]
+    limit = position_limit(config) // (1 if config.is_encoder_decoder else 2)
+    return min(max(int(1.5 * np.quantile(lengths, 0.99)), 32), limit - 1)
 
 
 def warmup_steps(recipe: Recipe, updates: int) -> int:

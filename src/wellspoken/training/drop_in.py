@@ -12,10 +12,12 @@ from wellspoken.errors import InputError
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch, collate
 from wellspoken.models.examples import Example
+from wellspoken.models.loading import example_length
+from wellspoken.models.preludes import extend_template
 from wellspoken.models.renderer import Renderer
 from wellspoken.models.templates import ensure_template
+from wellspoken.objectives import PAPERS_OBJECTIVE
 from wellspoken.objectives.base import Progress, Setup
-from wellspoken.training import defaults
 from wellspoken.training.preparation import prepare
 from wellspoken.training.recipe import make_recipe
 
@@ -38,7 +40,7 @@ class WithObjective(nn.Module):
         data: Source,
         *,
         total_batches: int,
-        objective: str = "attribute",
+        objective: str = PAPERS_OBJECTIVE,
         settings: Mapping[str, Any] | None = None,
         max_length: int | None = None,
         vectors: str = DEFAULT_VECTORS,
@@ -46,17 +48,19 @@ class WithObjective(nn.Module):
         super().__init__()
         options = {"model": "given", "objective": objective, "settings": settings}
         chosen = make_recipe(None, options).objective_settings
-        ensure_template(tokenizer)
-        renderer = Renderer(tokenizer, model.config.is_encoder_decoder)
         conversations = read_corpus(data).conversations
-        longest = defaults.max_length(max_length, model.config)
-        if chosen.needs_encoder or any(stage.backward for stage in chosen.stages()):
+        ensure_template(tokenizer)
+        extend_template(tokenizer, conversations)
+        renderer = Renderer(tokenizer, model.config.is_encoder_decoder)
+        longest = example_length(max_length, model.config)
+        if chosen.needs_encoder or any(stage.side_model for stage in chosen.stages()):
             raise InputError(f"{objective} trains more than the model. Use wellspoken.train.")
         prepared = prepare(conversations, [], renderer, chosen, longest, vectors)
-        self.examples = prepared.train
+        stage = chosen.stages()[-1]
+        self.examples = list(stage.examples(prepared.train, seed=0))
         self.backbone = Backbone(model)
-        setup = Setup(self.backbone, renderer, self.examples, prepared.pairs, vectors)
-        self.objective = chosen.stages()[-1].build(setup)
+        setup = Setup(self.backbone, renderer, prepared.train.examples, prepared.pairs, vectors)
+        self.objective = stage.build(setup)
         self.total_batches = total_batches
         self.register_buffer("batches_seen", torch.tensor(0))
         self.register_state_dict_post_hook(_untie)

@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch
-from wellspoken.objectives.base import Objective, Progress
+from wellspoken.models.likelihood import token_log_probs
+from wellspoken.objectives.base import NLL, Objective, Progress
+from wellspoken.runs.weights import load_part
 
 HEAD_LEARNING_RATE = 1e-3
 
@@ -25,8 +27,13 @@ class Learner(nn.Module):
     def forward(self, batch: Batch, progress: Progress) -> dict[str, Any]:
         device = self.backbone.device
         with torch.autocast(device.type, torch.bfloat16, enabled=self.mixed_precision):
-            outcome = self.objective(self.backbone, batch.to(device), progress)
-        return {"loss": outcome.loss, "tallies": outcome.tallies}
+            batch = batch.to(device)
+            outcome = self.objective(self.backbone, batch, progress)
+            tallies = dict(outcome.tallies)
+            if not self.training and NLL not in tallies:
+                with self.objective.replying(self.backbone):
+                    tallies[NLL] = -token_log_probs(self.backbone, batch).sum(), len(batch.targets)
+        return {"loss": outcome.loss, "tallies": tallies}
 
     def parameter_groups(self, weight_decay: float) -> list[dict[str, Any]]:
         """Decay for matrices only, and a pace of their own for heads, which start from nothing."""
@@ -46,15 +53,8 @@ def save_learnt(learner: nn.Module, state: Mapping[str, Tensor], file: Path) -> 
     save_file({name: state[name].contiguous() for name in kept}, file, {"format": "pt"})
 
 
-def learnt(file: Path, part: str) -> dict[str, Tensor]:
-    """The saved weights of one part, such as the `backbone` or the `objective`."""
-    prefix = f"{part}."
-    weights = load_file(file)
-    return {key.removeprefix(prefix): w for key, w in weights.items() if key.startswith(prefix)}
-
-
 def restore_backbone(backbone: Backbone, file: Path) -> None:
-    weights = learnt(file, "backbone")
+    weights = load_part(file, "backbone")
     trained = {name for name, weight in backbone.named_parameters() if weight.requires_grad}
     if trained != weights.keys():
         raise RuntimeError(

@@ -1,6 +1,8 @@
 """Everything that decides a run, as flags and TOML files give it."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,12 +16,16 @@ from pydantic import (
 )
 
 from wellspoken.attributes import DEFAULT_VECTORS
+from wellspoken.data.reading import listing
 from wellspoken.errors import InputError, unknown
 from wellspoken.models.hardware import Precision
 from wellspoken.models.scratch import FROM_SCRATCH
 from wellspoken.objectives import DEFAULT_OBJECTIVE, OBJECTIVES
-from wellspoken.objectives.base import Settings
-from wellspoken.recipe_files import Origin, Table, merged
+from wellspoken.objectives.base import Settings, Stage
+from wellspoken.recipe_files import Origin, Table, merge_settings, merged
+from wellspoken.runs.folder import RunFolder
+
+_FILE_NAME = re.compile(r"(?!\.+$)[^/\\\0]+")
 
 
 class Recipe(Table):
@@ -28,6 +34,7 @@ class Recipe(Table):
     format_version: Literal[1] = 1
     model: str
     objective: str = DEFAULT_OBJECTIVE
+    system: str | None = None  # The text itself, never a file's name.
     epochs: PositiveFloat | None = None
     max_steps: PositiveInt | None = None
     batch_size: PositiveInt | None = None
@@ -71,20 +78,52 @@ def make_recipe(file: str | Path | None, options: Mapping[str, Any]) -> Recipe:
     if recipe.objective not in OBJECTIVES:
         cause = unknown("objective", recipe.objective, OBJECTIVES)
         raise InputError(f"{origin.place(('objective',))}{cause}")
-    kind, given = OBJECTIVES[recipe.objective], recipe.settings
-    if recipe.objective == "wellspoken" and recipe.model in FROM_SCRATCH:
-        # Under margins from its first update, a model is slow to learn to read its context.
-        given = {"likelihood_share": 0.8} | given
+    kind = OBJECTIVES[recipe.objective]
+    defaults = kind.defaults(from_scratch=recipe.model in FROM_SCRATCH)
     if recipe.persona:
-        if "weights" not in kind.model_fields:
-            raise InputError(
-                f"The {recipe.objective} objective has no attributes for --persona to join. "
-                "Use wellspoken or attribute."
-            )
-        given = merged({"weights": {"character": 1}}, given)
-    settings = origin.validate(kind, given, ("settings",)).model_dump(exclude_none=True)
-    if not recipe.persona and (
-        recipe.persona_label or settings.get("weights", {}).get("character")
-    ):
+        defaults = merged(defaults, _in_character(recipe.objective))
+    settings = origin.validate(kind, merged(defaults, recipe.settings), ("settings",))
+    if not recipe.persona and (recipe.persona_label or settings.needs_persona):
         raise InputError("Training to stay in character needs a persona model. Add --persona DIR.")
-    return recipe.model_copy(update={"settings": settings})
+    _check_names(settings.stages(), recipe.objective)
+    return recipe.model_copy(update={"settings": settings.model_dump(exclude_none=True)})
+
+
+def with_assignments(
+    file: str | Path | None, options: Mapping[str, Any], assigned: Mapping[str, Any]
+) -> dict[str, Any]:
+    """`options` and the keys of `--set`, each of which is the objective's or else the recipe's."""
+    chosen = {"objective": DEFAULT_OBJECTIVE, **Origin(file, {}).table, **assigned, **options}
+    own = OBJECTIVES.get(str(chosen["objective"]), Settings).model_fields
+    in_recipe = (assigned.keys() & Recipe.model_fields.keys()) - own.keys()
+    for key in assigned.keys() - in_recipe - own.keys():
+        if get_close_matches(key, Recipe.model_fields, 1, 0.8):
+            raise unknown("recipe key", key, Recipe.model_fields)
+    settings = {key: value for key, value in assigned.items() if key not in in_recipe}
+    return merge_settings({"settings": settings}, {k: assigned[k] for k in in_recipe}, options)
+
+
+def _in_character(objective: str) -> dict[str, Any]:
+    if (defaults := OBJECTIVES[objective].in_character()) is not None:
+        return defaults
+    able = [name for name, kind in OBJECTIVES.items() if kind.in_character() is not None]
+    raise InputError(
+        f"The {objective} objective has no attributes for --persona to join. "
+        f"Use {' or '.join(able)}."
+    )
+
+
+def _check_names(stages: Sequence[Stage], objective: str) -> None:
+    """Stages and side models keep their files under their names, on any file system."""
+    names = [stage.name.casefold() for stage in stages]
+    files = [*names, *(f"{name}.safetensors" for name in names)]
+    sides = {stage.side_model.casefold() for stage in stages if stage.side_model}
+    if len(set(files)) < len(files) or not all(map(_FILE_NAME.fullmatch, {*names, *sides})):
+        raise InputError(
+            f"The stages of {objective} are named {listing(stage.name for stage in stages)}. Give "
+            "each a name of its own, in any letter case, that can be a file's name."
+        )
+    if taken := sides & RunFolder("").own_names():
+        raise InputError(f"A run has a {listing(taken)} of its own. Rename the side model.")
+    if all(stage.side_model for stage in stages):
+        raise InputError(f"No stage of {objective} trains the chat model. Add one.")

@@ -1,41 +1,43 @@
-"""Running one stage to its best checkpoint, from wherever it was left."""
+"""Running each stage to its best checkpoint, from wherever it was left."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import torch
 from accelerate import PartialState
+from transformers import TrainerCallback
 
-from wellspoken.errors import TrainingStopped
+from wellspoken.errors import InputError, TrainingStopped
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.hardware import uses_bfloat16
 from wellspoken.objectives.base import Setup, Stage
+from wellspoken.runs.folder import RunFolder
 from wellspoken.terminal import note
-from wellspoken.training.callbacks import Interruption, Keeping, Reporting, Reseeding
+from wellspoken.training import planning
+from wellspoken.training.callbacks import Checkpointer, ProgressReporter, SeedEachStep, StopOnSignal
 from wellspoken.training.checkpoints import Checkpoints, Selection
 from wellspoken.training.learner import Learner, restore_backbone
-from wellspoken.training.planning import plan
-from wellspoken.training.preparation import Prepared, with_context_dropout
+from wellspoken.training.model_factory import ModelFactory
+from wellspoken.training.preparation import PreparedData
 from wellspoken.training.recipe import Recipe
-from wellspoken.training.run_folder import RunFolder
-from wellspoken.training.start import Start
-from wellspoken.training.trainer import StageTrainer, Work
-
-_FEW_NEGATIVES = 4
+from wellspoken.training.samples import SampleWriter
+from wellspoken.training.trainer import StagePlan, StageTrainer
 
 
 @dataclass
 class Run:
     recipe: Recipe
     folder: RunFolder
-    start: Start
-    prepared: Prepared
-    backward: Path | None = None  # The backward model's weights, once it is trained.
+    factory: ModelFactory
+    data: PreparedData
+    samples: SampleWriter
+    side_models: dict[str, Path] = field(default_factory=dict)  # The weights of each, once trained.
 
     def backbone(self, weights: Path | None) -> Backbone:
-        backbone = Backbone(self.start.model())
+        backbone = Backbone(self.factory.model())
         if weights is not None:
             restore_backbone(backbone, weights)
         return backbone
@@ -46,81 +48,101 @@ class Run:
         for number, stage in enumerate(self.recipe.objective_settings.stages()):
             checkpoints = Checkpoints(self.folder.checkpoints / stage.name)
             if not checkpoints.result.exists():
-                self._train(stage, self.work(stage, number), weights, checkpoints)
-            if stage.backward:
-                self.backward = checkpoints.result
+                self._train(stage, self.plan(stage, number), weights, checkpoints)
+            if stage.side_model:
+                self.side_models[stage.side_model] = checkpoints.result
             else:
                 weights = checkpoints.result
         assert weights is not None
         return weights
 
-    def work(self, stage: Stage, number: int = 0) -> Work:
-        recipe, prepared = self.recipe, self.prepared
-        train, valid = prepared.backward if stage.backward else (prepared.train, prepared.valid)
-        bare_prompt = self.start.renderer.bare_prompt
-        examples = with_context_dropout(train, stage.context_dropout, bare_prompt, recipe.seed)
-        updates = plan(examples, recipe, stage.share, PartialState().num_processes, number)
+    def plan(self, stage: Stage, number: int = 0) -> StagePlan:
+        recipe, processes = self.recipe, PartialState().num_processes
+        train, valid = (stage.examples(s, recipe.seed) for s in (self.data.train, self.data.valid))
+        if not (train and valid):
+            raise InputError(
+                f"The {stage.name} stage finds nothing to {'validate' if train else 'train'} on in "
+                "this data. Give more of it, or choose another --objective."
+            )
+        updates = planning.plan(train, recipe, stage.share, processes, number)
         assert recipe.learning_rate is not None
-        return Work(examples, valid, updates, recipe.learning_rate * stage.learning_rate)
+        return StagePlan(train, valid, updates, recipe.learning_rate * stage.learning_rate)
 
     def learner(self, stage: Stage, weights: Path | None = None) -> Learner:
-        backbone, prepared = self.backbone(weights), self.prepared
+        backbone, data = self.backbone(weights), self.data
         setup = Setup(
             backbone,
-            self.start.renderer,
-            prepared.train,
-            prepared.pairs,
+            self.factory.renderer,
+            data.train.examples,
+            data.pairs,
             self.recipe.vectors,
-            self.backbone(self.backward) if self.backward else None,
-            prepared.character.log_odds if prepared.character else None,
+            {name: self.backbone(file) for name, file in self.side_models.items()},
+            data.character.log_odds if data.character else None,
         )
         torch.manual_seed(self.recipe.seed)
         return Learner(backbone, stage.build(setup), uses_bfloat16(self.recipe.precision))
 
     def _train(
-        self, stage: Stage, work: Work, weights: Path | None, checkpoints: Checkpoints
+        self, stage: Stage, plan: StagePlan, weights: Path | None, checkpoints: Checkpoints
     ) -> None:
-        learner, total = self.learner(stage, weights), len(work.updates)
-        objective, interruption = learner.objective, Interruption()
-        selection = Selection(objective.selects_by, objective.warm_up * total, self.recipe.patience)
-        write_log = partial(self.folder.write_log, stage.name)
-        if objective.contrasts_in_batch:
-            self._warn_of_few_negatives(work)
+        learner, total = self.learner(stage, weights), len(plan.updates)
+        figure, earliest_share = stage.selection(learner.objective)
+        selection = Selection(figure, earliest_share * total, self.recipe.patience)
+        per_pass = median(map(len, plan.updates)) / self.recipe.accumulation
+        if advice := learner.objective.advice(per_pass):
+            note(advice)
 
         step = checkpoints.latest()
         log = [] if step is None else checkpoints.log_at(step)
         if step != total and not selection.has_stalled(log):
             if step is not None:
                 note(f"Resuming {stage.name} after update {step:,} of {total:,}.")
-            keeping = Keeping(checkpoints, selection, write_log)
-            callbacks = [Reseeding(), Reporting(stage.name), keeping, interruption]
-            trainer = StageTrainer(learner, work, self.recipe, checkpoints.folder, callbacks)
-            with interruption:
-                trainer.train(None if step is None else str(checkpoints.at(step)))
-            log = trainer.state.log_history
-        if interruption.stopped:
-            raise TrainingStopped(
-                f"Interrupted, with a checkpoint saved in {self.folder.path}. "
-                "Repeat the command with --resume to go on."
-            )
+            log = self._update(stage, learner, plan, checkpoints, selection)
         best = selection.best_step(log)
-        assert best is not None, "the last update is always validated"
+        if best is None:
+            raise InputError(
+                f"The {stage.name} stage selects its checkpoint by {figure!r}, which its objective "
+                "never reports. Add that figure to its Outcome."
+            )
         stalled = "Validation stopped improving. " if selection.has_stalled(log) else ""
-        note(f"{stalled}Keeping {stage.name} update {best:,}, the best by {selection.figure}.")
+        note(f"{stalled}Keeping {stage.name} update {best:,}, the best by {figure}.")
         PartialState().wait_for_everyone()
         if PartialState().is_main_process:
-            write_log(log)
+            self.folder.write_log(stage.name, log)
             # TensorBoard writes beside the checkpoints, which are about to go.
             for events in checkpoints.folder.glob("runs/*"):
                 events.rename(self.folder.logs / f"{stage.name}-{events.name}")
             checkpoints.finish(best)
         PartialState().wait_for_everyone()
 
-    def _warn_of_few_negatives(self, work: Work) -> None:
-        together = median(map(len, work.updates)) / self.recipe.accumulation
-        if together < _FEW_NEGATIVES:
-            note(
-                f"A forward pass holds about {together:.0f} example(s), so there are few or no "
-                "in-batch negatives, and accumulation adds none. `attribute` still learns from its "
-                "perturbed negatives; a larger --batch-size gives it more."
+    def _update(
+        self,
+        stage: Stage,
+        learner: Learner,
+        plan: StagePlan,
+        checkpoints: Checkpoints,
+        selection: Selection,
+    ) -> list[dict[str, Any]]:
+        """Train from the latest checkpoint to the stage's end, and return its log."""
+        step, stop = checkpoints.latest(), StopOnSignal()
+        checkpointer = Checkpointer(
+            checkpoints, selection, partial(self.folder.write_log, stage.name)
+        )
+        callbacks: list[TrainerCallback] = [
+            SeedEachStep(),
+            ProgressReporter(stage.name),
+            checkpointer,
+            stop,
+        ]
+        trainer = StageTrainer(learner, plan, self.recipe, checkpoints.folder, callbacks)
+        # A side model does not reply, and no process of a sharded one can do so alone.
+        if not (stage.side_model or trainer.is_fsdp_enabled):
+            trainer.add_callback(self.samples.callback(stage.name, learner))
+        with stop:
+            trainer.train(None if step is None else str(checkpoints.at(step)))
+        if stop.stopped:
+            raise TrainingStopped(
+                f"Interrupted, with a checkpoint saved in {self.folder.path}. "
+                "Repeat the command with --resume to go on."
             )
+        return trainer.state.log_history

@@ -3,28 +3,35 @@
 import shutil
 from collections.abc import Sequence
 from contextlib import nullcontext
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from accelerate import PartialState
+from accelerate.utils import broadcast_object_list
 from safetensors.torch import save_file
 from transformers.integrations import get_available_reporting_integrations
 
+from wellspoken.atomic import atomic_write
 from wellspoken.data import Conversation, ReadOptions, Source, has_split, hold_out, read_corpus
+from wellspoken.data.system_text import read_system_text, with_system_text
 from wellspoken.errors import InputError
-from wellspoken.models.hardware import best_device, tune_process
+from wellspoken.models.hardware import best_device
+from wellspoken.models.loading import example_length
 from wellspoken.models.scratch import FROM_SCRATCH
 from wellspoken.personas.character import Character
+from wellspoken.runs.export import export
+from wellspoken.runs.folder import RunFolder, model_location
+from wellspoken.runs.model_card import model_card
+from wellspoken.runs.resuming import TOKENS, check_same, describe
+from wellspoken.runs.weights import load_part
 from wellspoken.terminal import note
 from wellspoken.training import defaults
-from wellspoken.training.export import export
-from wellspoken.training.learner import learnt
+from wellspoken.training.model_factory import ModelFactory
 from wellspoken.training.preparation import prepare
 from wellspoken.training.recipe import Recipe, make_recipe
-from wellspoken.training.run_folder import RunFolder, describe, model_location
+from wellspoken.training.samples import SampleWriter, TimeBudget
 from wellspoken.training.stages import Run
-from wellspoken.training.start import Start
 
 
 def train(
@@ -38,55 +45,73 @@ def train(
     read_options: ReadOptions | None = None,
     **options: Any,
 ) -> Path:
-    """Train `model` on `data`, and return the run folder. `options` are the keys of a recipe."""
+    """Train `model` on `data`, and return the run folder.
+
+    `options` are the keys of a recipe. Among them, `system` may also name a file.
+    """
     paths = {"model": model, "persona": options.get("persona")}
-    recipe = _checked(make_recipe(config, options | {k: v and str(v) for k, v in paths.items()}))
-    folder = RunFolder(out)
+    options |= {key: path and str(path) for key, path in paths.items()}
+    options["system"] = read_system_text(options.get("system"))
+    recipe, folder = _checked(make_recipe(config, options)), RunFolder(out)
     folder.check_usable(resume)
     world = PartialState(cpu=best_device().type == "cpu")
     training, validation = _conversations(data, valid, read_options, recipe.seed)
+    has_calls = any(turn.tool_calls for each in training + validation for turn in each.turns)
     facts = {
         "training data": describe(training),
         "validation data": describe(validation),
         "number of processes": world.num_processes,
     }
-    folder.check_same(recipe.model_dump(exclude_none=True), facts)
+    check_same(folder, recipe.model_dump(exclude_none=True), facts, has_calls)
 
-    tune_process()
-    run = prepared_run(recipe, folder, training, validation)
-    facts["checksum of the tokens"] = run.prepared.fingerprint()
-    folder.check_same(run.recipe.model_dump(), facts)
+    # A chat template may print the date. Every process, and every resumed run, keeps the first.
+    (started,) = broadcast_object_list([folder.started() if folder.is_started else datetime.now()])
+    run = prepared_run(recipe, folder, training, validation, started)
+    facts[TOKENS] = run.data.fingerprint()
+    check_same(folder, run.recipe.model_dump(), facts, has_calls)
     finished = folder.is_finished
     world.wait_for_everyone()
     with folder.locked() if world.is_main_process else nullcontext():
         if not finished:
             if world.is_main_process:
-                folder.begin(run.recipe.to_toml(), facts, training)
+                folder.begin(run.recipe.to_toml(), facts, started, run.data.train.conversations)
             world.wait_for_everyone()
             weights = run.train_stages()
             if world.is_main_process:
                 _export(run, weights)
         if world.is_main_process:
             shutil.rmtree(folder.checkpoints, ignore_errors=True)
+            note(f"The model is in {folder.model}. Talk to it with: wellspoken chat {folder.path}")
+            run.samples.check_export()
     world.wait_for_everyone()
-    note(f"The model is in {folder.model}. Talk to it with: wellspoken chat {folder.path}")
     return folder.path
 
 
 def prepared_run(
-    recipe: Recipe, folder: RunFolder, train: Sequence[Conversation], valid: Sequence[Conversation]
+    recipe: Recipe,
+    folder: RunFolder,
+    train: Sequence[Conversation],
+    valid: Sequence[Conversation],
+    date: datetime | None = None,
 ) -> Run:
+    """A run that is ready for its first update, with the recipe's defaults worked out."""
+    budget = TimeBudget()
+    train, valid = (with_system_text(chats, recipe.system) for chats in (train, valid))
     character = Character(recipe.persona, recipe.persona_label, train) if recipe.persona else None
-    start = Start(recipe, train)
-    longest = defaults.max_length(recipe.max_length, start.config)
-    settings = recipe.objective_settings
-    if settings.needs_encoder and not start.config.is_encoder_decoder:
+    factory = ModelFactory(recipe, train, valid, date)
+    config, renderer, settings = factory.config, factory.renderer, recipe.objective_settings
+    longest = example_length(recipe.max_length, config)
+    if settings.needs_encoder and not config.is_encoder_decoder:
         raise InputError(
             f"The {recipe.objective} objective {settings.needs_encoder}, and {recipe.model} is "
             "decoder-only. Use transformer, hred or a pretrained encoder-decoder."
         )
-    prepared = prepare(train, valid, start.renderer, settings, longest, recipe.vectors, character)
-    return Run(defaults.resolved(recipe, start.config, prepared.train), folder, start, prepared)
+    data = prepare(train, valid, renderer, settings, longest, recipe.vectors, character)
+    reply_length = defaults.reply_length(config, data.train.examples)
+    samples = SampleWriter(folder, valid, renderer, reply_length, budget)
+    return Run(
+        defaults.resolved(recipe, config, data.train.examples), folder, factory, data, samples
+    )
 
 
 def _checked(recipe: Recipe) -> Recipe:
@@ -120,13 +145,14 @@ def _conversations(
 
 
 def _export(run: Run, weights: Path) -> None:
-    if run.prepared.scorers is not None:
-        run.prepared.scorers.save(run.folder.path)
-    if heads := learnt(weights, "objective"):
-        save_file(heads, run.folder.heads)
-    lengths = [span.end - span.start for example in run.prepared.train for span in example.spans]
-    longest = int(1.5 * np.quantile(lengths, 0.99))
+    renderer, recipe = run.factory.renderer, run.recipe
+    if heads := load_part(weights, "objective"):
+        with atomic_write(run.folder.heads) as draft:
+            save_file(heads, draft)
+    stands_alone = recipe.objective_settings.stands_alone
+    card = model_card(recipe.model_dump(exclude_none=True), renderer.encoder_decoder, stands_alone)
+    longest = defaults.reply_length(run.factory.config, run.data.train.examples)
     # The chat model goes last, as its folder marks the run finished.
-    for file, folder in ((run.backward, run.folder.backward), (weights, run.folder.model)):
-        if file is not None and not folder.exists():
-            export(run.backbone(file).model, run.start.renderer, run.recipe, longest, folder)
+    for name, file in [*run.side_models.items(), (run.folder.model.name, weights)]:
+        if not (run.folder.path / name).exists():
+            export(run.backbone(file).model, renderer, longest, card, run.folder.path / name)

@@ -16,17 +16,18 @@ from wellspoken.errors import TrainingStopped
 from wellspoken.models.batch import Batch, collate
 from wellspoken.models.examples import Example
 from wellspoken.models.hardware import best_device
-from wellspoken.objectives.base import Progress
+from wellspoken.objectives.base import NLL, Progress
+from wellspoken.runs.weights import load_part
 from wellspoken.terminal import track
 from wellspoken.training import defaults
 from wellspoken.training.checkpoints import WEIGHTS
-from wellspoken.training.learner import Learner, learnt, restore_backbone, save_learnt
+from wellspoken.training.learner import Learner, restore_backbone, save_learnt
 from wellspoken.training.planning import Update, split, validation_batches
 from wellspoken.training.recipe import Recipe
 
 
 @dataclass(frozen=True)
-class Work:
+class StagePlan:
     """One stage's data and pace."""
 
     train: Sequence[Example]
@@ -41,39 +42,39 @@ class StageTrainer(Trainer):
     def __init__(
         self,
         learner: Learner,
-        work: Work,
+        plan: StagePlan,
         recipe: Recipe,
         folder: Path,
         callbacks: Sequence[TrainerCallback] = (),
     ) -> None:
-        self.learner, self.work, self.recipe = learner, work, recipe
+        self.learner, self.plan, self.recipe = learner, plan, recipe
         super().__init__(
             model=learner,
             args=_arguments(
-                recipe, work, folder, any(True for _ in learner.objective.parameters())
+                recipe, plan, folder, any(True for _ in learner.objective.parameters())
             ),
-            train_dataset=cast(Any, work.train),
-            eval_dataset=cast(Any, work.valid),
+            train_dataset=cast(Any, plan.train),
+            eval_dataset=cast(Any, plan.valid),
             callbacks=list(callbacks),
         )
         self.remove_callback(PrinterCallback)
 
     def get_train_dataloader(self) -> DataLoader:
         place = self.recipe.accumulation, self.args.world_size, self.args.process_index
-        passes = [part for update in self.work.updates for part in split(update, *place)]
-        return DataLoader(cast(Any, self.work.train), batch_sampler=passes, collate_fn=_inputs)
+        passes = [part for update in self.plan.updates for part in split(update, *place)]
+        return DataLoader(cast(Any, self.plan.train), batch_sampler=passes, collate_fn=_inputs)
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
         if self.optimizer is None:
             groups = self.learner.parameter_groups(self.recipe.weight_decay)
-            self.optimizer = torch.optim.AdamW(groups, self.work.learning_rate, fused=True)
+            self.optimizer = torch.optim.AdamW(groups, self.plan.learning_rate, fused=True)
         return self.optimizer
 
     def compute_loss(self, model: nn.Module, inputs: dict[str, Any], *_: Any, **__: Any) -> Tensor:
         """The batch's share of the update's loss per reply token."""
         step = self.state.global_step
         total = model(inputs["batch"], self._progress(step))["loss"]
-        tokens = sum(self.work.train[index].reply_tokens for index in self.work.updates[step])
+        tokens = sum(self.plan.train[index].reply_tokens for index in self.plan.updates[step])
         # The Trainer averages over passes and processes, where we need their sum.
         return total * (self.recipe.accumulation * self.args.world_size / tokens)
 
@@ -88,14 +89,15 @@ class StageTrainer(Trainer):
         model, progress = self.model_wrapped.eval(), self._progress(self.state.global_step)
         sums: dict[str, Any] = defaultdict(float)
         counts: dict[str, Any] = defaultdict(int)
-        for indices in track(validation_batches(self.work.valid, self.recipe), "Validating"):
-            batch = collate([self.work.valid[index] for index in indices])
+        for indices in track(validation_batches(self.plan.valid, self.recipe), "Validating"):
+            batch = collate([self.plan.valid[index] for index in indices])
             for name, (total, count) in model(batch, progress)["tallies"].items():
                 sums[name] += total
                 counts[name] += count
         means = {name: float(sums[name] / counts[name]) for name in sums if counts[name]}
         self._require_finite("The validation loss", sum(means.values()))
-        metrics = {f"eval_{k}": v for k, v in self.learner.objective.summarise(means).items()}
+        figures = {NLL: means[NLL]} | self.learner.objective.summarise(means)
+        metrics = {f"eval_{name}": value for name, value in figures.items()}
         self.log(dict(metrics))
         self.control = self.callback_handler.on_evaluate(
             self.args, self.state, self.control, metrics
@@ -116,10 +118,10 @@ class StageTrainer(Trainer):
             return
         file = Path(resume_from_checkpoint, WEIGHTS)
         restore_backbone(self.learner.backbone, file)
-        self.learner.objective.load_state_dict(learnt(file, "objective"))
+        self.learner.objective.load_state_dict(load_part(file, "objective"))
 
     def _progress(self, step: int) -> Progress:
-        return Progress(step, len(self.work.updates))
+        return Progress(step, len(self.plan.updates))
 
     def _require_finite(self, what: str, value: float) -> None:
         if not isfinite(value):
@@ -134,13 +136,13 @@ def _inputs(examples: list[Example]) -> dict[str, Batch]:
     return {"batch": collate(examples)}
 
 
-def _arguments(recipe: Recipe, work: Work, folder: Path, has_heads: bool) -> TrainingArguments:
-    updates = len(work.updates)
+def _arguments(recipe: Recipe, plan: StagePlan, folder: Path, has_heads: bool) -> TrainingArguments:
+    updates = len(plan.updates)
     every = defaults.save_steps(recipe, updates)
     arguments = TrainingArguments(
         output_dir=str(folder),
         max_steps=updates,
-        learning_rate=work.learning_rate,
+        learning_rate=plan.learning_rate,
         warmup_steps=defaults.warmup_steps(recipe, updates),
         gradient_accumulation_steps=recipe.accumulation,
         eval_strategy="steps",

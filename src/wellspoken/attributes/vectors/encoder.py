@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import torch
 from sentence_transformers import SentenceTransformer
-from transformers.utils import logging
 
 from wellspoken.attributes.vectors.cache import VectorCache
 from wellspoken.errors import InputError
-from wellspoken.terminal import progress_bar, track
+from wellspoken.terminal import progress_bar, track, without_transformers_bars
 
 _TEXTS_AT_ONCE = 1024
 
@@ -20,9 +19,9 @@ class SentenceEncoder:
     """Unit vectors, computed once for each distinct text and then kept on disk."""
 
     def __init__(self, name: str) -> None:
-        logging.disable_progress_bar()
         try:
-            self._model = SentenceTransformer(name)
+            with without_transformers_bars():
+                self._model = SentenceTransformer(name)
         except (OSError, ValueError) as error:
             cause = str(error).partition("\n")[0]
             raise InputError(

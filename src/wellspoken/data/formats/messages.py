@@ -4,12 +4,13 @@ A list of bare strings, as in Hugging Face's DailyDialog, is two speakers who ta
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from wellspoken.data.conversation import Conversation, Message
+from wellspoken.data.conversation import Conversation, Message, Prompt
 from wellspoken.data.formats.tools import tool_calls_of, tools_of
 from wellspoken.data.json_files import embedded_json
+from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, excerpt, named_fields
 from wellspoken.data.speakers import alternating, role_of
 
@@ -27,6 +28,19 @@ def turns_of(messages: list[Any], place: str, reading: Reading) -> list[Message]
         _turn(message, f"{place}, message {number}", reading)
         for number, message in enumerate(messages, 1)
     ]
+
+
+def prompt_of(given: Any, place: str = "the prompt", source: str = "Cannot reply") -> Prompt:
+    """A user's text, a list of messages, or a record that has `messages` and perhaps `tools`."""
+    if isinstance(given, str):
+        return Prompt((Message("user", given),))
+    record = Record(
+        place, named_fields(given) if isinstance(given, Mapping) else {"messages": given}
+    )
+    reading, messages = Reading(source, ReadOptions()), record.fields.get("messages")
+    if isinstance(messages, str | Mapping) or not isinstance(messages, Iterable):
+        raise reading.error(place, f"{excerpt(messages)} is no list of messages.")
+    return Prompt(tuple(turns_of(list(messages), place, reading)), tools_of(record, reading))
 
 
 def _list_field(fields: Mapping[str, Any]) -> str | None:

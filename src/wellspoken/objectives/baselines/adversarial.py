@@ -1,6 +1,7 @@
 """Adversarial learning (Li et al. 2017): the reward is passing for a person's reply."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveInt
@@ -10,17 +11,10 @@ from torch.nn.utils.rnn import pack_padded_sequence
 
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import NO_TOKEN, Batch, padded
+from wellspoken.models.likelihood import Tokens, reply_log_probs
 from wellspoken.objectives.base import Objective, Outcome, Progress, Setup, Stage
 from wellspoken.objectives.mle import AfterLikelihood, Mle
-from wellspoken.objectives.own_replies import (
-    Tokens,
-    log_likelihoods,
-    prompts_of,
-    replies_of,
-    sampled,
-    some,
-    write,
-)
+from wellspoken.objectives.parts.own_replies import prompts_of, random_replies, replies_of, write
 
 _WIDTH = 128
 
@@ -31,7 +25,9 @@ class AdversarialSettings(AfterLikelihood):
     discriminator_share: float = Field(0.25, ge=0, le=1)  # of the stage, before its reward counts
 
     def stages(self) -> list[Stage]:
-        return self.then("adversarial", lambda setup: Adversarial(self, setup), 0.5)
+        # Validation likelihood does not measure the reward, so the last checkpoint is kept.
+        stage = Stage("adversarial", partial(Adversarial, self), learning_rate=0.5, selects_after=1)
+        return self.after_likelihood(stage)
 
 
 def reinforce(log_likelihood: Tensor, reward: Tensor, baseline: Tensor) -> Tensor:
@@ -60,21 +56,17 @@ class Discriminator(nn.Module):
 
 
 class Adversarial(Objective):
-    warm_up = 1.0  # Validation likelihood does not measure the reward, so keep the last.
-
     def __init__(self, settings: AdversarialSettings, setup: Setup) -> None:
         super().__init__()
         self.settings, self.likelihood = settings, Mle()
-        self.stop_token = setup.renderer.stop_token
+        self.sampler = setup.sampler
         self.discriminator = Discriminator(setup.backbone.vocabulary_size)
 
     def forward(self, backbone: Backbone, batch: Batch, progress: Progress) -> Outcome:
-        outcome, chosen = (
-            self.likelihood(backbone, batch, progress),
-            some(batch, self.settings.replies),
-        )
+        outcome = self.likelihood(backbone, batch, progress)
+        chosen = random_replies(batch, self.settings.replies)
         prompts = prompts_of(batch, chosen)
-        own = write(backbone, prompts, self.stop_token, sampled)
+        own = write(self.sampler, prompts, temperature=1)
         # Cut like the samples, or length alone would give people's replies away.
         longest = max(map(len, own))
         people = [reply[:longest] for reply in replies_of(batch, chosen)]
@@ -86,7 +78,7 @@ class Adversarial(Objective):
         loss = (functional.softplus(-real) + functional.softplus(fake)).sum()
         loss = loss + (foreseen - reward).square().sum()
         if self.training and progress.step >= self.settings.discriminator_share * progress.total:
-            likelihood = log_likelihoods(backbone, prompts, own)
+            likelihood = reply_log_probs(backbone, prompts, own)
             loss = loss + self.settings.weight * reinforce(likelihood, reward, foreseen)
         right = (real > 0).sum() + (fake < 0).sum()
         tallies = {"discriminator": (right, 2 * len(own)), "reward": (reward.sum(), len(own))}

@@ -1,22 +1,16 @@
 """A conditional variational autoencoder (Zhao et al. 2017)."""
 
+from functools import partial
+
 import torch
 from pydantic import Field, NonNegativeFloat
 from torch import Tensor
 
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch
-from wellspoken.objectives.base import Objective, Outcome, Progress, Setup, Stage, Tally
-from wellspoken.objectives.baselines.latent import LatentSettings, Prior, gaussian, mlp, reconstruct
-
-
-class GaussianPrior(Prior):
-    def __init__(self, width: int, latent: int) -> None:
-        super().__init__(width, latent)
-        self.network = mlp(width, 2 * latent)
-
-    def sample(self, context: Tensor, draw: torch.Generator | None = None) -> Tensor:
-        return gaussian(self.network(context), draw)
+from wellspoken.models.priors import GaussianPrior, gaussian, mlp
+from wellspoken.objectives.base import Outcome, Progress, Setup, Stage, SumAndCount
+from wellspoken.objectives.parts.latent import LatentObjective, LatentSettings, reconstruct
 
 
 class CvaeSettings(LatentSettings):
@@ -24,7 +18,9 @@ class CvaeSettings(LatentSettings):
     bag_of_words: NonNegativeFloat = 1.0
 
     def stages(self) -> list[Stage]:
-        return self.then("cvae", lambda setup: Cvae(self, setup), 1.0)
+        return self.after_likelihood(
+            Stage("cvae", partial(Cvae, self), selects_by="bound", selects_after=self.annealing)
+        )
 
     def prior(self, width: int) -> GaussianPrior:
         return GaussianPrior(width, self.latent)
@@ -40,12 +36,12 @@ def gaussian_kl(posterior: Tensor, prior: Tensor) -> Tensor:
     return (prior_log_variance - log_variance + spread - 1).sum(-1) / 2
 
 
-class Cvae(Objective):
-    selects_by = "bound"
+class Cvae(LatentObjective):
+    prior: GaussianPrior
 
     def __init__(self, settings: CvaeSettings, setup: Setup) -> None:
         super().__init__()
-        self.settings, self.warm_up = settings, settings.annealing
+        self.settings = settings
         width, latent = setup.backbone.context_width, settings.latent
         self.prior = settings.prior(width)
         self.recognition = mlp(2 * width, 2 * latent)
@@ -66,5 +62,5 @@ class Cvae(Objective):
         bag = -words[batch.reply, batch.targets].sum()
         weight = min(progress.step / (self.settings.annealing * progress.total), 1)
         tokens = len(batch.targets)
-        tallies: dict[str, Tally] = {"bound": (nats + kl, tokens), "latent_kl": (kl, len(z))}
+        tallies: dict[str, SumAndCount] = {"bound": (nats + kl, tokens), "latent_kl": (kl, len(z))}
         return Outcome(nats + weight * kl + self.settings.bag_of_words * bag, tallies)

@@ -5,28 +5,23 @@ An episode is one reply, where the source lets two agents talk on for a few turn
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
 from wellspoken.data import Exchange
+from wellspoken.generation.mutual_information import as_prompt, backward_log_probs
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch
+from wellspoken.models.likelihood import Tokens, batch_of, reply_log_probs
 from wellspoken.models.loading import position_limit
 from wellspoken.objectives.base import Objective, Outcome, Progress, Setup, Stage
 from wellspoken.objectives.baselines.adversarial import reinforce
-from wellspoken.objectives.baselines.mmi import as_prompt, backward_log_likelihoods, backward_stage
+from wellspoken.objectives.baselines.mmi import backward_stage
 from wellspoken.objectives.mle import AfterLikelihood, Mle
-from wellspoken.objectives.own_replies import (
-    Tokens,
-    joined,
-    log_likelihoods,
-    prompts_of,
-    sampled,
-    some,
-    write,
-)
+from wellspoken.objectives.parts.own_replies import prompts_of, random_replies, write
 
 
 class DeepRlSettings(AfterLikelihood):
@@ -35,7 +30,9 @@ class DeepRlSettings(AfterLikelihood):
     dull_replies: PositiveInt = 8  # the commonest in the training data
 
     def stages(self) -> list[Stage]:
-        *likelihood, policy = self.then("deeprl", lambda setup: DeepRl(self, setup), 0.5)
+        # Validation likelihood does not measure the reward, so the last checkpoint is kept.
+        stage = Stage("deeprl", partial(DeepRl, self), learning_rate=0.5, selects_after=1)
+        *likelihood, policy = self.after_likelihood(stage)
         return [*likelihood, backward_stage(self.likelihood_share or 1.0), policy]
 
 
@@ -52,8 +49,10 @@ class Rewards:
         assert setup.backward is not None
         self.forward, self.backward = setup.backbone.frozen_copy(), setup.backward.eval()
         self.renderer = setup.renderer
-        commonest = Counter(pair.reply for pair in setup.pairs).most_common(settings.dull_replies)
-        self.dull = [self.renderer.reply(text) for text, _ in commonest]
+        counts = Counter(filter(None, (pair.reply for pair in setup.pairs)))
+        self.dull = [
+            self.renderer.reply(text) for text, _ in counts.most_common(settings.dull_replies)
+        ]
 
     @torch.no_grad()
     def __call__(
@@ -65,10 +64,10 @@ class Rewards:
         each_dull = [prompt for prompt in said for _ in self.dull], self.dull * len(said)
         last_turns = [exchange.last_turn for exchange in exchanges]
         return reward(
-            log_likelihoods(self.forward, *each_dull, mean=True).view(len(said), -1),
+            reply_log_probs(self.forward, *each_dull, mean=True).view(len(said), -1),
             torch.cosine_similarity(self._encoded(said), self._encoded(earlier)),
-            log_likelihoods(self.forward, prompts, replies, mean=True),
-            backward_log_likelihoods(self.backward, self.renderer, replies, last_turns, mean=True),
+            reply_log_probs(self.forward, prompts, replies, mean=True),
+            backward_log_probs(self.backward, self.renderer, replies, last_turns, mean=True),
         )
 
     def _prompts(self, texts: Sequence[str]) -> list[list[int]]:
@@ -77,16 +76,14 @@ class Rewards:
 
     def _encoded(self, prompts: Sequence[Tokens]) -> Tensor:
         nothing = [[self.renderer.stop_token]] * len(prompts)
-        return self.forward(joined(self.forward, prompts, nothing)).context
+        return self.forward(batch_of(self.forward, prompts, nothing)).context
 
 
 class DeepRl(Objective):
-    warm_up = 1.0  # Validation likelihood does not measure the reward, so keep the last.
-
     def __init__(self, settings: DeepRlSettings, setup: Setup) -> None:
         super().__init__()
         self.settings, self.likelihood, self.pairs = settings, Mle(), setup.pairs
-        self.rewards = Rewards(settings, setup)
+        self.rewards, self.sampler = Rewards(settings, setup), setup.sampler
 
     def forward(self, backbone: Backbone, batch: Batch, progress: Progress) -> Outcome:
         outcome = self.likelihood(backbone, batch, progress)
@@ -94,13 +91,13 @@ class DeepRl(Objective):
             return outcome
         self.rewards.forward.to(backbone.device)
         self.rewards.backward.to(backbone.device)
-        chosen = some(batch, self.settings.contexts) * 2
+        chosen = random_replies(batch, self.settings.contexts) * 2
         prompts = prompts_of(batch, chosen)
-        own = write(backbone, prompts, self.rewards.renderer.stop_token, sampled)
+        own = write(self.sampler, prompts, temperature=1)
         rewards = self.rewards([self.pairs[n].exchange for n in batch.pair[chosen]], prompts, own)
         # Each reply's baseline is the other reply to its context.
         loss = reinforce(
-            log_likelihoods(backbone, prompts, own), rewards, rewards.roll(len(own) // 2)
+            reply_log_probs(backbone, prompts, own), rewards, rewards.roll(len(own) // 2)
         )
         scale = self.settings.weight * len(batch.row) / len(own)
         tallies = outcome.tallies | {"reward": (rewards.sum(), len(own))}

@@ -11,32 +11,11 @@ from torch.nn.utils import parameters_to_vector
 
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch
-from wellspoken.objectives.base import Objective, Outcome, Progress, Setup, Stage, Tally
-from wellspoken.objectives.baselines.latent import LatentSettings, Prior, gaussian, mlp, reconstruct
+from wellspoken.models.priors import MixturePrior, gaussian, latent_generator, mlp
+from wellspoken.objectives.base import Outcome, Progress, Setup, Stage, SumAndCount
+from wellspoken.objectives.parts.latent import LatentObjective, LatentSettings, reconstruct
 
 _CRITIC_RATE = 1e-3
-
-
-def _generator(latent: int) -> nn.Module:
-    """Bounded, or the decoder's pull would spread the latents faster than the prior can follow."""
-    return nn.Sequential(mlp(latent, latent), nn.Tanh())
-
-
-class MixturePrior(Prior):
-    """Noise from a mixture of Gaussians, chosen among by Gumbel-softmax, through a generator."""
-
-    def __init__(self, width: int, latent: int, components: int, temperature: float) -> None:
-        super().__init__(width, latent)
-        self.components, self.temperature = components, temperature
-        self.network = mlp(width, components * (1 + 2 * latent))
-        self.generator = _generator(latent)
-
-    def sample(self, context: Tensor, draw: torch.Generator | None = None) -> Tensor:
-        parts = self.network(context).view(len(context), self.components, -1)
-        logits, gaussians = parts[..., 0], parts[..., 1:]
-        gumbel = -torch.empty(logits.shape).exponential_(generator=draw).log().to(logits)
-        shares = ((logits + gumbel) / self.temperature).softmax(-1)
-        return self.generator((shares[..., None] * gaussian(gaussians, draw)).sum(1))
 
 
 class DialogWaeSettings(LatentSettings):
@@ -46,7 +25,8 @@ class DialogWaeSettings(LatentSettings):
     gradient_penalty: NonNegativeFloat = 10.0
 
     def stages(self) -> list[Stage]:
-        return self.then("dialogwae", lambda setup: DialogWae(self, setup), 1.0)
+        # Reconstruction says nothing of the prior, so the last checkpoint is kept.
+        return self.after_likelihood(Stage("dialogwae", partial(DialogWae, self), selects_after=1))
 
     def prior(self, width: int) -> MixturePrior:
         return MixturePrior(width, self.latent, self.components, self.temperature)
@@ -89,14 +69,12 @@ class Critic(nn.Module):
         self.requires_grad_(False)
 
 
-class DialogWae(Objective):
-    warm_up = 1.0  # Reconstruction says nothing of the prior, so keep the last.
-
+class DialogWae(LatentObjective):
     def __init__(self, settings: DialogWaeSettings, setup: Setup) -> None:
         super().__init__()
         width, latent = setup.backbone.context_width, settings.latent
         self.prior, self.critic = settings.prior(width), Critic(width, settings)
-        self.recognition, self.generator = mlp(2 * width, 2 * latent), _generator(latent)
+        self.recognition, self.generator = mlp(2 * width, 2 * latent), latent_generator(latent)
 
     def forward(self, backbone: Backbone, batch: Batch, progress: Progress) -> Outcome:
         def recognise(context: Tensor, reply: Tensor) -> Tensor:
@@ -109,5 +87,5 @@ class DialogWae(Objective):
             if self.training:
                 self.critic.learn(context, recognised.detach(), drawn.detach())
             distance = (self.critic(context, recognised) - self.critic(context, drawn)).sum()
-        tallies: dict[str, Tally] = {"nll": (nats, len(batch.targets))}
+        tallies: dict[str, SumAndCount] = {"reconstruction": (nats, len(batch.targets))}
         return Outcome(nats + distance, tallies | {"distance": (distance, len(drawn))})

@@ -1,5 +1,7 @@
 """Group-wise contrastive learning (Cai et al. 2020), against a frozen reference model."""
 
+from functools import partial
+
 import torch
 from pydantic import PositiveInt
 from torch import Tensor
@@ -8,9 +10,10 @@ from torch.nn import functional
 from wellspoken.attributes import load_vectors
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch
+from wellspoken.models.likelihood import reply_log_probs
 from wellspoken.objectives.base import Objective, Outcome, Progress, Setup, Stage
 from wellspoken.objectives.mle import AfterLikelihood, Mle
-from wellspoken.objectives.own_replies import log_likelihoods, some
+from wellspoken.objectives.parts.own_replies import random_replies
 
 
 class GclSettings(AfterLikelihood):
@@ -18,7 +21,9 @@ class GclSettings(AfterLikelihood):
     anchors: PositiveInt = 8  # the pairs of each batch that get a group
 
     def stages(self) -> list[Stage]:
-        return self.then("gcl", lambda setup: Gcl(self, setup), 0.1)
+        # It does not train likelihood, so the last checkpoint is kept.
+        stage = Stage("gcl", partial(Gcl, self), learning_rate=0.1, selects_after=1)
+        return self.after_likelihood(stage)
 
 
 def contrastive_loss(gain: Tensor, matching: Tensor) -> Tensor:
@@ -62,8 +67,6 @@ class Groups:
 
 
 class Gcl(Objective):
-    warm_up = 1.0  # It does not train likelihood, so that cannot pick a checkpoint.
-
     def __init__(self, settings: GclSettings, setup: Setup) -> None:
         super().__init__()
         self.settings, self.likelihood = settings, Mle()
@@ -79,15 +82,15 @@ class Gcl(Objective):
         if not self.training:
             return self.likelihood(backbone, batch, progress)
         contexts, replies, matching = self.groups.of(
-            batch.pair[some(batch, self.settings.anchors)].cpu()
+            batch.pair[random_replies(batch, self.settings.anchors)].cpu()
         )
         pairs = (
             [self.tokens[number][0].tolist() for number in contexts.flatten().tolist()],
             [self.tokens[number][1].tolist() for number in replies.flatten().tolist()],
         )
         with torch.no_grad():
-            reference = log_likelihoods(self.reference[0].to(backbone.device), *pairs)
-        gain = (log_likelihoods(backbone, *pairs) - reference).view_as(matching)
+            reference = reply_log_probs(self.reference[0].to(backbone.device), *pairs)
+        gain = (reply_log_probs(backbone, *pairs) - reference).view_as(matching)
         losses = contrastive_loss(gain, matching.to(gain.device))
         positive = (matching > 0).to(gain.device)
         means = [

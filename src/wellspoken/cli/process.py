@@ -1,0 +1,31 @@
+"""Settings for the whole process. Only the command line makes them, as only it owns the process."""
+
+import ctypes
+import os
+import platform
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+
+def share_cores() -> None:
+    """Have idle threads sleep soon, where they would spin on a core that another one needs.
+
+    OpenMP reads this once, so it must be set before torch is imported.
+    """
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+
+
+def tune_for_models() -> None:
+    """Suit batches whose shape changes at every step. Imports torch."""
+    import torch
+
+    from wellspoken.models.hardware import best_device
+
+    # cuDNN's attention plans anew for each shape; the other fused kernels do not.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    if platform.libc_ver()[0] == "glibc" and best_device().type == "cpu":
+        # Keep freed tensors for reuse: memory handed back to the kernel returns zeroed, and slowly.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

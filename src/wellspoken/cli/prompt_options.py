@@ -1,0 +1,39 @@
+"""The flags that say which prompts are asked, and how a server is reached."""
+
+from typing import Annotated, Any
+
+import typer
+
+from wellspoken.cli.flags import flag, with_flags
+
+SYSTEM_HELP = "System text for every conversation, or a file that holds it."
+
+SystemOption = Annotated[str | None, typer.Option(metavar="TEXT|FILE", help=SYSTEM_HELP)]
+
+_PROMPT_FLAGS = (
+    flag("limit", "N", "Use the first N prompts only.", int | None),
+    flag("sample", "N", "Use one prompt from each of N conversations.", int | None),
+    flag("system", "TEXT|FILE", SYSTEM_HELP),
+)
+_SERVER_FLAGS = (
+    flag(
+        "model", "NAME", "With a URL: the server's model. [default: $OPENAI_MODEL, or its only one]"
+    ),
+    flag("api_key", "KEY", "With a URL: the key. [default: $OPENAI_API_KEY]"),
+    flag(
+        "timeout",
+        "SECONDS",
+        "With a URL: how long to wait for a reply. [default: 120]",
+        float | None,
+    ),
+)
+
+
+def _server_options(**given: Any) -> Any:
+    from wellspoken.generation.systems import ServerOptions
+
+    return ServerOptions(**given)
+
+
+with_prompt_options = with_flags("prompts", _PROMPT_FLAGS, dict)
+with_server_options = with_flags("server", _SERVER_FLAGS, _server_options)

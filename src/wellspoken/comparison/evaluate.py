@@ -1,0 +1,80 @@
+"""`evaluate`: one system's scores, beside the people's."""
+
+from pathlib import Path
+
+from wellspoken.attributes import DEFAULT_VECTORS
+from wellspoken.comparison.measuring import measure
+from wellspoken.data import ReadOptions, Source
+from wellspoken.errors import InputError
+from wellspoken.evaluation import DEFAULT_SIMILARITY_MODEL, Scores
+from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.systems import Location, ServerOptions, System, kind_of
+from wellspoken.generation.systems.stored import StoredReplies
+
+
+def evaluate(
+    source: Location,
+    data: Source | None = None,
+    *,
+    train: Source | None = None,
+    vectors: str = DEFAULT_VECTORS,
+    similarity_model: str = DEFAULT_SIMILARITY_MODEL,
+    fluency_model: str | None = None,
+    persona: str | Path | None = None,
+    persona_label: str | None = None,
+    limit: int | None = None,
+    sample: int | None = None,
+    system: str | Path | None = None,
+    decoding: Decoding | None = None,
+    read_options: ReadOptions | None = None,
+    server: ServerOptions | None = None,
+) -> Scores:
+    """Score a replies file, or the replies that a run, a model or a server gives to `data`.
+
+        evaluate("replies.jsonl", train="chats.jsonl")
+        evaluate("my-run", "test.jsonl")
+
+    `train` gives the word statistics and decides which pairs count as seen; a run has its own.
+    The result maps each metric to its score, also with the prefixes `unseen_`, `human_` and
+    `human_unseen_`.
+    """
+    if not isinstance(source, System):
+        _check_arguments(source, data, train)
+    measured = measure(
+        [source],
+        data,
+        train=train,
+        vectors=vectors,
+        similarity_model=similarity_model,
+        fluency_model=fluency_model,
+        persona=persona,
+        persona_label=persona_label,
+        limit=limit,
+        sample=sample,
+        system=system,
+        decoding=decoding,
+        read_options=read_options,
+        server=server,
+    )
+    scores = measured.evaluator.report(measured.scored[0])
+    measured.prompts.finish()
+    return scores
+
+
+def _check_arguments(source: str | Path, data: Source | None, train: Source | None) -> None:
+    """Where the two ways to call `evaluate` are mixed up, say how each goes."""
+    if Path(source).is_file() and data is not None:
+        raise InputError(
+            f"{source} is a file, not a run or a model. To score a replies file, name the "
+            f"training data with --train: wellspoken evaluate {source} --train DATA"
+        )
+    if Path(source).is_file() and train is None:
+        raise InputError(
+            f"Scoring {source} needs the training data, for word statistics and to tell "
+            "which pairs were seen. Add --train DATA."
+        )
+    if data is None and kind_of(source) is not StoredReplies:
+        raise InputError(
+            f"There is no replies file called {source}. To score a run, a model or a server, add "
+            f"the conversations to reply to: wellspoken evaluate {source} DATA"
+        )

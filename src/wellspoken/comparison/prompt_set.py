@@ -1,0 +1,109 @@
+"""The prompts that several systems all answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wellspoken.data import Conversation, ReadOptions, Source, read_corpus
+from wellspoken.data.system_text import opened_by, read_system_text, with_system_text
+from wellspoken.errors import InputError
+from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.queries import check_selection, queries_of, select
+from wellspoken.generation.reply import Query, Reply
+from wellspoken.generation.systems import Location, ServerOptions, System, find_system, kind_of
+from wellspoken.generation.systems.model import ChatModel
+from wellspoken.generation.systems.stored import StoredReplies
+from wellspoken.terminal import note
+
+
+@dataclass(frozen=True)
+class PromptSet:
+    systems: list[System]
+    queries: list[Query]
+    conversations: list[Conversation]  # Those that the queries are from; none for a replies file.
+
+    def replies(self, decoding: Decoding | None = None) -> list[list[Reply]]:
+        """Each system's replies. Files go first, so a wrong one is refused before long work."""
+        made: dict[System, list[Reply]] = {}
+        for system in sorted(self.systems, key=lambda each: not isinstance(each, StoredReplies)):
+            if system not in made:
+                if not isinstance(system, StoredReplies):
+                    note(f"Replying with {system.location}.")
+                made[system] = system.answer(self.queries, decoding or Decoding())
+        return [made[system] for system in self.systems]
+
+    def finish(self) -> None:
+        """Call this once the replies have been put to use."""
+        for system in self.systems:
+            system.finish()
+
+
+def gather_prompts(
+    locations: Sequence[Location],
+    data: Source | None,
+    *,
+    limit: int | None = None,
+    sample: int | None = None,
+    system: str | Path | None = None,
+    read_options: ReadOptions | None = None,
+    server: ServerOptions | None = None,
+) -> PromptSet:
+    """The prompts of `data`, or else those of the first replies file among `locations`."""
+    check_selection(limit, sample)
+    text = read_system_text(system)
+    if data is None:
+        _check_all_are_files(locations)
+    found = {location: find_system(location, server) for location in dict.fromkeys(locations)}
+    files = [each for each in found.values() if isinstance(each, StoredReplies)]
+    conversations: list[Conversation] = []
+    if data is None:
+        queries = [_opened(reply.query, text) for reply in files[0].replies]
+    else:
+        corpus = read_corpus(data, read_options, "test")
+        corpus.announce()
+        conversations = with_system_text(corpus.conversations, text)
+        queries = queries_of(conversations)
+    queries = _without_calls_that_a_file_lacks(queries, files)
+    chosen = select(queries, limit, sample)
+    for file in files:
+        if len(file.replies) < len(chosen) or (
+            not (limit or sample) and len(file.replies) > len(chosen)
+        ):
+            raise InputError(
+                f"{file.location} has {len(file.replies):,} replies, for {len(queries):,} prompts. "
+                "Make it from the same data, repeat the --sample that made it, or add --limit "
+                f"{min(len(file.replies), len(queries))}."
+            )
+    return PromptSet([found[location] for location in locations], chosen, conversations)
+
+
+def _check_all_are_files(locations: Sequence[Location]) -> None:
+    for location in locations:
+        kind = type(location) if isinstance(location, System) else kind_of(location)
+        if kind is StoredReplies:
+            continue
+        if kind is ChatModel and not isinstance(location, System) and not Path(location).exists():
+            raise InputError(
+                f"{location}: no such file or folder. Check the name. If it is a model's, it needs "
+                "prompts to answer: add --data."
+            )
+        name = find_system(location).location
+        raise InputError(f"{name} needs prompts to answer. Add --data.")
+
+
+def _opened(query: Query, text: str | None) -> Query:
+    messages = opened_by(text, query.prompt.messages) if text else query.prompt.messages
+    return query._replace(prompt=query.prompt._replace(messages=messages))
+
+
+def _without_calls_that_a_file_lacks(
+    queries: list[Query], files: Sequence[StoredReplies]
+) -> list[Query]:
+    """A file of bare texts has no line where the person called a tool."""
+    plain = [query for query in queries if not query.reference.tool_calls]
+    for file in files:
+        if len(plain) < len(queries) and not file.has_tool_calls:
+            left_out = len(queries) - len(plain)
+            note(f"Prompts that need a tool, left out as {file.location} has none: {left_out:,}")
+            return plain
+    return queries

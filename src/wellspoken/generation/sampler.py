@@ -1,0 +1,102 @@
+"""The one sampler: `generate`, chat, validation and the objectives all write replies with it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from wellspoken.data import Prompt
+from wellspoken.errors import InputError
+from wellspoken.generation.beams import beam_search
+from wellspoken.generation.choosing import Chooser
+from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.kv_cache import Prompts
+from wellspoken.generation.reply import Completion
+from wellspoken.generation.token_loop import batches, choices, decode
+from wellspoken.models.loading import position_limit
+from wellspoken.models.renderer import RenderedPrompt, Renderer
+from wellspoken.terminal import progress_bar
+
+_NEW_TOKENS_BY_DEFAULT = 128
+
+
+class Sampler:
+    """Writes with a Hugging Face model in memory, without dropout or gradients."""
+
+    def __init__(self, model: Any, renderer: Renderer) -> None:
+        self.model, self.renderer = model, renderer
+        stated = model.generation_config.eos_token_id
+        stated = stated if isinstance(stated, list) else [stated]
+        self.stop_tokens = sorted({*renderer.stop_tokens, *stated} - {None})
+
+    def sample(
+        self, prompts: Prompts, decoding: Decoding, *, all_beams: bool = False, show: bool = False
+    ) -> list[list[int]]:
+        """Each prompt's reply as tokens, which end with a stop token unless the limit was hit.
+
+        With `all_beams`, each prompt has `decoding.beams` replies in a row, the likeliest first.
+        `show` draws a progress bar.
+        """
+        new_tokens, room = self._lengths(decoding)
+        prompts = [prompt[-room:] for prompt in prompts]
+        chooser, count = self._chooser(decoding), decoding.beams if all_beams else 1
+        written: list[list[int]] = [[]] * (len(prompts) * count)
+        with self._without_dropout(), progress_bar("Replying", len(prompts), "replies") as bar:
+            bar.disable |= not show
+            for rows in batches(self.model, prompts, new_tokens, decoding.beams):
+                batch = [prompts[row] for row in rows]
+                if decoding.beams > 1:
+                    replies = beam_search(self.model, batch, new_tokens, chooser, count)
+                else:
+                    how = self.stop_tokens, new_tokens, chooser, self._bare_prompt(decoding)
+                    replies = decode(self.model, batch, *how)
+                places = (row * count + beam for row in rows for beam in range(count))
+                for place, reply in zip(places, replies, strict=True):
+                    written[place] = reply
+                bar.update(len(rows))
+        return written
+
+    def stream(self, prompt: Sequence[int], decoding: Decoding) -> Iterator[list[int]]:
+        """One reply's tokens so far, after each new one. Not for beam search."""
+        new_tokens, room = self._lengths(decoding)
+        how = self.stop_tokens, new_tokens, self._chooser(decoding), self._bare_prompt(decoding)
+        tokens: list[int] = []
+        with self._without_dropout():
+            for _, chosen in choices(self.model, [prompt[-room:]], *how):
+                tokens = tokens + chosen.tolist()
+                yield tokens
+
+    def render(self, prompts: Sequence[Prompt], decoding: Decoding) -> list[RenderedPrompt]:
+        """The prompts as tokens, shortened where a reply would not fit after them."""
+        room = self._lengths(decoding)[1]
+        return [self.renderer.prompt(messages, room, tools) for messages, tools in prompts]
+
+    def completion(self, prompt: RenderedPrompt, tokens: Sequence[int]) -> Completion:
+        """What the tokens that were written after `prompt` say."""
+        message = self.renderer.message_of([t for t in tokens if t not in self.stop_tokens])
+        shortened = bool(prompt.dropped_turns or prompt.cut)
+        return Completion(message, tokens[-1] not in self.stop_tokens, shortened)
+
+    def _lengths(self, decoding: Decoding) -> tuple[int, int]:
+        """The most tokens for a reply, and for its prompt."""
+        limit = position_limit(self.model.config)
+        saved = self.model.generation_config.max_new_tokens
+        new_tokens = decoding.max_new_tokens or saved or min(_NEW_TOKENS_BY_DEFAULT, limit // 2)
+        if new_tokens >= limit:
+            raise InputError(f"This model holds {limit} tokens. Ask for fewer --max-new-tokens.")
+        return new_tokens, limit - (0 if self.renderer.encoder_decoder else new_tokens)
+
+    def _chooser(self, decoding: Decoding) -> Chooser:
+        return Chooser(decoding, self.stop_tokens, self.model.device)
+
+    def _bare_prompt(self, decoding: Decoding) -> list[int] | None:
+        return self.renderer.bare_prompt if decoding.guidance else None
+
+    @contextmanager
+    def _without_dropout(self) -> Iterator[None]:
+        training = [module for module in self.model.modules() if module.training]
+        self.model.eval()
+        try:
+            yield
+        finally:
+            for module in training:
+                module.training = True

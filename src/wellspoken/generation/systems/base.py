@@ -1,0 +1,81 @@
+"""What every System is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from wellspoken.data import Conversation, Prompt
+from wellspoken.data.formats.messages import prompt_of
+from wellspoken.errors import InputError
+from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.reply import Completion, Query, Reply
+
+Messages = str | Sequence[Mapping[str, Any]] | Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServerOptions:
+    """How to ask an OpenAI-compatible server. `timeout` is in seconds, for each try."""
+
+    model: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    timeout: float = 120.0
+
+    def __post_init__(self) -> None:
+        if not 0 < self.timeout < float("inf"):
+            raise InputError(f"The timeout is {self.timeout}. Give a number of seconds above 0.")
+
+
+class System(ABC):
+    """Anything that replies. A new kind needs `handles`, `complete` and a line in `SYSTEMS`."""
+
+    def __init__(self, location: str | Path, server: ServerOptions | None = None) -> None:
+        self.location = str(location)
+
+    @classmethod
+    @abstractmethod
+    def handles(cls, location: str) -> bool:
+        """Whether what the user typed names a system of this kind."""
+
+    @abstractmethod
+    def complete(self, prompts: Sequence[Prompt], decoding: Decoding) -> list[Completion]:
+        """A reply to each prompt."""
+
+    def complete_gradually(self, prompt: Prompt, decoding: Decoding) -> Iterator[Completion]:
+        """One reply as it grows. Only the last one's `cut_off` counts. Closing stops the work."""
+        yield from self.complete([prompt], decoding)
+
+    def answer(self, queries: Sequence[Query], decoding: Decoding) -> list[Reply]:
+        """The replies to a test set, each beside the person's."""
+        completions = self.complete([query.prompt for query in queries], decoding)
+        return list(map(Reply.of, queries, completions))
+
+    @property
+    def name(self) -> str:
+        """A short name for tables."""
+        return Path(self.location).name or self.location
+
+    def training_conversations(self) -> list[Conversation]:
+        """What it is known to have been trained on."""
+        return []
+
+    def open(self) -> None:  # noqa: B027
+        """Get ready now, and stay so, where otherwise that is left until replies are asked for."""
+
+    def finish(self) -> None:  # noqa: B027
+        """The replies of `answer` have been put to use, and need no longer be kept."""
+
+    def reply(self, messages: Messages, decoding: Decoding | None = None) -> str:
+        """Answer a text, a list of messages, or a `{"messages": ..., "tools": ...}` record."""
+        return self.complete([prompt_of(messages)], decoding or Decoding())[0].text
+
+    def respond(self, messages: Messages, decoding: Decoding | None = None) -> dict[str, Any]:
+        """As `reply`, but give the whole message, with any `tool_calls`."""
+        return self.complete([prompt_of(messages)], decoding or Decoding())[0].message.as_dict()
+
+    def stream(self, messages: Messages, decoding: Decoding | None = None) -> Iterator[str]:
+        """As `reply`, but yield the text so far whenever it grows."""
+        for completion in self.complete_gradually(prompt_of(messages), decoding or Decoding()):
+            yield completion.text

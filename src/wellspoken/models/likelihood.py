@@ -1,0 +1,59 @@
+"""How likely a model finds given replies. Training's loss, with its gradient fused in, is apart."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from wellspoken.models.backbone import Backbone
+from wellspoken.models.batch import Batch, collate
+from wellspoken.models.examples import Example
+from wellspoken.models.loading import position_limit
+
+Tokens = Sequence[int]
+
+_LOGITS_PER_CHUNK = {"cpu": 2**24}
+_LOGITS_PER_CHUNK_ELSEWHERE = 2**27
+
+
+def token_log_probs(backbone: Backbone, batch: Batch) -> Tensor:
+    """The natural log of each of `batch.targets`' probability, as [reply tokens]."""
+    states = backbone(batch).tokens
+    return -torch.cat(
+        [
+            cross_entropy(
+                backbone.logits(states[rows]).float(), batch.targets[rows], reduction="none"
+            )
+            for rows in chunks(states, backbone.vocabulary_size)
+        ]
+    )
+
+
+def reply_log_probs(
+    backbone: Backbone, prompts: Sequence[Tokens], replies: Sequence[Tokens], mean: bool = False
+) -> Tensor:
+    """The natural log of p(reply | prompt) for each pair, as [pairs]; with `mean`, per token.
+
+    All pairs go through the model as one batch, which reads an opening that prompts share once.
+    """
+    batch = batch_of(backbone, prompts, replies)
+    tokens = token_log_probs(backbone, batch)
+    sums = tokens.new_zeros(len(prompts)).index_add(0, batch.reply, tokens)
+    return sums / batch.length if mean else sums
+
+
+def batch_of(backbone: Backbone, prompts: Sequence[Tokens], replies: Sequence[Tokens]) -> Batch:
+    """The pairs on the model's device. A prompt that is too long loses its start."""
+    longest = position_limit(backbone.model.config) - (not backbone.encoder_decoder)
+    pairs = zip(prompts, (reply[:longest] for reply in replies), strict=True)
+    examples = [Example.of(backbone.fitted(prompt, len(reply)), reply) for prompt, reply in pairs]
+    return collate(examples).to(backbone.device)
+
+
+def chunks(states: Tensor, vocabulary_size: int) -> list[slice]:
+    """Equal runs of positions, each few enough for its logits to be held at once."""
+    budget = _LOGITS_PER_CHUNK.get(states.device.type, _LOGITS_PER_CHUNK_ELSEWHERE)
+    count = -(-len(states) * vocabulary_size // budget)
+    size = -(-len(states) // count)
+    return [slice(start, start + size) for start in range(0, len(states), size)]

@@ -1,0 +1,1 @@
+"""What objectives are made of. No objective is defined here."""

@@ -1,0 +1,41 @@
+"""Writing `RUN/model/`: an ordinary Hugging Face folder."""
+
+from pathlib import Path
+from typing import Any
+
+from transformers import GenerationConfig
+
+from wellspoken.atomic import atomic_write
+from wellspoken.models.backbone import decoder_start
+from wellspoken.models.renderer import Renderer
+from wellspoken.terminal import without_transformers_bars
+
+
+def export(model: Any, renderer: Renderer, max_new_tokens: int, card: str, folder: Path) -> None:
+    """Write the model, with any adapters merged into it, its tokenizer and its `card`."""
+    if hasattr(model, "merge_and_unload"):
+        model = model.merge_and_unload()
+    tokenizer = renderer.tokenizer
+    if tokenizer.pad_token is None:
+        tokenizer.pad_token = tokenizer.convert_ids_to_tokens(renderer.stop_token)
+    if not renderer.encoder_decoder:
+        # Only the options that a tokenizer was made with are saved.
+        tokenizer.padding_side = tokenizer.init_kwargs["padding_side"] = "left"
+    # The base model's sampling and beam settings were chosen for other weights.
+    model.generation_config = GenerationConfig(
+        do_sample=False,
+        num_beams=1,
+        max_new_tokens=max_new_tokens,
+        eos_token_id=sorted({*renderer.stop_tokens, tokenizer.eos_token_id} - {None}),
+        pad_token_id=tokenizer.pad_token_id,
+        bos_token_id=tokenizer.bos_token_id,
+        decoder_start_token_id=decoder_start(model) if renderer.encoder_decoder else None,
+        use_cache=getattr(model.config, "model_type", "") != "wellspoken-hred",
+    )
+    # Pipelines apply these to any model whose configuration has them.
+    model.config.task_specific_params = None
+
+    with atomic_write(folder) as draft, without_transformers_bars():
+        model.save_pretrained(draft)
+        tokenizer.save_pretrained(draft)
+        (draft / "README.md").write_text(card, encoding="utf-8")

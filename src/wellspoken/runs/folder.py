@@ -1,0 +1,178 @@
+"""Where a run keeps its things. Each file appears whole or not at all. Does not import torch."""
+
+import json
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
+
+from wellspoken.atomic import DRAFTS, atomic_write, discard
+from wellspoken.data import Conversation, Message, json_lines, write_json_lines
+from wellspoken.data.splits import merge_corpora
+from wellspoken.errors import InputError
+
+# Version 1 has no start time, no tools in its conversations, and no inherited conversations.
+FORMAT_VERSION = 2
+
+
+class RunFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser()
+        self.recipe = self.path / "recipe.toml"
+        self.data = self.path / "data.json"
+        self.conversations = self.path / "conversations.jsonl"
+        self.inherited = self.path / "inherited.jsonl"
+        self.checkpoints = self.path / "checkpoints"
+        self.logs = self.path / "logs"
+        self.samples = self.path / "samples"
+        self.heads = self.path / "heads.safetensors"
+        self.model = self.path / "model"
+
+    @classmethod
+    def around(cls, model: str | Path) -> Self | None:
+        """The run that exported this model folder, if any did."""
+        run = cls(Path(model).parent)
+        return run if run.is_finished and run.model == Path(model) else None
+
+    @property
+    def is_started(self) -> bool:
+        return self.data.is_file()
+
+    @property
+    def is_finished(self) -> bool:
+        return self.is_started and self.model.is_dir()
+
+    def own_names(self) -> set[str]:
+        return {path.name for path in vars(self).values()}
+
+    def check_usable(self, resume: bool) -> None:
+        if self.is_started and not resume:
+            raise InputError(
+                f"{self.path} already holds a run. Choose another --out, or continue this one "
+                "with --resume."
+            )
+        nearest = next(folder for folder in (self.path, *self.path.parents) if folder.exists())
+        if not nearest.is_dir():
+            raise InputError(f"{nearest} is a file. Give --out a new or empty folder.")
+        others = set(self.path.glob("*")) - {self.path / ".lock", *self._drafts()}
+        if others and not self.is_started:
+            raise InputError(f"{self.path} holds other files. Give --out a new or empty folder.")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(self.path / ".lock").acquire(timeout=0)
+        except Timeout:
+            raise InputError(
+                f"Another process is training in {self.path}. Stop it first."
+            ) from None
+        except OSError as error:
+            raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from error
+        with lock:
+            for draft in self._drafts():
+                discard(draft)
+            yield
+
+    def begin(
+        self,
+        recipe: str,
+        facts: Mapping[str, Any],
+        started: datetime,
+        conversations: Sequence[Conversation],
+    ) -> None:
+        """Record the run. `facts` are what a resumed run must share with this one."""
+        if not self.is_started:
+            header = {"format_version": FORMAT_VERSION, "started": started.isoformat()}
+            _write_text(self.data, json.dumps(header | dict(facts), indent=2))
+        _write_text(self.recipe, recipe)
+        if not self.conversations.exists():
+            if inherited := self._parents_conversations():
+                write_json_lines(map(asdict, inherited), self.inherited)
+            write_json_lines(map(asdict, conversations), self.conversations)
+
+    def facts(self) -> dict[str, Any]:
+        """What `begin` recorded, with the `format_version`."""
+        try:
+            facts = json.loads(self.data.read_bytes())
+            version = facts["format_version"]
+        except (ValueError, KeyError) as error:
+            raise InputError(f"{self.data} is damaged ({error}). Restore it.") from error
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{self.path} has format version {version}, and this wellspoken reads up to "
+                f"{FORMAT_VERSION}. Upgrade wellspoken."
+            )
+        return facts
+
+    def started(self) -> datetime:
+        """When the run began, in local time. In version 1, that is when `data.json` was written."""
+        stated = self.facts().get("started")
+        written = datetime.fromtimestamp(self.data.stat().st_mtime)
+        return datetime.fromisoformat(stated) if stated else written
+
+    def stored_recipe(self) -> dict[str, Any]:
+        """The recipe as a plain table, which needs no plug-in; empty where there is no run."""
+        if not (self.is_started and self.recipe.exists()):
+            return {}
+        try:
+            return tomllib.loads(self.recipe.read_text(encoding="utf-8"))
+        except ValueError as error:
+            raise InputError(f"{self.recipe} is damaged ({error}). Restore it.") from error
+
+    def training_conversations(self) -> list[Conversation]:
+        """All that the run and the runs before it trained on; none where there is no run."""
+        if not self.is_started:
+            return []
+        if self.facts()["format_version"] == 1:
+            inherited = self._parents_conversations()
+        else:
+            inherited = _read_conversations(self.inherited) if self.inherited.exists() else []
+        return merge_corpora([inherited, _read_conversations(self.conversations)])
+
+    def write_log(self, stage: str, log: Sequence[Mapping[str, Any]]) -> None:
+        self.logs.mkdir(exist_ok=True)
+        write_json_lines(log, self.logs / f"{stage}.jsonl")
+
+    def _parents_conversations(self) -> list[Conversation]:
+        parent = self.around(self.stored_recipe()["model"])
+        # A run that was moved into its parent's place names itself.
+        if parent is None or parent.path.samefile(self.path):
+            return []
+        return parent.training_conversations()
+
+    def _drafts(self) -> list[Path]:
+        of_version_1 = [self.path / "data.json.partial", self.path / "model.partial"]
+        return [*self.path.glob(DRAFTS), *self.path.glob(f"*/{DRAFTS}"), *of_version_1]
+
+
+def model_location(run: str | Path) -> str:
+    """The model of a run folder. Anything else is taken for a model's own name or folder."""
+    folder = RunFolder(run)
+    if not folder.is_started:
+        return str(folder.path.resolve() if folder.path.is_dir() else run)
+    folder.facts()
+    if not folder.is_finished:
+        raise InputError(f"The run in {run} has not finished. Repeat its command with --resume.")
+    return str(folder.model.resolve())
+
+
+def _read_conversations(file: Path) -> list[Conversation]:
+    return [
+        Conversation(
+            tuple(Message(**t | {"tool_calls": tuple(t["tool_calls"])}) for t in record["turns"]),
+            record["both_sides"],
+            tuple(record.get("tools", ())),
+        )
+        for _, record in json_lines(file)
+    ]
+
+
+def _write_text(file: Path, text: str) -> None:
+    with atomic_write(file) as draft:
+        draft.write_text(text, encoding="utf-8")
