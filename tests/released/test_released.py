@@ -1,0 +1,106 @@
+"""What a release stored, and programs written for it, keep working. See `make_artefacts.py`."""
+
+import json
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+import questions
+from safetensors.torch import load_file
+from torch.testing import assert_close
+
+import wellspoken
+from wellspoken.attributes import ATTRIBUTES
+from wellspoken.objectives import OBJECTIVES
+from wellspoken.runs.folder import RunFolder
+from wellspoken.training.recipe import make_recipe
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
+def release(request, tmp_path, monkeypatch):
+    """Work in a fresh copy of what a release made."""
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path, filter="data")
+    questions.relocate(tmp_path, "{ROOT}", str(tmp_path.resolve()))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def plug_in(release, monkeypatch):
+    """The example of that release's guide to extending."""
+    monkeypatch.syspath_prepend(Path.cwd())
+    __import__("shop_style")
+    yield
+    del sys.modules["shop_style"], OBJECTIVES["smoothed"], ATTRIBUTES["brevity"]
+
+
+def stored(name):
+    return json.loads(Path(f"{name}.json").read_text())
+
+
+def assert_keeps(now, then, place="answers"):
+    """All that was there is unchanged. New keys may have come."""
+    if isinstance(then, dict):
+        for key in then:
+            assert_keeps(now[key], then[key], f"{place}/{key}")
+    else:
+        assert now == (pytest.approx(then, abs=1e-4) if isinstance(then, float) else then), place
+
+
+def test_runs_replies_personas_and_votes_give_the_same_answers(plug_in):
+    assert_keeps(json.loads(json.dumps(questions.answers())), stored("answers"))
+
+
+def test_every_command_flag_and_exported_name_is_still_there(release):
+    then, now = stored("interface"), questions.interface()
+    for command, options in then["commands"].items():
+        assert set(options) <= set(now["commands"][command]), command
+        arguments = [
+            [o for o in each if o[0] != "-"] for each in (options, now["commands"][command])
+        ]
+        assert arguments[0] == arguments[1], command
+    for name, parameters in then["names"].items():
+        by_place = [each for each in parameters if each[1] == "POSITIONAL_OR_KEYWORD"]
+        assert now["names"][name][: len(by_place)] == by_place, name
+        assert all(each in now["names"][name] for each in parameters), name
+
+
+def test_every_recipe_reads_with_the_values_that_it_had(release):
+    for run in questions.RUNS.keys() - {"plug-in"}:
+        recipe = make_recipe(RunFolder(run).recipe, {}).model_dump()
+        assert_keeps(recipe, RunFolder(run).stored_recipe())
+    shipped = list(Path("recipes").rglob("*.toml"))
+    assert shipped and all(make_recipe(file, {"model": "transformer"}) for file in shipped)
+
+
+def test_its_plug_in_trains_to_the_same_weights(plug_in):
+    again = questions.train("again", questions.RUNS["plug-in"])
+    weights = (load_file(Path(run, "model/model.safetensors")) for run in (again, "plug-in"))
+    assert_close(*weights, atol=2e-2, rtol=0)  # Another processor rounds differently.
+
+
+@pytest.mark.parametrize("run", ["stopped", "stopped-backward"])
+def test_its_checkpoint_resumes_to_the_weights_that_it_would_have_reached(release, run, capsys):
+    resumed = questions.train(run, questions.CHECKPOINTS[run])
+    assert "Resuming" in capsys.readouterr().err
+    weights = load_file(resumed / "model/model.safetensors")
+    assert_close(weights, load_file(f"{run}.safetensors"), atol=1e-3, rtol=0)
+
+
+def test_a_checkpoint_whose_tool_turns_were_skipped_is_refused_with_the_reason(release):
+    with pytest.raises(wellspoken.InputError, match="rendering has been corrected"):
+        questions.train("stopped-tools", questions.CHECKPOINTS["stopped-tools"])
+
+
+def test_its_replies_file_of_chats_with_tool_calls_still_lines_up_with_them(release):
+    found = wellspoken.compare(
+        ["tool-replies.jsonl", "default"], "tools.jsonl", **questions.VECTORS
+    )
+    lines = len(Path("tool-replies.jsonl").read_text().splitlines())
+    assert [scores["replies"] for scores in found["scores"].values()] == [lines, lines]
+
+
+def test_its_run_that_went_on_from_another_remembers_both(release):
+    first, second = (RunFolder(run).training_conversations() for run in ("default", "continued"))
+    assert second[: len(first)] == first and any(t.tool_calls for c in second for t in c.turns)
