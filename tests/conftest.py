@@ -6,6 +6,7 @@ import tempfile
 
 import pytest
 import toy
+from chat_server import ChatServer
 
 _cache = tempfile.TemporaryDirectory()
 os.environ["WELLSPOKEN_CACHE"] = _cache.name
@@ -45,6 +46,16 @@ def wellspoken(monkeypatch, capsys):
         return stop.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    for variable in ("OPENAI_API_KEY", "OPENAI_MODEL"):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setenv("WELLSPOKEN_CACHE", str(tmp_path / "cache"))
+    started = ChatServer()
+    yield started
+    started.close()
 
 
 @pytest.fixture(scope="session")

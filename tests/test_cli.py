@@ -30,6 +30,21 @@ def test_train_generate_evaluate(wellspoken, toy_files, tmp_path):
     assert json.loads(from_file)["chrf"] == json.loads(from_run)["chrf"]
 
 
+def test_set_takes_a_recipes_key_or_an_objectives_setting_in_both_commands(
+    wellspoken, toy_files, tmp_path
+):
+    flags = ["max_steps=1", "weight_decay=0", "stop=0.1", "settings.echo=2"]
+    assert wellspoken(*toy_files.command(tmp_path / "run", *(f"--set={f}" for f in flags)))[0] == 0
+    recipe = make_recipe(tmp_path / "run/recipe.toml", {})
+    assert (recipe.weight_decay, recipe.settings["stop"], recipe.settings["echo"]) == (0, 0.1, 2)
+
+    script, out = toy.write(tmp_path / "play.jsonl", toy.script(14)), tmp_path / "personas"
+    flags = ["--set=epochs=1", "--set=settings.width=4", "--vectors", toy_files.vectors]
+    assert wellspoken("persona", "train", script, "--out", out, *flags)[0] == 0
+    recipe = json.loads((out / "persona.json").read_text())["recipe"]
+    assert (recipe["epochs"], recipe["width"]) == (1, 4)
+
+
 def test_chat(wellspoken, toy_run):
     (cat, purrs), (bee, honey) = toy.exchange("cat"), toy.exchange("bee")
     typed = f"{cat}\n\n/reset\n{bee}\n/quit\n{cat}\n"
@@ -57,6 +72,7 @@ def test_demo_shows_before_and_after_and_a_chat_command_that_works(wellspoken, t
         (["--max-length", 999], "reads at most 128 tokens"),
         (["--set", "strenght=0.5"], "Did you mean 'settings.strength'?"),
         (["--set", "weights.wit=2"], "settings.weights.specificity"),
+        (["--set", "weight_decy=0"], "Did you mean 'weight_decay'?"),
         (["--set", "router"], "such as temperature=0.5"),
         (["--model", "transformer", "--lora"], "Leave out --lora"),
         (["--valid", "nowhere.jsonl"], "nowhere.jsonl: no such file"),

@@ -163,7 +163,7 @@ class Files:
 
     def model(self, family):
         """What to pass as `--model`."""
-        if family in ("transformer", "hred"):
+        if family in ("transformer", "hred") or isinstance(family, Path):
             return family
         if not (self.folder / family).exists():
             plain = family in ("gpt2", "t5", "blenderbot")

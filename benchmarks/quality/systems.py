@@ -164,7 +164,7 @@ def _scored(evaluator, replies):
 
 
 def score(trial, place):
-    from served import differences
+    from served import differences, sample_of
 
     from wellspoken.evaluation import paired_bootstrap
 
@@ -181,7 +181,7 @@ def score(trial, place):
             k: v._asdict() for k, v in compared.items()
         }
     if system.served and trial.split == "test" and not trial.decoding:
-        result["served"] = differences(run, place.file(system.corpus, "test"), place.replies(trial))
+        result["served"] = differences(run, sample_of(scored.replies))
     if (run / "benchmark.json").exists():
         result |= json.loads((run / "benchmark.json").read_text())
     result["validations"] = {log.stem: _validations(log) for log in run.glob("logs/*.jsonl")}

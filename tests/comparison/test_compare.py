@@ -62,6 +62,16 @@ def test_a_run_compared_with_itself_shows_no_difference(compare, toy_run, toy_fi
     assert "dist_2" in gaps and not any(any(gap["difference"].values()) for gap in gaps.values())
 
 
+def test_evaluate_and_compare_give_one_result_where_conversations_repeat(toy_run, toy_files):
+    from wellspoken import compare, evaluate
+
+    vectors = dict.fromkeys(["vectors", "similarity_model"], str(toy_files.vectors))
+    alone = evaluate(toy_run, toy_files.test, **vectors)
+    beside = compare([toy_run, toy_run], toy_files.test, **vectors)
+    assert not beside["unseen_only"]
+    assert beside["scores"]["toy"] == {key: alone[key] for key in beside["scores"]["toy"]}
+
+
 def test_systems_that_answer_other_prompts_are_refused(compare, replies, toy_files, toy_run):
     whole, short = replies("whole", bland), replies("short", bland, 20)
     for arguments, message in [

@@ -74,6 +74,24 @@ def test_sharegpt_function_calls_become_tool_turns(read):
     assert answered.role == "tool"
 
 
+@pytest.mark.parametrize("layout", ["openai", "older", "sharegpt", "pairs"])
+def test_tools_are_kept_and_a_call_trains_without_being_spoken(read, layout):
+    function = {"name": "tide", "parameters": {"type": "object"}}
+    tool = {"type": "function", "function": function}
+    asked = {"role": "user", "content": "Tide?"}
+    call = {"role": "assistant", "function_call": {"name": "tide", "arguments": "{}"}}
+    record = {
+        "openai": {"messages": [asked, call], "tools": [tool]},
+        "older": {"messages": [asked, call], "functions": [function]},
+        "sharegpt": {"conversations": [asked, call], "tools": json.dumps([function])},
+        "pairs": {"prompt": [asked], "completion": [call], "tools": [tool]},
+    }[layout]
+    (conversation,) = read("a.jsonl", [record]).conversations
+    assert conversation.tools == (tool,)
+    assert (len(conversation.pairs()), len(conversation.pairs(with_calls=True))) == (0, 1)
+    assert read("b.jsonl", [conversation.as_record()]).conversations == [conversation]
+
+
 def test_a_message_of_weight_zero_is_context_and_stays_so(read):
     record = chat(("user", "Hi"), ("assistant", "What."), ("user", "Rude"), ("assistant", "Sorry."))
     record["messages"][1]["weight"] = 0

@@ -1,6 +1,7 @@
 """The `wellspoken` objective, against values worked out by hand and by a plain loop."""
 
 from collections import Counter
+from dataclasses import replace
 from math import log
 
 import numpy as np
@@ -65,6 +66,13 @@ def test_a_strength_of_zero_is_plain_likelihood(bench):
         bench("llama", "wellspoken", strength=0).outcome().loss
         == bench("llama", "mle").outcome().loss
     )
+
+
+def test_a_tool_call_trains_without_margins(bench):
+    made = bench("llama", "wellspoken")
+    made.batch = replace(made.batch, calls=made.batch.row == 0)
+    margins = made.objective.of(made.batch)(slice(None))
+    assert margins.any(1).tolist() == (made.batch.row[made.batch.reply] != 0).tolist()
 
 
 def test_a_word_that_is_in_character_is_less_bland(bench):

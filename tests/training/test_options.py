@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 import torch
 import toy
@@ -6,9 +8,13 @@ from torch.testing import assert_close
 from transformers import AutoModelForCausalLM, AutoTokenizer, Trainer, TrainingArguments
 
 import wellspoken
+from wellspoken.models.backbone import Backbone
+from wellspoken.models.batch import collate
+from wellspoken.models.examples import render
 from wellspoken.models.loading import load_model
 from wellspoken.runs.folder import RunFolder
 from wellspoken.training import train as training
+from wellspoken.training.model_factory import _enable_checkpointing
 
 
 @pytest.mark.parametrize("family", ["llama", "gpt2", "t5"])
@@ -40,6 +46,47 @@ def test_gradient_checkpointing_changes_no_weight(toy_files, tmp_path, family, l
         for on in (False, True)
     ]
     assert_close(*(load_file(run / "model/model.safetensors") for run in runs))
+
+
+def test_gradient_checkpointing_leaves_dropout_off_where_the_objective_has_it_off():
+    # This family's layers apply dropout by their own mode, the one that checkpointing looks at.
+    batch = collate(
+        render(toy.conversations(toy.records(3)), toy.renderer("pegasus"), 128).examples
+    )
+
+    def gradients_and_passes(checkpointing):
+        model, passes = toy.model("pegasus"), []
+        layer = model.get_decoder().layers[0]
+        layer.dropout = model.get_decoder().dropout = 0.5
+        layer.fc1.register_forward_hook(lambda *_: passes.append(1))
+        if checkpointing:
+            _enable_checkpointing(model)
+        backbone = Backbone(model)
+        backbone.dropout, passes[:] = False, []
+        backbone.train()(batch).tokens[:, 0].sum().backward()
+        return [weight.grad for weight in model.parameters() if weight.grad is not None], len(
+            passes
+        )
+
+    (plain, once), (checkpointed, twice) = map(gradients_and_passes, (False, True))
+    assert_close(plain, checkpointed)
+    assert (once, twice) == (1, 2)
+
+
+def test_a_run_remembers_what_the_runs_before_it_trained_on(toy_files, tmp_path):
+    first, second, third = (
+        [{"messages": toy.messages(*toy.exchange(a))}] for a in ("cat", "dog", "owl")
+    )
+    run = toy_files.train(tmp_path / "first", data=first, max_steps=1)
+    later = toy_files.train(tmp_path / "second", run, second, max_steps=1)
+    shutil.rmtree(run)
+    last = toy_files.train(
+        tmp_path / "third", later / "model", third + first, valid=third, max_steps=1
+    )
+
+    assert RunFolder(last).training_conversations() == toy.conversations(first + second + third)
+    vectors = dict.fromkeys(["vectors", "similarity_model"], str(toy_files.vectors))
+    assert wellspoken.evaluate(later, first + third, **vectors)["unseen_replies"] == 1
 
 
 def test_the_trainers_loggers_get_the_validation_figures(toy_files, tmp_path):

@@ -2,9 +2,11 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
+from datetime import datetime, timedelta
 
 import pytest
 import toy
@@ -112,6 +114,27 @@ def test_ctrl_c_saves_first(toy_files, tmp_path, capsys, options):
     assert_close(weights(resumed), weights(unbroken), atol=0, rtol=0)
 
 
+def test_a_template_that_prints_the_date_resumes_after_midnight(toy_files, tmp_path, monkeypatch):
+    model = shutil.copytree(toy_files.model("llama"), tmp_path / "dated")
+    (model / "chat_template.jinja").write_text("{{ strftime_now('%d %b') }}" + toy.CHATML)
+    with after_update(2, ctrl_c), pytest.raises(TrainingStopped):
+        toy_files.train(tmp_path / "broken", model, max_steps=4)
+    shutil.copytree(tmp_path / "broken", tmp_path / "same day")
+    same_day = toy_files.train(tmp_path / "same day", model, max_steps=4, resume=True)
+
+    class Tomorrow(datetime):
+        @classmethod
+        def now(cls):
+            return datetime.now() + timedelta(days=1)
+
+    for module in ("transformers.utils.chat_template_utils", "wellspoken.training.train"):
+        monkeypatch.setattr(sys.modules[module], "datetime", Tomorrow)
+    resumed = toy_files.train(tmp_path / "broken", model, max_steps=4, resume=True)
+
+    assert_close(weights(resumed), weights(same_day), atol=0, rtol=0)
+    assert "strftime_now" in (resumed / "model/chat_template.jinja").read_text()
+
+
 def test_resuming_with_other_data_or_settings_names_the_difference(toy_files, tmp_path):
     run = toy_files.train(tmp_path / "run", max_steps=3)
     other = toy.write(tmp_path / "other.jsonl", toy.records(200, seed=5))
@@ -119,6 +142,7 @@ def test_resuming_with_other_data_or_settings_names_the_difference(toy_files, tm
         ({"seed": 1}, "seed was 0 and is now 1"),
         ({"learning_rate": 0.5}, "learning_rate was 0.0016 and is now 0.5"),
         ({"settings": {"weights": {"relatedness": 0}}}, "settings.weights.relatedness was 1.0"),
+        ({"system": "be kind"}, "system was not set and is now be kind"),
         ({"max_steps": None}, "max_steps was 3 and is not set"),
         ({"data": other}, "training data was .* checksum"),
     ]:

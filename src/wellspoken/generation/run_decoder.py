@@ -77,4 +77,6 @@ class RunDecoder:
             for messages, tools in prompts
         ):
             note(f"Prompts whose tools or calls this model's chat template leaves out: {unseen:,}")
+        elif any(each.tools for each in prompts) and not self.sampler.renderer.reads_calls:
+            note("This model's way of writing tool calls is not understood, so they count as text.")
         return rendered

@@ -3,6 +3,7 @@
 The syntax is learnt by having the template write calls whose names and arguments we know.
 """
 
+import ast
 import json
 import re
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from wellspoken.models.chat_template import ANSWERED, TOOL_NAME
 
 _ARGUMENTS = {"qzq_a": "qzq first", "qzq_b": 424242, "qzq_c": "qzq last"}
 _CALLS = tool_call(TOOL_NAME, _ARGUMENTS, "call00001"), tool_call("qzq_next", {}, "call00002")
+_TAG = re.compile(r"<[^<>]*>|\S")
 _JSON = json.JSONDecoder()
 
 
@@ -24,39 +26,48 @@ class CallSyntax:
     """`write` gives the text that the model must write for a message."""
 
     def __init__(self, write: Callable[[Message], str]) -> None:
-        opening, _, tail = write(Message("assistant", "", None, _CALLS[:1])).partition(TOOL_NAME)
-        with_text = write(Message("assistant", ANSWERED, None, _CALLS[:1])).partition(TOOL_NAME)[0]
-        openings, tails = [opening, with_text.rpartition(ANSWERED)[2]], [tail]
+        alone = write(Message("assistant", "", None, _CALLS[:1]))
+        opening, _, tail = alone.partition(TOOL_NAME)
+        before, _, after = write(Message("assistant", ANSWERED, None, _CALLS[:1])).partition(
+            ANSWERED
+        )
+        # Most templates put a message's words before its calls, some after them, some nowhere.
+        words_lead = TOOL_NAME in after
+        self._before_words = before.strip() if words_lead else ""
+        self._after_calls = _TAG.findall(before)[-1] if after and not words_lead else None
+        openings = [opening, after.partition(TOOL_NAME)[0] if words_lead else opening]
+        next_opening = []
         with suppress(TemplateError):  # Some templates take one call at a time.
-            two = write(Message("assistant", "", None, _CALLS)).partition(TOOL_NAME)[2]
-            if "qzq_next" in two:
-                tails.append(two.partition("qzq_next")[0])
-        marker = commonprefix([each[::-1] for each in (*openings, *tails[1:])])[::-1]
+            between, found, _ = write(Message("assistant", "", None, _CALLS)).partition("qzq_next")
+            next_opening = [between] if found else []
+        marker = commonprefix([each[::-1] for each in openings + next_opening])[::-1]
         self._openings = [each.removesuffix(marker).strip() for each in openings]
 
         start = next((at for at in range(len(tail)) if _json_at(tail, at) == _ARGUMENTS), None)
-        self._pair = None if start is not None else _pair_pattern(commonprefix(tails))
-        after_name = tail[:start] if start is not None else tail.lstrip()[:1]
-        self._call = re.compile(rf"{_loosely(marker)}([\w.-]+)(?=\s*{_loosely(after_name)})")
-        self._skipped = re.compile(rf"\s*{_loosely(after_name)}\s*")
+        self._pair = None if start is not None else _pair_pattern(tail)
+        after_name = _loosely(tail[:start] if start is not None else tail.lstrip()[:1])
+        self._call = re.compile(rf"{_loosely(marker)}([\w.-]+)(?=(\s*{after_name}\s*))")
+        self.is_understood = self.parse(alone)[1] == (tool_call(TOOL_NAME, _ARGUMENTS),)
 
     def parse(self, text: str) -> tuple[str, tuple[ToolCall, ...]]:
-        """The words before the first call, and the calls."""
+        """The words that are spoken, and the calls."""
         calls: list[ToolCall] = []
         words, end = text, 0
         while found := self._call.search(text, end):
             if not calls:
                 words = text[: found.start()].strip()
-                for opening in sorted(self._openings, key=len, reverse=True):
-                    words = words.removesuffix(opening)
-            arguments, end = self._arguments(text, found.end())
+            arguments, end = self._arguments(text, found.end(1 if self._pair else 2))
             calls.append(tool_call(found[1], arguments))
+        if calls:
+            for opening in sorted(self._openings, key=len, reverse=True):
+                words = words.removesuffix(opening)
+            words = words.removeprefix(self._before_words)
+            words += text[end:].partition(self._after_calls)[2] if self._after_calls else ""
         return words, tuple(calls)
 
     def _arguments(self, text: str, start: int) -> tuple[dict[str, Any], int]:
         """The arguments that follow a call's name, and where they end."""
         if self._pair is None:
-            start += len(self._skipped.findall(text, start)[0])
             if isinstance(_json_at(text, start), dict):
                 return _JSON.raw_decode(text, start)
             # Kept as a file's reader keeps them, so that the call scores as wrong.
@@ -75,14 +86,16 @@ def _pair_pattern(tail: str) -> re.Pattern[str]:
     if len(parts) != 2 * len(_ARGUMENTS) + 1:
         return re.compile("(?!)")
     first, before_text, after_text, before_number, after_number, _, last = parts
-    opens, closes = before_text.removeprefix(before_number), after_text.removesuffix(after_number)
-    between, end = _loosely(after_number), _loosely(last.removeprefix(closes))
-    quoted = (
-        f"{re.escape(opens)}(?P<quoted>.*?){re.escape(closes)}" if opens else "(?P<quoted>(?!))"
-    )
+    closes = after_text.removesuffix(after_number)
+    end = _loosely("".join(_TAG.findall(last.removeprefix(closes))[:1])) or "(?!)"
+    between, key = _loosely(after_number), r"[\w.-]+"
+    to_text, to_number = _loosely(before_text), _loosely(before_number)
+    follows = rf"{between}\s*{key}\s*(?:{to_text}|{to_number})|{end}"
+    quoted = "(?!)" if to_text == to_number else to_text
     return re.compile(
-        rf"\s*(?:{_loosely(first)}|{between})\s*(?P<key>[\w.-]+)\s*{_loosely(before_number)}\s*"
-        rf"(?:{quoted}|(?P<bare>.*?))(?=\s*(?:{between}\s*[\w.-]+\s*{_loosely(before_number)}|{end}))",
+        rf"\s*(?:{_loosely(first)}|{between})\s*(?P<key>{key})\s*"
+        rf"(?:{quoted}(?P<quoted>.*?){re.escape(closes)}|{to_number}\s*(?P<bare>.*?))"
+        rf"(?=\s*(?:{follows}|\Z))",
         re.DOTALL,
     )
 
@@ -99,6 +112,7 @@ def _json_at(text: str, start: int) -> Any:
 
 
 def _value_of(text: str) -> Any:
-    with suppress(ValueError, RecursionError):
-        return json.loads(text)
+    for parse in (json.loads, ast.literal_eval):  # Templates write `true` or `True`.
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError):
+            return json.loads(json.dumps(parse(text)))
     return text

@@ -121,6 +121,13 @@ class _ExampleBuilder:
         if message.content and message.tool_calls:
             is_lost = tokens == self.renderer.reply(replace(message, content=""))
             self.notes["texts beside a tool call that the chat template leaves out"] += is_lost
+        if further := len(message.tool_calls[1:]):
+            is_lost = tokens == self.renderer.reply(
+                replace(message, tool_calls=message.tool_calls[:1])
+            )
+            self.notes["further calls in a message that the chat template leaves out"] += (
+                is_lost * further
+            )
         return tokens
 
     def _prompt(self, context: Sequence[Message], tools: Sequence[Tool], room: int) -> list[int]:

@@ -1,5 +1,6 @@
 """Messages to tokens and back. Training and replying both go through here, so they agree."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from datetime import datetime
@@ -23,6 +24,8 @@ from wellspoken.models.chat_template import (
 )
 from wellspoken.models.control_tokens import ControlTokens
 from wellspoken.models.preludes import prelude
+
+_OPEN_TAG = re.compile(r"<[^<>\s]*\Z")
 
 
 class RenderedPrompt(NamedTuple):
@@ -103,19 +106,23 @@ class Renderer:
         calls = [self._call_stop_token] if self.template.takes_calls else []
         return sorted({self.stop_token, *calls})
 
+    @cached_property
+    def reads_calls(self) -> bool:
+        """Whether `message_of` can tell this model's tool calls from its words."""
+        return self.template.takes_calls and self._call_syntax.is_understood
+
     def text_of(self, tokens: Sequence[int]) -> str:
         text = self.tokenizer.decode(list(tokens), skip_special_tokens=True)
         return text.removeprefix(self._lead_in).strip()
 
     def message_of(self, tokens: Sequence[int]) -> Message:
         """What the model said with these tokens, and the tools that it called."""
-        if self.template.takes_calls:
+        if self.reads_calls:
             words, calls = self._call_syntax.parse(self.tokenizer.decode(list(tokens)))
             if calls:
                 for token in self._special.intersection(tokens):
                     words = words.replace(self._added[token], "")
-                spoken = words.removeprefix(self._lead_in.strip()).strip()
-                return Message("assistant", spoken, tool_calls=calls)
+                return Message("assistant", words.strip(), tool_calls=calls)
         return Message("assistant", self.text_of(tokens))
 
     @cached_property
@@ -136,7 +143,8 @@ class Renderer:
             )
         asked = self.template.text([USER], [TOOL])
         answered = self.template.text([USER, message], [TOOL], ask=False)
-        text = answered[len(commonprefix([asked, answered])) :]
+        # Where the two part ways inside a tag, the whole tag is the model's to write.
+        text = answered.removeprefix(_OPEN_TAG.sub("", commonprefix([asked, answered])))
         end = self._ending.strip()
         # As for a spoken reply, whatever follows the end marker is not the model's to write.
         return "".join(text.rpartition(end)[:2]) if end and end in text else text.rstrip()

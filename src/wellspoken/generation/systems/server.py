@@ -154,7 +154,7 @@ class Server(System):
 
     @contextmanager
     def _explaining(self, remark: str = "") -> Iterator[None]:
-        """Turn the client's errors, which come once its retries are spent, into the user's terms."""
+        """Explain the client's errors, which come only once its retries are spent."""
         import openai
 
         try:
