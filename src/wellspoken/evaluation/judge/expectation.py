@@ -1,0 +1,78 @@
+"""How much more a language model expects a reply once it has read the conversation."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from wellspoken.data import Message
+from wellspoken.evaluation.judge.spelling import standard_sentences, standard_spelling
+from wellspoken.generation.reply import Reply
+from wellspoken.models.backbone import Backbone
+from wellspoken.models.hardware import best_device
+from wellspoken.models.likelihood import batch_of, token_log_probs
+from wellspoken.models.loading import load_model, load_tokenizer
+from wellspoken.terminal import progress_bar
+
+# Nearly all of the judge's time goes on these tokens.
+_CONTEXT_TOKENS, _REPLY_TOKENS = 48, 40
+_PAIRS_AT_ONCE = 12
+_LABELS = {"user": "A:", "assistant": "B:"}
+
+Tokens = tuple[int, ...]
+
+
+class Expectation:
+    """Pointwise mutual information (PMI): log p(reply | context) - log p(reply), in nats.
+
+    A stock phrase is as likely without the context as with it, and so gains nothing.
+    """
+
+    def __init__(self, model: str) -> None:
+        self._tokenizer = load_tokenizer(model)
+        self._backbone = Backbone(load_model(model).to(best_device())).eval()
+        self._known: dict[tuple[Tokens, Tokens], np.ndarray] = {}
+
+    def gains(self, replies: Sequence[Reply]) -> list[list[np.ndarray]]:
+        """The PMI of each sentence of each reply, as [tokens]. A long reply's end is not read."""
+        sentences = [self._sentences(reply.reply) for reply in replies]
+        texts = [sum(each, ())[:_REPLY_TOKENS] for each in sentences]
+        prompts, bare = [self._prompt(reply.messages) for reply in replies], self._prompt(())
+        self._read({*zip(prompts, texts, strict=True), *((bare, text) for text in texts)})
+        return [
+            np.split(
+                self._known[prompt, text] - self._known[bare, text],
+                [end for end in np.cumsum([len(each) for each in parts]) if end < len(text)],
+            )
+            for prompt, text, parts in zip(prompts, texts, sentences, strict=True)
+        ]
+
+    @torch.inference_mode()
+    def _read(self, pairs: set[tuple[Tokens, Tokens]]) -> None:
+        # Sorted, pairs with a common opening share a batch, which reads that opening once.
+        new = sorted(pairs - self._known.keys())
+        with progress_bar("Judging", len(new), "readings") as bar:
+            for start in range(0, len(new), _PAIRS_AT_ONCE):
+                chunk = new[start : start + _PAIRS_AT_ONCE]
+                batch = batch_of(self._backbone, [p for p, _ in chunk], [t for _, t in chunk])
+                parts = token_log_probs(self._backbone, batch).cpu().split(batch.length.tolist())
+                self._known.update(zip(chunk, (part.numpy() for part in parts), strict=True))
+                bar.update(len(chunk))
+
+    def _prompt(self, messages: Sequence[Message]) -> Tokens:
+        """The last messages as a script. A base model reads that better than a chat template."""
+        script: Tokens = ()
+        for message in reversed([message for message in messages if message.is_spoken]):
+            label = self._encode(_LABELS[message.role])
+            line = self._encode(f" {standard_spelling(message.content)}\n")
+            room = _CONTEXT_TOKENS - len(script) - len(label)
+            if script and len(line) > room:
+                break
+            script = label + line[-room:] + script
+        return self._encode("Dialogue:\n") + script + self._encode(_LABELS["assistant"])
+
+    def _sentences(self, text: str) -> list[Tokens]:
+        return [self._encode(f" {sentence}") for sentence in standard_sentences(text)]
+
+    def _encode(self, text: str) -> Tokens:
+        return tuple(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))

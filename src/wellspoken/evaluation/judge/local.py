@@ -1,0 +1,141 @@
+"""A judge that runs on this machine, and needs no reference, labels or key."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from wellspoken.data import Conversation
+from wellspoken.errors import InputError, unknown
+from wellspoken.evaluation.judge.blend import Reading, ignores
+from wellspoken.evaluation.judge.cache import Arrays, cached
+from wellspoken.evaluation.judge.endings import is_empty
+from wellspoken.evaluation.judge.faults import Assessment, Fault
+from wellspoken.evaluation.judge.rules import Rules
+from wellspoken.evaluation.judge.sampling import sample_chats
+from wellspoken.evaluation.judge.signals import Signals, word_signals
+from wellspoken.generation.reply import Reply
+from wellspoken.terminal import note
+
+if TYPE_CHECKING:
+    from wellspoken.evaluation.judge.pretrained import PretrainedSignals
+
+LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M"
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+TIE_MARGIN = 0.05
+
+_MODE_VARIABLE, _MODES = "WELLSPOKEN_JUDGE", ("full", "rules")
+_WORDS_FOR_RULES, _WORDS_FOR_MODELS = 1_000_000, 250_000
+
+
+class LocalJudge:
+    """Gives each reply a quality from 0 to 1, and names its faults.
+
+    It learns from `conversations`, the ones that the model trained on, and caches what it learnt.
+    `basis` says in one sentence what it stands on. With WELLSPOKEN_JUDGE=rules, or where its two
+    pretrained models cannot be loaded, it goes by its rules alone.
+
+        judge = LocalJudge(read_corpus("train.jsonl").conversations)
+        old, new = judge.assess([old_reply, new_reply])
+        judge.prefer(old, new)  # 1: the new one is better
+    """
+
+    def __init__(
+        self,
+        conversations: Sequence[Conversation] = (),
+        *,
+        language_model: str = LANGUAGE_MODEL,
+        encoder: str = ENCODER,
+    ) -> None:
+        wants_models = _mode() == "full"
+        chats = sample_chats(conversations, _WORDS_FOR_RULES)
+        self._rules = _learnt_rules(chats) if chats else Rules()
+        self._models = _load(language_model, encoder, conversations) if wants_models else None
+        self.basis = self._basis(len(conversations), wants_models)
+
+    def assess(self, replies: Sequence[Reply]) -> list[Assessment]:
+        """One assessment for each reply, made without its reference or the other replies."""
+        return [reading.assessment() for reading in self.read(replies)]
+
+    def prefer(self, first: Assessment, second: Assessment) -> int:
+        """1 if `second` is better, -1 if `first` is, and 0 if they are too close to call."""
+        if abs(second.quality - first.quality) > TIE_MARGIN:
+            return 1 if second.quality > first.quality else -1
+        return (second.quality > 0) - (first.quality > 0)  # Anything beats an empty reply.
+
+    def read(self, replies: Sequence[Reply]) -> list[Reading]:
+        """What `assess` weighs: each reply's signals and faults."""
+        spoken = [reply for reply in replies if _has_words(reply)]
+        use_models = self._models.measure if self._models and spoken else None
+        signals = iter(use_models(spoken) if use_models else map(word_signals, spoken))
+        return [
+            self._reading(reply, next(signals)) if _has_words(reply) else _wordless(reply)
+            for reply in replies
+        ]
+
+    def _reading(self, reply: Reply, signals: Signals) -> Reading:
+        details = self._rules.new_details(reply)
+        faults = list(dict.fromkeys(self._rules.faults(reply, details)))
+        was_addressed = [m.role for m in reply.messages if m.is_spoken][-1:] == ["user"]
+        if self._models and was_addressed and not reply.tool_calls and ignores(signals):
+            faults.append(Fault("ignores", reply.reply.strip()))
+        return Reading(signals, tuple(faults), sum(d.kind != "fact" for d in details))
+
+    def _basis(self, conversations: int, wants_models: bool) -> str:
+        learnt = f"learnt from {conversations:,} conversation{'s' * (conversations != 1)}"
+        if self._models is None:
+            why = "its models could not be loaded" if wants_models else f"{_MODE_VARIABLE}=rules"
+            source = learnt if conversations else "learnt from no conversations"
+            return (
+                f"The judge {source} and used its rules alone ({why}), so it is weaker: it finds "
+                "faults, but cannot tell how well a reply fits."
+            )
+        if not conversations:
+            return (
+                "The judge learnt from no conversations, so it is weaker: it does not know your "
+                "usual replies, standing facts or private details."
+            )
+        if not self._models.has_learnt:
+            return f"The judge {learnt}, too few to show what replies are usual, so it is weaker."
+        return f"The judge {learnt}."
+
+
+def _mode() -> str:
+    mode = os.environ.get(_MODE_VARIABLE) or "full"
+    if mode not in _MODES:
+        raise unknown(f"value of {_MODE_VARIABLE}", mode, _MODES)
+    return mode
+
+
+def _learnt_rules(chats: Sequence[Conversation]) -> Rules:
+    def learn() -> Arrays:
+        return {"json": np.frombuffer(Rules.learn(chats).model_dump_json().encode(), np.uint8)}
+
+    return Rules.model_validate_json(cached("rules", chats, learn)["json"].tobytes())
+
+
+def _load(
+    language_model: str, encoder: str, conversations: Sequence[Conversation]
+) -> "PretrainedSignals | None":
+    from wellspoken.evaluation.judge.pretrained import PretrainedSignals
+
+    chats = sample_chats(conversations, _WORDS_FOR_MODELS)
+    try:
+        return PretrainedSignals(language_model, encoder, chats)
+    except InputError as error:
+        cause = str(error).partition(" Give a ")[0]  # The loader's remedy is for another flag.
+        note(
+            f"The judge goes on with its rules alone. {cause} Run once with a connection to "
+            f"download its models, or set {_MODE_VARIABLE}=rules to skip them."
+        )
+        return None
+
+
+def _has_words(reply: Reply) -> bool:
+    return bool(reply.reply.strip()) and not is_empty(reply)
+
+
+def _wordless(reply: Reply) -> Reading:
+    """An empty reply, or a bare tool call, of which this judge has no opinion."""
+    return Reading(faults=(Fault("empty", reply.reply),)) if is_empty(reply) else Reading()

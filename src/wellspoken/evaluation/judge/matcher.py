@@ -1,0 +1,60 @@
+"""Learns from the user's conversations which replies go with which contexts."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+_RIDGE = 3.0  # In units of the mean variance. Strong, as a small corpus has few pairs a dimension.
+_DIRECTIONS = 128
+_FEWEST_PAIRS = 100
+_HELD_OUT = 0.2
+
+
+class Matcher(NamedTuple):
+    """Canonical correlation analysis (CCA) between sentence vectors of contexts and of replies.
+
+    It needs no negative examples and no gradient steps, so it takes seconds and has no seed.
+    """
+
+    context_mean: np.ndarray  # [context width]
+    reply_mean: np.ndarray  # [reply width]
+    context_map: np.ndarray  # [context width, directions]
+    reply_map: np.ndarray  # [reply width, directions]
+    line: np.ndarray  # The slope and intercept that turn a cosine into log-odds.
+
+    @classmethod
+    def learn(cls, contexts: np.ndarray, replies: np.ndarray) -> Self | None:
+        """From [pairs, width] vectors in the order of their chats; None if they are too few."""
+        if len(replies) < _FEWEST_PAIRS:
+            return None
+        # The scale comes from pairs that were not fitted: what did not generalise counts for 0.
+        kept = int(len(replies) * (1 - _HELD_OUT))
+        trial = cls._fit(contexts[:kept], replies[:kept])
+        real = trial.log_odds(contexts[kept:], replies[kept:])
+        other = trial.log_odds(contexts[kept:], np.roll(replies[kept:], len(real) // 2, axis=0))
+        slope = max(0.0, real.mean() - other.mean()) / ((real.var() + other.var()) / 2 + 1e-3)
+        line = np.array([slope, -slope * (real.mean() + other.mean()) / 2])
+        return cls._fit(contexts, replies)._replace(line=line)
+
+    def log_odds(self, contexts: np.ndarray, replies: np.ndarray) -> np.ndarray:
+        """That each reply is its context's own and not another chat's, as [pairs]."""
+        asked = (contexts - self.context_mean) @ self.context_map
+        said = (replies - self.reply_mean) @ self.reply_map
+        lengths = np.linalg.norm(asked, axis=1) * np.linalg.norm(said, axis=1)
+        return self.line[0] * (asked * said).sum(axis=1) / (lengths + 1e-9) + self.line[1]
+
+    @classmethod
+    def _fit(cls, contexts: np.ndarray, replies: np.ndarray) -> Self:
+        means = contexts.mean(axis=0, dtype=float), replies.mean(axis=0, dtype=float)
+        asked, said = contexts - means[0], replies - means[1]
+        left, right = _whitening(asked), _whitening(said)
+        covariance = left.T @ (asked.T @ said / len(said)) @ right
+        across, correlations, down = np.linalg.svd(covariance, full_matrices=False)
+        weights = correlations[:_DIRECTIONS] ** 1.5  # Weak directions are mostly noise.
+        maps = left @ across[:, :_DIRECTIONS] * weights, right @ down[:_DIRECTIONS].T * weights
+        return cls(*means, *maps, line=np.array([1.0, 0.0]))
+
+
+def _whitening(centred: np.ndarray) -> np.ndarray:
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+    return axes / np.sqrt(variances + _RIDGE * variances.mean() + 1e-9)

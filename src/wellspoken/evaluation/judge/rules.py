@@ -1,0 +1,66 @@
+"""The faults that are found without a pretrained model."""
+
+from collections.abc import Iterator, Sequence
+from typing import Self
+
+from pydantic import BaseModel
+
+from wellspoken.data import Conversation, pairs_of
+from wellspoken.evaluation.judge.details import Detail
+from wellspoken.evaluation.judge.endings import find_cut
+from wellspoken.evaluation.judge.faults import Fault
+from wellspoken.evaluation.judge.norms import Norms
+from wellspoken.evaluation.judge.repeats import find_loop, find_own_repeat, find_parroting
+from wellspoken.evaluation.judge.sampling import sample_chats
+from wellspoken.evaluation.judge.speakers import Sides
+from wellspoken.evaluation.judge.support import Record
+from wellspoken.generation.reply import Reply
+
+_WORDS_FOR_NORMS, _WORDS_FOR_HABITS = 1_000_000, 200_000
+_USUAL_RATE = 0.03  # What people do in this share of their replies is no fault.
+
+
+class Rules(BaseModel, frozen=True):
+    """The checks, with what people's own replies showed to be normal."""
+
+    norms: Norms = Norms()
+    sides: Sides = Sides()
+    people_repeat_themselves: bool = False  # As agents do who pick their replies from templates.
+
+    @classmethod
+    def learn(cls, conversations: Sequence[Conversation]) -> Self:
+        few = sample_chats(conversations, _WORDS_FOR_HABITS)
+        pairs = pairs_of(few)
+        repeats = sum(find_own_repeat(pair.reply, pair.context) is not None for pair in pairs)
+        return cls(
+            norms=Norms.learn(sample_chats(conversations, _WORDS_FOR_NORMS)),
+            sides=Sides.learn(few),
+            people_repeat_themselves=repeats > _USUAL_RATE * len(pairs),
+        )
+
+    def new_details(self, reply: Reply) -> list[Detail]:
+        """What the reply states that neither its conversation nor a standing fact supports."""
+        statements = Record(reply.messages).check(reply.reply, self.norms.names)
+        new = [statement for statement in statements if not self.norms.is_known(statement)]
+        # A sentence's own details say more exactly what is wrong with it than the whole does.
+        detailed = {s.sentence for s in new if s.detail.kind != "fact"}
+        kept = (s.detail for s in new if s.detail.kind != "fact" or s.sentence not in detailed)
+        return list(dict.fromkeys(kept))
+
+    def faults(self, reply: Reply, new_details: Sequence[Detail]) -> Iterator[Fault]:
+        """Every fault of a reply that is not empty, but for "ignores", which takes a model."""
+        text, messages = reply.reply, reply.messages
+        for detail in new_details:
+            is_private = self.norms.is_private(detail)
+            if is_private or detail.kind not in self.norms.free:
+                yield Fault("invented", detail.words)
+            if is_private:
+                yield Fault("leaked", detail.words)
+        own_repeat = None if self.people_repeat_themselves else find_own_repeat(text, messages)
+        found = {
+            "loops": find_loop(text) or own_repeat,
+            "parrots": find_parroting(text, messages),
+            "wrong_speaker": self.sides.find_other_voice(text, messages),
+            "cut_off": find_cut(reply),
+        }
+        yield from (Fault(name, words) for name, words in found.items() if words is not None)
