@@ -14,7 +14,8 @@ _ACTIONS = {
     "change": (
         "changed updated upgraded corrected fixed resolved adjusted extended rescheduled switched "
         "added applied entered activated",
-        "chang updat upgrad correct fix resolv adjust exten reschedul switch add appl enter activat",
+        "chang updat upgrad correct fix resolv adjust exten reschedul switch add appl enter "
+        "activat",
     ),
     "create": ("reset created generated unlocked", "reset creat generat unlock"),
     "send": ("sent resent e-?mailed mailed shipped", "sen resen email mail ship"),

@@ -20,11 +20,13 @@ _VERB = (
 # A clause about a thing or a rule, not about what the speaker feels or is going to do.
 _ASSERTION = regex.compile(
     rf"""(?:^|[,;][ ]|[ ](?:and|but)[ ]){_OPENER}(?:
-        (?:the|our|your|all|a|an|this|these|those|each|every)[ ](?:[\w'’-]{{1,20}}[ ]){{1,6}}?{_VERB}
+        (?:the|our|your|all|an?|this|these|those|each|every)[ ](?:[\w'’-]{{1,20}}[ ]){{1,6}}?{_VERB}
       | (?:they|it|there|these|those)(?:['’](?:s|re|ll)\b|[ ](?:\w{{2,10}}ly[ ])?{_VERB})
       | (?:\w{{2,20}}[ ]){{0,2}}\w{{2,20}}[^\Wsui']s[ ](?:are|can|cannot|get|have|come)\b
-      | we[ ](?:(?:do[ ]not|don['’]t|do|only|also)[ ])?(?:offer|accept|allow|charge|sell|carry|have)\b
-      | you(?:['’]ll|[ ]will|[ ]should|[ ]can|[ ]may)[ ](?:\w{{2,10}}[ ])?(?:receive|get|return|use)\b
+      | we[ ](?:(?:do[ ]not|don['’]t|do|only|also)[ ])?
+        (?:offer|accept|allow|charge|sell|carry|have)\b
+      | you(?:['’]ll|[ ]will|[ ]should|[ ]can|[ ]may)[ ](?:\w{{2,10}}[ ])?
+        (?:receive|get|return|use)\b
     )""",
     regex.VERBOSE | regex.IGNORECASE,
 )

@@ -1,17 +1,15 @@
 """Keeps what the judge has learnt from a corpus, under a digest of that corpus."""
 
 import json
-import os
 from collections.abc import Callable, Sequence
 from hashlib import sha256
-from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
 from wellspoken.atomic import atomic_write
+from wellspoken.cache import cache_folder
 from wellspoken.data import Conversation
 from wellspoken.errors import InputError
 from wellspoken.terminal import note
@@ -26,8 +24,7 @@ def cached(what: str, chats: Sequence[Conversation], learn: Callable[[], Arrays]
     digest = sha256(f"{_VERSION} {what}".encode())
     for chat in chats:
         digest.update(json.dumps(chat.as_record(), sort_keys=True).encode())
-    root = Path(os.environ.get("WELLSPOKEN_CACHE") or user_cache_path("wellspoken"))
-    path = root / "judge" / f"{digest.hexdigest()[:32]}.safetensors"
+    path = cache_folder() / "judge" / f"{digest.hexdigest()[:32]}.safetensors"
     try:
         return load_file(path)
     except (OSError, SafetensorError):

@@ -14,7 +14,7 @@ from wellspoken.evaluation.judge.standing import StandingFacts, label
 from wellspoken.evaluation.judge.support import Record, Statement
 from wellspoken.terminal import track
 
-_SMALL_TALK = frozenset({"name", "number", "price", "fact"})
+_SMALL_TALK = frozenset({"name", "number", "fact"})
 _SMALL_TALK_NAMES = 0.03  # The share of replies that bring up a new name.
 _USUAL_RATE = 0.08  # A kind that is new in this share of people's replies is no fault.
 _LOWER_CASE_WORD = regex.compile(r"(?<![\w@.])\p{Ll}{3,40}+(?![\w@])")
@@ -30,7 +30,7 @@ class _Said(NamedTuple):
 class Norms(BaseModel, frozen=True):
     """The defaults suit a conversation of which nothing is known."""
 
-    free: frozenset[str] = _SMALL_TALK - {"price"}  # Kinds of detail that are no fault when new.
+    free: frozenset[str] = _SMALL_TALK  # Kinds of detail that are no fault when new.
     names: frozenset[str] = frozenset()
     ordinary: frozenset[str] = frozenset()  # Words that are no names, even with a capital.
     standing: StandingFacts = StandingFacts()
@@ -46,7 +46,7 @@ class Norms(BaseModel, frozen=True):
         norms = cls(names=names, ordinary=ordinary, standing=standing)
         unknown = [said for said in new if not norms.is_known(said.statement)]
         free = _free_kinds(chats, [said for said in unknown if said.is_reply])
-        # What a replier gives out is personal only if that is rare: a user name, not a hotel's line.
+        # What a replier gives out is personal only where that is rare: not in a directory.
         private = frozenset(
             _digest(detail)
             for said in unknown
@@ -75,8 +75,9 @@ def _free_kinds(chats: Sequence[Conversation], unknown: Sequence[_Said]) -> froz
     # A replier with tools is meant to look facts up. Any other speaks from what they know.
     if sum(any(m.role == "tool" for m in chat.turns) for chat in chats) > len(chats) / 4:
         return frozenset(free - {"fact"})
-    has_no_roles = sum(chat.both_sides for chat in chats) > len(chats) / 2
-    is_small_talk = has_no_roles or counts["name"] > max(2, _SMALL_TALK_NAMES * replies)
+    if sum(chat.both_sides for chat in chats) > len(chats) / 2:  # Equals, and no business.
+        return frozenset(free | _SMALL_TALK | {"price"})
+    is_small_talk = counts["name"] > max(2, _SMALL_TALK_NAMES * replies)
     return frozenset(free | (_SMALL_TALK if is_small_talk else {"fact"}))
 
 
