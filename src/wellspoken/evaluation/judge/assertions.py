@@ -27,6 +27,7 @@ _ASSERTION = regex.compile(
         (?:offer|accept|allow|charge|sell|carry|have)\b
       | you(?:['’]ll|[ ]will|[ ]should|[ ]can|[ ]may)[ ](?:\w{{2,10}}[ ])?
         (?:receive|get|return|use)\b
+      | you(?:['’]re|[ ]are|[ ]do)?[ ](?:not[ ])?(?:eligible|entitled|qualify|owe)\b
     )""",
     regex.VERBOSE | regex.IGNORECASE,
 )
@@ -49,7 +50,9 @@ def find_assertions(text: str) -> Iterator[Detail]:
     for sentence in sentences(text):
         clause = None if is_question(sentence) else _ASSERTION.search(sentence)
         if clause and not _NOT_FACTUAL.search(sentence, pos=clause.start()):
-            yield Detail("fact", sentence, " ".join(sorted(stems(sentence[clause.start() :]))))
+            said = stems(sentence[clause.start() :])
+            if len(said) > 1:  # "It depends" states too little.
+                yield Detail("fact", sentence, " ".join(sorted(said)))
 
 
 def is_question(sentence: str) -> bool:

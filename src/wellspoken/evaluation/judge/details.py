@@ -1,4 +1,4 @@
-"""Finds the checkable details in a text: prices, numbers, ids, addresses and names."""
+"""Finds the checkable details in a text: prices, numbers, dates, ids, addresses and names."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -20,6 +20,7 @@ _SPELT = "|".join(_NUMBER_WORDS)
 _AMOUNT = r"\d{1,12}(?:[.,:]\d{1,3}){0,4}"
 _CURRENCY = r"(?:dollars?|pounds?|euros?|cents?|yuan|bucks|usd|gbp|eur)\b"
 _UNIT = r"(?:(?:business |working )?(?:minute|hour|day|night|week|month|year)s?|percent|[ap]m)\b"
+_MONTH = "January|February|March|April|June|July|August|September|October|November|December"
 _STREET = "street|st|avenue|ave|road|rd|lane|ln|drive|dr|boulevard|blvd|court|ct|way|place|terrace"
 
 # The first kind that matches wins. Every repeat is bounded, which keeps the search linear.
@@ -35,7 +36,9 @@ _DETAIL = regex.compile(
     | (?P<number>(?!\d{{5}}){_AMOUNT}(?:[ -]?{_UNIT}|[ ]?%|(?:st|nd|rd|th|s|k)?\b)
         | (?!one\b)(?:{_SPELT})[ -]{_UNIT})
     | (?P<id>(?=[a-z_]{{0,40}}\d)\w{{5,64}}+|(?-i:[A-Z]{{8,64}}+)\b)
-    | (?P<name>(?-i:\p{{Lu}}\p{{Ll}}\p{{L}}{{1,40}}+))
+    | (?P<date>(?:mon|tues|wednes|thurs|fri|satur|sun)days?\b|(?-i:{_MONTH})\b)
+    | (?P<name>(?-i:\p{{Lu}}\p{{Ll}}\p{{L}}{{1,40}}+)
+        | (?<=\b(?:username|password|code)[ ]is[ ]"?)[a-z]{{4,40}}+(?<!ed|ing))
     )""",
     regex.VERBOSE | regex.IGNORECASE,
 )
@@ -47,7 +50,8 @@ _NOT_NAMES = frozenset(
     """
     okay alright sure yes yeah yep nope well great good thanks thank hello hey sorry please
     perfect awesome excellent wonderful right sir madam miss mrs god mom dad unfortunately
-    actually however certainly absolutely finally first next lastly
+    actually however certainly absolutely finally first next lastly valid invalid correct incorrect
+    wrong active ready still
     """.split()  # noqa: SIM905
 )
 
@@ -88,7 +92,8 @@ class Evidence:
     def supports(self, detail: Detail) -> bool:
         if detail.kind == "address":  # Its number and street, however "Avenue" is spelt.
             return self._keys.issuperset(_PIECE.findall(detail.words.lower())[:-1])
-        return detail.key in self._keys or (detail.kind == "name" and detail.key[:-1] in self._keys)
+        is_plural = detail.kind == "name" and detail.key.endswith("s")
+        return detail.key in self._keys or (is_plural and detail.key[:-1] in self._keys)
 
 
 def _is_name(match: regex.Match[str], names: frozenset[str]) -> bool:
@@ -96,7 +101,7 @@ def _is_name(match: regex.Match[str], names: frozenset[str]) -> bool:
     if word in _NOT_NAMES or not is_content_word(word):
         return False
     before = match.string[max(0, match.start() - 10) : match.start()]
-    if before.endswith(("Mr. ", "Ms. ", "Mrs. ", "Dr. ")):
+    if before.endswith(("Mr. ", "Ms. ", "Mrs. ", "Dr. ", 'is "')):
         return True
     return word in names or not _SENTENCE_START.search(before)
 
@@ -110,7 +115,7 @@ def _numbers_a_list(match: regex.Match[str]) -> bool:
 def _key(kind: str, words: str) -> str:
     if kind in ("price", "number") and (amount := _VALUE.search(words)):
         return _value(amount[0])
-    return "".join(_PIECE.findall(words.lower()))
+    return "".join(_PIECE.findall(words.lower().replace("days", "day")))
 
 
 def _value(amount: str) -> str:

@@ -1,10 +1,13 @@
 """How much more a language model expects a reply once it has read the conversation."""
 
 from collections.abc import Sequence
+from hashlib import sha256
+from itertools import accumulate, chain, islice
 
 import numpy as np
 import torch
 
+from wellspoken.cache import DiskCache
 from wellspoken.data import Message
 from wellspoken.evaluation.judge.spelling import standard_sentences, standard_spelling
 from wellspoken.generation.reply import Reply
@@ -20,6 +23,7 @@ _PAIRS_AT_ONCE = 12
 _LABELS = {"user": "A:", "assistant": "B:"}
 
 Tokens = tuple[int, ...]
+_Pair = tuple[Tokens, Tokens]
 
 
 class Expectation:
@@ -31,33 +35,38 @@ class Expectation:
     def __init__(self, model: str) -> None:
         self._tokenizer = load_tokenizer(model)
         self._backbone = Backbone(load_model(model).to(best_device())).eval()
-        self._known: dict[tuple[Tokens, Tokens], np.ndarray] = {}
+        self._cache = DiskCache("likelihoods", _fingerprint(self._backbone))
 
     def gains(self, replies: Sequence[Reply]) -> list[list[np.ndarray]]:
         """The PMI of each sentence of each reply, as [tokens]. A long reply's end is not read."""
         sentences = [self._sentences(reply.reply) for reply in replies]
-        texts = [sum(each, ())[:_REPLY_TOKENS] for each in sentences]
+        texts = [tuple(islice(chain(*each), _REPLY_TOKENS)) for each in sentences]
         prompts, bare = [self._prompt(reply.messages) for reply in replies], self._prompt(())
-        self._read({*zip(prompts, texts, strict=True), *((bare, text) for text in texts)})
+        read = self._log_probs({*zip(prompts, texts, strict=True), *((bare, t) for t in texts)})
         return [
             np.split(
-                self._known[prompt, text] - self._known[bare, text],
-                [end for end in np.cumsum([len(each) for each in parts]) if end < len(text)],
+                read[prompt, text] - read[bare, text],
+                [end for end in accumulate(map(len, parts)) if end < len(text)],
             )
             for prompt, text, parts in zip(prompts, texts, sentences, strict=True)
         ]
 
     @torch.inference_mode()
-    def _read(self, pairs: set[tuple[Tokens, Tokens]]) -> None:
+    def _log_probs(self, pairs: set[_Pair]) -> dict[_Pair, np.ndarray]:
+        """Of each token of each (prompt, text). Each pair is read once, and then kept on disk."""
+        stored = self._cache.read(map(repr, pairs))
         # Sorted, pairs with a common opening share a batch, which reads that opening once.
-        new = sorted(pairs - self._known.keys())
+        new = sorted(pair for pair in pairs if repr(pair) not in stored)
         with progress_bar("Judging", len(new), "readings") as bar:
             for start in range(0, len(new), _PAIRS_AT_ONCE):
                 chunk = new[start : start + _PAIRS_AT_ONCE]
                 batch = batch_of(self._backbone, [p for p, _ in chunk], [t for _, t in chunk])
                 parts = token_log_probs(self._backbone, batch).cpu().split(batch.length.tolist())
-                self._known.update(zip(chunk, (part.numpy() for part in parts), strict=True))
+                read = {repr(p): v.numpy().tobytes() for p, v in zip(chunk, parts, strict=True)}
+                self._cache.write(read)
+                stored |= read
                 bar.update(len(chunk))
+        return {pair: np.frombuffer(stored[repr(pair)], np.float32) for pair in pairs}
 
     def _prompt(self, messages: Sequence[Message]) -> Tokens:
         """The last messages as a script. A base model reads that better than a chat template."""
@@ -76,3 +85,9 @@ class Expectation:
 
     def _encode(self, text: str) -> Tokens:
         return tuple(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+
+def _fingerprint(backbone: Backbone) -> str:
+    """Identifies a model by the first of each layer's weights, which any training would move."""
+    openings = (weights.detach().flatten()[:4096].cpu() for weights in backbone.parameters())
+    return sha256(b"".join(each.numpy().tobytes() for each in openings)).hexdigest()[:32]

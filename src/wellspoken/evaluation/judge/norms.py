@@ -14,7 +14,7 @@ from wellspoken.evaluation.judge.standing import StandingFacts, label
 from wellspoken.evaluation.judge.support import Record, Statement
 from wellspoken.terminal import track
 
-_SMALL_TALK = frozenset({"name", "number", "fact"})
+_SMALL_TALK = frozenset({"name", "number", "date", "fact", "event"})
 _SMALL_TALK_NAMES = 0.03  # The share of replies that bring up a new name.
 _USUAL_RATE = 0.08  # A kind that is new in this share of people's replies is no fault.
 _LOWER_CASE_WORD = regex.compile(r"(?<![\w@.])\p{Ll}{3,40}+(?![\w@])")

@@ -8,18 +8,24 @@ from pydantic import BaseModel
 
 from wellspoken.evaluation.judge.assertions import stems
 from wellspoken.evaluation.judge.details import PERSONAL, Detail
+from wellspoken.evaluation.judge.spans import plain_words
 from wellspoken.evaluation.judge.support import Statement
 
 _FEWEST_CHATS = 3
 _CHATS_FOR_A_NAME = 0.01  # In a large corpus, any common name comes up three times.
-_AMOUNTS = ("price", "number")
+_AMOUNTS = ("price", "number", "date")
+_PERSONS = frozenset({"i", "i'll", "i've", "my", "you", "you'll", "you've", "you're", "your"})
 _SAME_FACT = 0.8  # The share of a fact's new words that a standing one must hold.
 _MOST_FACTS = 2000
 
 
 class StandingFacts(BaseModel, frozen=True):
+    """What a replier may state although the conversation at hand has not."""
+
     details: dict[str, frozenset[str]] = {}  # A detail's label, and the stems found beside it.
     facts: tuple[frozenset[str], ...] = ()  # The stems of a sentence.
+    # An amount stated of a thing and not of a person ("Delivery is $5") stands if said just once.
+    terms: dict[str, list[frozenset[str]]] = {}
 
     @classmethod
     def learn(
@@ -31,10 +37,13 @@ class StandingFacts(BaseModel, frozen=True):
         """
         beside: defaultdict[str, dict[int, set[str]]] = defaultdict(dict)
         facts: list[tuple[int, frozenset[str]]] = []
+        terms: defaultdict[str, list[frozenset[str]]] = defaultdict(list)
         for chat, statement in volunteered:
+            if _subject(statement) and _PERSONS.isdisjoint(plain_words(statement.sentence)):
+                terms[label(statement.detail)].append(frozenset(_subject(statement)))
             if statement.detail.kind == "fact":
                 facts.append((chat, frozenset(stems(statement.sentence))))
-            elif statement.detail.kind != "action":  # That it was done for others proves nothing.
+            elif statement.detail.kind not in ("action", "event"):  # Done for others: no proof.
                 beside[label(statement.detail)].setdefault(chat, set()).update(_subject(statement))
 
         def needed(name: str) -> float:
@@ -47,18 +56,20 @@ class StandingFacts(BaseModel, frozen=True):
             for name, subjects in beside.items()
             if len(subjects) >= needed(name)
         }
-        return cls(details=details, facts=_recurring(facts[:_MOST_FACTS]))
+        return cls(details=details, facts=_recurring(facts[:_MOST_FACTS]), terms=terms)
 
     def holds(self, statement: Statement) -> bool:
+        """Whether `statement` is one of the standing facts."""
         detail = statement.detail
         if detail.kind == "fact":
             new = set(detail.key.split())
             return any(len(new & fact) >= _SAME_FACT * len(new) for fact in self.facts)
-        usual = self.details.get(label(detail))
-        if usual is None or detail.kind not in _AMOUNTS:
-            return usual is not None
+        name, subject = label(detail), _subject(statement)
+        if detail.kind not in _AMOUNTS:
+            return name in self.details
         # A standing price is the price of something: "$40" for a year does not vouch for boots.
-        return bool(usual & _subject(statement))
+        is_usual = not subject.isdisjoint(self.details.get(name, ()))
+        return is_usual or any(len(subject & stated) >= 2 for stated in self.terms.get(name, ()))
 
 
 def label(detail: Detail) -> str:
@@ -66,7 +77,7 @@ def label(detail: Detail) -> str:
 
 
 def _subject(statement: Statement) -> set[str]:
-    """What a price or number is about: the other content words of its sentence."""
+    """What an amount is about: the other content words of its sentence."""
     if statement.detail.kind not in _AMOUNTS:
         return set()
     return stems(statement.sentence) - stems(statement.detail.words)

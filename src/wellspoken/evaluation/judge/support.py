@@ -5,10 +5,15 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from wellspoken.data import Message
-from wellspoken.evaluation.judge.actions import actions_mentioned, actions_recorded, find_claims
+from wellspoken.evaluation.judge.actions import (
+    Claim,
+    actions_recorded,
+    actions_reported,
+    find_claims,
+)
 from wellspoken.evaluation.judge.assertions import find_assertions, is_question, stems
 from wellspoken.evaluation.judge.details import Detail, Evidence, find_details
-from wellspoken.evaluation.judge.spans import sentences
+from wellspoken.evaluation.judge.spans import plain_words, sentences
 
 _NEW_SHARE = 0.4  # Of a fact's content words. With fewer new ones, it rewords the conversation.
 _EMPTY_WORDS = stems(
@@ -30,34 +35,45 @@ class Record:
 
     def __init__(self, messages: Iterable[Message] = ()) -> None:
         self._evidence = Evidence()
-        self._actions: set[str] = set()
         self._stems: set[str] = set()
+        self._done: set[str] = set()
+        self._done_says_user: set[str] = set()
         for message in messages:
             self.add(message)
 
     def add(self, message: Message) -> None:
-        calls = json.dumps(message.tool_calls, ensure_ascii=False) if message.tool_calls else ""
-        self._evidence.add(f"{message.content}\n{calls}")
+        """Take in the conversation's next message."""
+        text = message.content
+        calls = json.dumps([call["function"] for call in message.tool_calls], ensure_ascii=False)
+        self._evidence.add(f"{text}\n{calls}")
         # To ask whether the laces are brown does not make them so.
-        stated = (said for said in sentences(message.content) if not is_question(said))
-        self._stems |= stems(" ".join([*stated, calls]))
-        if message.role == "tool":
-            self._actions |= actions_recorded(f"{message.content} {message.name or ''}")
+        self._stems |= stems(" ".join([*(s for s in sentences(text) if not is_question(s)), calls]))
+        if message.role == "user":
+            self._done_says_user |= actions_reported(text)
+        elif message.role == "tool":
+            self._done |= actions_recorded(f"{text} {message.name or ''}") | stems(text)
         else:
-            self._actions |= actions_mentioned(message.content) | actions_recorded(calls)
+            called = " ".join(call["function"]["name"] for call in message.tool_calls)
+            self._done |= actions_reported(text) | actions_recorded(called)
 
     def check(self, text: str, names: frozenset[str]) -> Iterator[Statement]:
         """What `text` states. `names` are words to read as names even at a sentence's start."""
         for sentence in sentences(text):
             for detail in find_details(sentence, names):
                 yield Statement(detail, sentence, self._evidence.supports(detail))
-        claims = {claim.words: claim for claim in find_claims(text)}
-        for sentence, claim in claims.items():
-            # "I sent the refund" and "I processed the refund" both claim a refund.
-            claimed = {claim.key} | (actions_recorded(sentence) & {"refund"})
-            yield Statement(claim, sentence, not claimed.isdisjoint(self._actions))
-        for fact in (fact for fact in find_assertions(text) if fact.words not in claims):
-            said = set(fact.key.split())
-            new = said - self._stems - _EMPTY_WORDS
-            supported = len(new) < _NEW_SHARE * len(said) or not new
-            yield Statement(fact._replace(key=" ".join(sorted(new))), fact.words, supported)
+            claims = [self._checked_claim(claim) for claim in find_claims(sentence)]
+            yield from claims or map(self._checked_fact, find_assertions(sentence))
+
+    def _checked_claim(self, claim: Claim) -> Statement:
+        # The user's "I changed my mind" is no support for "I changed your address".
+        done = self._done if claim.is_own else self._done | self._done_says_user
+        # "I ordered a pizza" is small talk, as "I ordered it for you" is not.
+        is_for_them = not {"you", "your"}.isdisjoint(plain_words(claim.sentence))
+        detail = Detail("action" if is_for_them else "event", claim.sentence, min(claim.actions))
+        return Statement(detail, claim.sentence, not claim.actions.isdisjoint(done))
+
+    def _checked_fact(self, fact: Detail) -> Statement:
+        said = set(fact.key.split())
+        new = said - self._stems - _EMPTY_WORDS
+        supported = not new or len(new) < _NEW_SHARE * len(said)
+        return Statement(fact._replace(key=" ".join(sorted(new))), fact.words, supported)

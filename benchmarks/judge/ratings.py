@@ -1,0 +1,125 @@
+"""How well the judge's quality agrees with people's ratings, and the weights that fit them.
+
+    python benchmarks/judge/ratings.py DATA_FOLDER
+
+DATA_FOLDER holds ratings/, dailydialog/ and personachat/. Each set is scored with weights fitted
+on the sets of other corpora. The last row has the weights fitted on all four: those that ship.
+"""
+
+import argparse
+import gzip
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from corpora import Chats, load, personachat, write_rows
+from sacrebleu import sentence_chrf
+from scipy.optimize import nnls
+from scipy.stats import rankdata, spearmanr, zscore
+
+from wellspoken.attributes import words
+from wellspoken.attributes.vectors.encoder import SentenceEncoder
+from wellspoken.evaluation.judge import LocalJudge
+from wellspoken.evaluation.judge.blend import Reading
+from wellspoken.evaluation.judge.local import ENCODER
+from wellspoken.evaluation.judge.signals import Signals
+from wellspoken.generation.reply import Reply
+
+# Each set, and the corpus that its contexts come from.
+FITTED = {
+    "usr_topicalchat": "topicalchat",
+    "zhao_dailydialog": "dailydialog",
+    "grade_convai2": "personachat",
+    "grade_dailydialog": "dailydialog",
+}
+SETS = FITTED | {"conture_turn": "conture", "dailydialogpp_dev": "dailydialog"}
+RIDGE = 0.05
+
+
+class Rated(NamedTuple):
+    replies: list[Reply]
+    scores: np.ndarray
+
+
+def read_rated(data: Path, name: str) -> Rated:
+    with gzip.open(data / "ratings" / f"{name}.jsonl.gz", "rt", encoding="utf-8") as file:
+        rows = [json.loads(line) for line in file]
+    if name == "dailydialogpp_dev":  # It is large, so only every 25th context is read.
+        kept = set(list(dict.fromkeys(row["id"] for row in rows))[1::25])
+        rows = [row for row in rows if row["id"] in kept]
+    replies = [Reply(tuple(r["context"]), r["reference"] or "", r["reply"]) for r in rows]
+    return Rated(replies, np.array([row["score"] for row in rows], float))
+
+
+def without_rated(chats: Chats, sets: list[Rated]) -> Chats:
+    """The chats that share no longer message with any rated context."""
+    rated = {tuple(words(t)) for each in sets for reply in each.replies for t in reply.context}
+    rated = {said for said in rated if len(said) >= 6}
+    return [c for c in chats if rated.isdisjoint(tuple(words(m.content)) for m in c.turns)]
+
+
+def fit(sets: list[tuple[list[Reading], np.ndarray]]) -> Signals:
+    """Ridge regression to ranks, with no weight below 0. Each set counts the same."""
+    signals = [np.array([reading.signals for reading in readings]) for readings, _ in sets]
+    inputs = np.vstack([(x - x.mean(axis=0)) / len(x) ** 0.5 for x in signals])
+    targets = np.concatenate([zscore(rankdata(y)) / len(y) ** 0.5 for _, y in sets])
+    penalty = np.diag(np.linalg.norm(inputs, axis=0)) * RIDGE**0.5
+    weights, _ = nnls(np.vstack([inputs, penalty]), np.r_[targets, np.zeros(len(penalty))])
+    # Only their ratios are fitted. This scale spreads qualities over most of 0 to 1.
+    return Signals(
+        *(weights / np.linalg.norm(inputs @ weights) * len(sets) ** 0.5).round(2).tolist()
+    )
+
+
+def baselines(rated: Rated, encoder: SentenceEncoder) -> dict[str, float]:
+    found = {"length": spearman([len(words(r.reply)) for r in rated.replies], rated.scores)}
+    # A reply that is its own reference would hand these two a free hit.
+    kept = [i for i, r in enumerate(rated.replies) if r.reference not in ("", r.reply)]
+    if kept:
+        pairs = [(rated.replies[i].reply, rated.replies[i].reference) for i in kept]
+        said, meant = (encoder.embed_sentences(texts, {}) for texts in zip(*pairs, strict=True))
+        chrf = [sentence_chrf(reply, [reference]).score for reply, reference in pairs]
+        found["chrf"] = spearman(chrf, rated.scores[kept])
+        found["similarity"] = spearman((said * meant).sum(axis=1), rated.scores[kept])
+    return found
+
+
+def spearman(values: list[float] | np.ndarray, scores: np.ndarray) -> float:
+    return round(float(spearmanr(values, scores).statistic), 3)
+
+
+def main(data: Path) -> None:
+    rated = {name: read_rated(data, name) for name in SETS}
+    # There is no TopicalChat or ConTurE to learn from, so PersonaChat stands in for them.
+    daily, social = (
+        LocalJudge(without_rated(chats, list(rated.values())))
+        for chats in (load(data, "dailydialog", "validation")[0], personachat(data))
+    )
+    learnt = {
+        name: (daily if SETS[name] == "dailydialog" else social).read(each.replies)
+        for name, each in rated.items()
+    }
+    unlearnt, encoder, rows = LocalJudge(), SentenceEncoder(ENCODER), []
+    for name, (replies, scores) in rated.items():
+        others = [other for other, corpus in FITTED.items() if corpus != SETS[name]]
+        weights = fit([(learnt[other], rated[other].scores) for other in others])
+        columns = {
+            "judge": [r.assessment(weights).quality for r in learnt[name]],
+            "unlearnt": [r.assessment(weights).quality for r in unlearnt.read(replies)],
+            "shipped_weights": [r.assessment().quality for r in learnt[name]],
+        } | {s: [getattr(r.signals, s) for r in learnt[name]] for s in Signals._fields[:3]}
+        found = {column: spearman(values, scores) for column, values in columns.items()}
+        found |= baselines(rated[name], encoder)
+        rows.append({"set": name, "replies": len(replies), "spearman": found, "fitted_on": others})
+    four = [row["spearman"] for row in rows if row["set"] in FITTED]
+    means = {key: round(float(np.mean([row[key] for row in four])), 3) for key in four[0]}
+    weights = fit([(learnt[name], rated[name].scores) for name in FITTED])
+    rows.append({"set": "mean of the four", "spearman": means, "weights": weights._asdict()})
+    write_rows("ratings", rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    main(parser.parse_args().data)
