@@ -10,6 +10,7 @@ from chat_server import ChatServer
 
 _cache = tempfile.TemporaryDirectory()
 os.environ["WELLSPOKEN_CACHE"] = _cache.name
+os.environ["WELLSPOKEN_JUDGE"] = "rules"  # The judge's own tests try its models.
 os.environ["OMP_NUM_THREADS"] = "1"  # Tiny models are quicker so.
 
 

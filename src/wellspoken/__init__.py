@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from wellspoken.comparison.compare import compare
     from wellspoken.comparison.evaluate import evaluate
+    from wellspoken.comparison.score import score
     from wellspoken.data import ReadOptions
     from wellspoken.errors import InputError, TrainingStopped
     from wellspoken.evaluation import inspect
@@ -34,6 +35,7 @@ __all__ = [
     "inspect",
     "load",
     "load_personas",
+    "score",
     "train",
     "train_personas",
 ]
@@ -51,6 +53,7 @@ _HOMES = {
     "inspect": "evaluation",
     "load": "generation.systems",
     "load_personas": "personas.personas",
+    "score": "comparison.score",
     "train": "training.train",
     "train_personas": "personas.training",
 }

@@ -114,14 +114,16 @@ def test_each_validation_answers_the_same_prompts_and_a_dull_run_says_so(
     monkeypatch.setattr(samples, "_GRACE_SECONDS", 999)  # However busy the machine is.
     chats = [{"messages": toy.messages(f"cat {n}", toy.DULL)} for n in range(9)]
     options = {"max_steps": 30, "save_steps": 10, "learning_rate": 0.01}
-    options["valid"] = [{"messages": toy.messages("cat", f"{toy.DULL} {n}") * 2} for n in range(12)]
+    options["valid"] = [
+        {"messages": toy.messages(f"cat {n}", f"{toy.DULL} {n}") * 2} for n in range(12)
+    ]
     run = toy_files.train(tmp_path / "run", data=chats, objective="mle", **options)
 
     files = {file.stem: read_replies(file) for file in (run / "samples").iterdir()}
     assert files.keys() == {"likelihood-10", "likelihood-20", "likelihood-30", "final"}
     prompts = [reply.query for reply in files["final"]]
     assert all([r.query for r in replies][:4] == prompts[:4] for replies in files.values())
-    assert len({query.conversation for query in prompts[:12]}) == 12
+    assert len({query.conversation for query in prompts[:8]}) == 8
     assert f"validation replies are the same, '{toy.DULL}'" in capsys.readouterr().err
 
 

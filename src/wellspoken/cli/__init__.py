@@ -12,6 +12,7 @@ from wellspoken.cli import (  # noqa: F401
     inspect,
     persona,
     playground,
+    score,
     train,
 )
 from wellspoken.cli.app import app

@@ -11,7 +11,7 @@ from wellspoken.cli.data_options import with_read_options
 from wellspoken.cli.decoding_options import with_decoding
 from wellspoken.cli.process import tune_for_models
 from wellspoken.cli.prompt_options import with_prompt_options, with_server_options
-from wellspoken.cli.scoring_options import JsonOption, TrainOption, with_scoring
+from wellspoken.cli.scoring_options import JsonOption, TrainOption, with_judge, with_scoring
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.terminal import note
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 @with_server_options
 @with_decoding
 @with_scoring
+@with_judge
 @with_prompt_options
 def compare(
     systems: Annotated[
@@ -44,18 +45,25 @@ def compare(
     as_json: JsonOption = False,
     *,
     scoring: dict[str, Any],
+    judge: dict[str, Any],
     decoding: Decoding,
     prompts: dict[str, Any],
     server: "ServerOptions",
     read_options: "ReadOptions",
 ) -> None:
     """Say whether replies got better, with intervals and a page to read them on."""
-    from wellspoken.cli.tables import comparison_table, show
+    from wellspoken.cli.comparison_tables import comparison_table
+    from wellspoken.cli.tables import show
     from wellspoken.comparison.compare import findings_of
 
     tune_for_models()
-    how = {"train": train, "decoding": decoding, "server": server, "read_options": read_options}
-    findings = findings_of(systems, data, report=output, **scoring | prompts | how)
+    how: dict[str, Any] = {
+        "train": train,
+        "decoding": decoding,
+        "server": server,
+        "read_options": read_options,
+    }
+    findings = findings_of(systems, data, report=output, **scoring | judge | prompts | how)
     if as_json:
         print(json.dumps(findings.as_json(), indent=2))
     else:

@@ -25,7 +25,8 @@ def demo(
 ) -> None:
     """Fine-tune a small model on a bundled sample, and show its replies before and after."""
     from wellspoken import sample
-    from wellspoken.cli.tables import comparison_table, literal, show
+    from wellspoken.cli.comparison_tables import comparison_table
+    from wellspoken.cli.tables import literal, show
     from wellspoken.comparison.compare import findings_of
     from wellspoken.generation.decoding_options import Decoding
     from wellspoken.training.train import train

@@ -4,6 +4,8 @@ import ctypes
 import os
 import platform
 
+SPIN_COUNT = "10000"  # Turns of a waiting loop. GNU OpenMP's own default is 300,000.
+
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
@@ -13,7 +15,7 @@ def share_cores() -> None:
     OpenMP reads this once, so it must be set before torch is imported.
     """
     if "OMP_WAIT_POLICY" not in os.environ:
-        os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+        os.environ.setdefault("GOMP_SPINCOUNT", SPIN_COUNT)
 
 
 def tune_for_models() -> None:

@@ -15,7 +15,13 @@ _FLAGS = (
     flag("persona_label", "NAME", "Which of its personas. [default: the replies' speaker]"),
 )
 
+_JUDGE_FLAGS = (
+    flag("judge_model", "NAME|URL", "A chat model as the judge. A URL is sent the conversations."),
+    flag("criteria", "TEXT|FILE", "What --judge-model should look for."),
+)
+
 with_scoring = with_flags("scoring", _FLAGS, dict)
+with_judge = with_flags("judge", _JUDGE_FLAGS, dict)
 
 VectorsOption = Annotated[str | None, typer.Option(metavar="NAME", help=_VECTORS)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object, not tables.")]
@@ -23,6 +29,6 @@ TrainOption = Annotated[
     str | None,
     typer.Option(
         metavar="DATA",
-        help="The training data, for word statistics and seen pairs. A run has its own.",
+        help="The training data or a run, for the judge and the word counts. A run has its own.",
     ),
 ]

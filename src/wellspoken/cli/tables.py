@@ -1,7 +1,7 @@
 """Results as tables for a terminal."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich import box
 from rich.console import Console, Group, RenderableType
@@ -11,9 +11,6 @@ from rich.text import Text
 from wellspoken.errors import InputError
 from wellspoken.evaluation.labels import figure, label
 from wellspoken.terminal import printable
-
-if TYPE_CHECKING:
-    from wellspoken.comparison.findings import Findings
 
 
 def literal(text: str, style: str = "") -> Text:
@@ -66,23 +63,6 @@ def _part(title: str, systems: Mapping[str, Mapping[str, float | None]], prefix:
         values.append(first.get(f"human_{prefix}{metric}"))
         table.add_row(label(metric), *(figure(metric, value) for value in values))
     return table
-
-
-def comparison_table(findings: "Findings") -> RenderableType:
-    baseline, *others = findings.systems
-    headers = ["", baseline, *(each for name in others for each in (name, "95% of gap")), "Human"]
-    table = new_table(findings.scope, headers=headers)
-    for metric, (first, *cells, human) in findings.table():
-        row: list[Text] = []
-        for cell in cells:
-            style = ("", "green", "red")[cell.direction]
-            row += literal(cell.score, style), literal(cell.gap, style or "dim")
-        table.add_row(metric, first.score, *row, human.score)
-    lines = []
-    for name, verdict in findings.verdicts.items():
-        lines.append(literal(f"{name} against {baseline}: {verdict['text']}", "bold"))
-        lines += (literal(f"  Warning: {each}", "yellow") for each in verdict["warnings"])
-    return Group(table, *lines)
 
 
 def votes_table(found: Mapping[str, Any]) -> RenderableType:

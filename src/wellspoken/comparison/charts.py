@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from wellspoken.evaluation import ScoredReplies
-from wellspoken.evaluation.labels import label
+from wellspoken.evaluation.labels import MEANINGS, label
 
 # Okabe and Ito's colours, which readers with any colour vision can tell apart.
 COLOURS = ["#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
@@ -24,6 +24,7 @@ _ROUTER = "eval_router/"
 class Chart(NamedTuple):
     title: str
     source: str
+    meaning: str = ""
 
 
 def colour(number: int) -> str:
@@ -46,7 +47,7 @@ def distributions(
             shade = HUMAN_COLOUR if number < 0 else colour(number)
             axes.stairs(shares, edges, fill=number < 0, color=shade, linewidth=1.8 * (number >= 0))
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        yield _chart(label(metric), axes)
+        yield _chart(label(metric), axes)._replace(meaning=MEANINGS[metric])
 
 
 def training_curves(stage: str, log: Sequence[Mapping[str, Any]], number: int) -> Iterator[Chart]:

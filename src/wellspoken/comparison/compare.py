@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from wellspoken.comparison.findings import Findings
+from wellspoken.comparison.findings import Findings, leaves_out_seen
+from wellspoken.comparison.judging import Judged, asked_judge
 from wellspoken.comparison.measuring import measure
 from wellspoken.data import Source
 from wellspoken.data.files import check_writable
 from wellspoken.errors import InputError
+from wellspoken.evaluation.judge import LocalJudge
 from wellspoken.generation.systems import Location, names_of
 
 
@@ -17,7 +19,8 @@ def compare(
 ) -> dict[str, Any]:
     """Compare runs, models, servers or replies files with the first, on the prompts of `data`.
 
-    The options are those of `evaluate`, and `report` for the page's path.
+    The options are those of `evaluate`, with `report` for the page's path, and `judge_model` and
+    `criteria` to have a chat model pick the winners.
     """
     return findings_of(systems, data, **options).as_json()
 
@@ -27,16 +30,29 @@ def findings_of(
     data: Source | None = None,
     *,
     report: str | Path | None = None,
+    judge_model: Location | None = None,
+    criteria: str | Path | None = None,
     **options: Any,
 ) -> Findings:
     if isinstance(systems, str | Path) or len(systems) < 2:
         raise InputError("Comparing takes two systems or more. Name the baseline first.")
     if report is not None:
-        check_writable(Path(report), *systems, data, options.get("train"), options.get("system"))
+        read = *systems, data, criteria, options.get("train"), options.get("system")
+        check_writable(Path(report), *read)
+    asked = asked_judge(judge_model, criteria, options.get("server"))
     measured = measure(systems, data, **options)
     found = dict(zip(names_of(measured.prompts.systems), measured.prompts.systems, strict=True))
     human = measured.evaluator.score_human(measured.scored[0].replies)
-    findings = Findings(dict(zip(found, measured.scored, strict=True)), human)
+    if len(human.replies) < 2:
+        raise InputError(
+            f"An interval needs at least 2 prompts with a spoken reply, not {len(human.replies)}. "
+            "Use more test data, or score each system with `wellspoken evaluate`."
+        )
+    scored = dict(zip(found, measured.scored, strict=True))
+    rows = human.rows(unseen=leaves_out_seen(human))
+    replies = {name: [each.replies[row] for row in rows] for name, each in scored.items()}
+    judged = Judged.of(replies, LocalJudge(measured.known), asked)
+    findings = Findings(scored, human, judged, measured.statistics)
     if report is not None:
         from wellspoken.comparison.report import write_report  # Imports matplotlib.
 

@@ -5,26 +5,51 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from wellspoken.comparison.verdict import direction, verdict
+import numpy as np
+
+from wellspoken.comparison import word_counts
+from wellspoken.comparison.judging import Judged, having
+from wellspoken.comparison.preference import FaultChange
+from wellspoken.comparison.verdict import WRONG_CALL, verdict
 from wellspoken.evaluation import Comparison, ScoredReplies, Scores, paired_bootstrap
-from wellspoken.evaluation.labels import figure, label
+from wellspoken.evaluation.judge import FAULTS, Assessment
+from wellspoken.evaluation.labels import MEANINGS, figure, label
+from wellspoken.evaluation.tool_use import calls_rightly
 
 _SHOWN = ["dist_2", "commonest", "similarity", "chrf", "repeats", "echo", "length"]
 _SHOWN += ["specificity", "relatedness", "informativeness", "perplexity", "in_character"]
+_TOOL_USE = ["tool_name", "tool_arguments", "needless_calls"]
 
 
 class Cell(NamedTuple):
     score: str
-    gap: str = ""
-    direction: int = 0
+    gap: str = ""  # The interval of the gap to the baseline.
+    shift: int = 0  # 1 if the score is clearly above the baseline's, -1 if clearly below.
+    direction: int = 0  # 1 if that is a gain, -1 if it is a loss.
+
+
+class Row(NamedTuple):
+    """One measure: a cell for each system, and then one for the people."""
+
+    key: str
+    label: str
+    meaning: str
+    cells: list[Cell]
+
+
+def leaves_out_seen(human: ScoredReplies) -> bool:
+    """Pairs seen in training are left out, as they can be memorised, unless that is most."""
+    return 2 <= len(human.rows(unseen=True)) >= len(human.replies) / 5
 
 
 @dataclass(frozen=True)
 class Findings:
-    """The first system is the baseline."""
+    """The first system is the baseline. `statistics` says what the word counts stand on."""
 
     systems: dict[str, ScoredReplies]
     human: ScoredReplies
+    judged: Judged
+    statistics: str
 
     @property
     def baseline(self) -> str:
@@ -32,20 +57,24 @@ class Findings:
 
     @property
     def unseen(self) -> bool:
-        """Pairs seen in training are left out, as they can be memorised, unless that is most."""
-        return 2 <= len(self.human.rows(unseen=True)) >= len(self.human.replies) / 5
+        return leaves_out_seen(self.human)
 
     @cached_property
     def gaps(self) -> dict[str, dict[str, Comparison]]:
+        """For each later system, the metrics that both it and the baseline have a score on."""
         baseline, *others = self.systems
-        return {
-            name: paired_bootstrap(self.systems[name], self.systems[baseline], unseen=self.unseen)
-            for name in others
-        }
+        return {name: self._gaps(self.systems[name], self.systems[baseline]) for name in others}
 
     @cached_property
     def verdicts(self) -> dict[str, dict[str, Any]]:
-        return {name: verdict(gaps, self._scores(self.human)) for name, gaps in self.gaps.items()}
+        return {
+            name: verdict(self.judged.preference(name), self._changes(name))
+            | {
+                "word_counts": word_counts.summary(gaps),
+                "warnings": word_counts.cheap_variety(gaps, self._scores(self.human)),
+            }
+            for name, gaps in self.gaps.items()
+        }
 
     @property
     def scope(self) -> str:
@@ -56,38 +85,81 @@ class Findings:
             return f"{count:,} prompts, without {seen:,} that were seen in training"
         return f"{count:,} prompts, of which {seen:,} were seen in training"
 
-    def table(self) -> Iterator[tuple[str, list[Cell]]]:
-        """A row for each metric: the systems, each with its gap to the baseline, then people."""
+    def fault_rows(self) -> Iterator[Row]:
+        """The per cent of replies with each fault."""
+        judged = self.judged
+        changes = {name: {c.name: c for c in judged.fault_changes(name)} for name in self.gaps}
+        for fault, meaning in FAULTS.items():
+            ways = [0, *(changes[name][fault].direction for name in self.gaps), 0]
+            sides = zip([*judged.assessments.values(), judged.human], ways, strict=True)
+            cells = [Cell(f"{having(fault, s).mean():.1%}", "", way, -way) for s, way in sides]
+            yield Row(fault, label(fault), meaning, cells)
+
+    def metric_rows(self) -> Iterator[Row]:
         scores = {name: self._scores(scored) for name, scored in self.systems.items()}
         human = self._scores(self.human)
-        for metric in (name for name in _SHOWN if name in scores[self.baseline]):
-            cells = [Cell(figure(metric, scores[self.baseline][metric]))]
-            for name, gaps in self.gaps.items():
-                ends = (figure(metric, end, signed=True) for end in gaps[metric].difference[1:])
-                score = figure(metric, scores[name][metric])
-                cells.append(Cell(score, " to ".join(ends), direction(metric, gaps[metric])))
-            yield label(metric), [*cells, Cell(figure(metric, human.get(metric)))]
+        for metric in (m for m in _SHOWN + _TOOL_USE if any(m in s for s in scores.values())):
+            cells = []
+            for name, found in scores.items():
+                cell = Cell(figure(metric, found.get(metric)))
+                if gap := self.gaps.get(name, {}).get(metric):
+                    ends = " to ".join(figure(metric, e, signed=True) for e in gap.difference[1:])
+                    ways = word_counts.shift(gap), word_counts.direction(metric, gap)
+                    cell = Cell(cell.score, ends, *ways)
+                cells.append(cell)
+            cells.append(Cell(figure(metric, human.get(metric))))
+            yield Row(metric, label(metric), MEANINGS[metric], cells)
 
     def as_json(self) -> dict[str, Any]:
         def intervals(gap: Comparison) -> dict[str, Any]:
             ratio = gap.ratio and gap.ratio._asdict()
             return {"difference": gap.difference._asdict(), "ratio": ratio}
 
+        judged = self.judged
         return {
             "baseline": self.baseline,
+            "preference": {name: judged.preference(name).as_json() for name in self.gaps},
+            "verdicts": self.verdicts,
+            "judge": judged.basis,
+            "judged_prompts": len(judged.human),
+            "faults": {name: _counts(each) for name, each in judged.assessments.items()},
+            "human_faults": _counts(judged.human),
+            "statistics": self.statistics,
             "unseen_only": self.unseen,
             "scores": {name: self._scores(scored) for name, scored in self.systems.items()},
             "human": self._scores(self.human),
             "gaps": {
-                name: {
-                    metric: intervals(gap)
-                    for metric, gap in gaps.items()
-                    if gap.difference.low <= gap.difference.high  # Not so where one has no score.
-                }
+                name: {metric: intervals(gap) for metric, gap in gaps.items()}
                 for name, gaps in self.gaps.items()
             },
-            "verdicts": self.verdicts,
         }
+
+    def _gaps(self, system: ScoredReplies, baseline: ScoredReplies) -> dict[str, Comparison]:
+        gaps = paired_bootstrap(system, baseline, unseen=self.unseen)
+        if system.tool_use and baseline.tool_use:
+            gaps |= paired_bootstrap(
+                system.tool_use, baseline.tool_use, _TOOL_USE, unseen=self.unseen
+            )
+        # An interval's ends are not numbers where a system has no score.
+        return {
+            metric: gap for metric, gap in gaps.items() if gap.difference.low <= gap.difference.high
+        }
+
+    def _changes(self, name: str) -> list[FaultChange]:
+        sides = [
+            self.systems[each].tool_use or self.systems[each] for each in (self.baseline, name)
+        ]
+        wrong = [
+            np.array(
+                [not calls_rightly(side.replies[row]) for row in side.rows(unseen=self.unseen)]
+            )
+            for side in sides
+        ]
+        return [*self.judged.fault_changes(name), FaultChange.of(WRONG_CALL, *wrong)]
 
     def _scores(self, scored: ScoredReplies) -> Scores:
         return scored.scores(unseen=self.unseen)
+
+
+def _counts(assessments: list[Assessment]) -> dict[str, int]:
+    return {fault: int(having(fault, assessments).sum()) for fault in FAULTS}

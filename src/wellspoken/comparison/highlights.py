@@ -1,8 +1,7 @@
-"""What is worth reading: the habits of each system, and where it gained and lost most."""
+"""What is worth reading: the habits of each system, and where it won and lost most clearly."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +30,10 @@ def overused_phrases(replies: Sequence[Reply]) -> list[Habit]:
     return _overused(replies, lambda text: map(" ".join, ngrams(words(text), 3)))
 
 
+def overused_openings(replies: Sequence[Reply]) -> list[Habit]:
+    return _overused(replies, lambda text: words(text)[:1])
+
+
 def _overused(replies: Sequence[Reply], parts: Callable[[str], Iterable[str]]) -> list[Habit]:
     """What the system says twice or more, by how much more often than people."""
     said = Counter(part for reply in replies for part in dict.fromkeys(parts(reply.reply)))
@@ -42,9 +45,7 @@ def _overused(replies: Sequence[Reply], parts: Callable[[str], Iterable[str]]) -
     ]
 
 
-def extremes_first(gains: np.ndarray) -> list[int]:
-    """The largest gain, the largest loss, the next of each, and so on; then the unchanged."""
-    order = np.argsort(-np.abs(gains), kind="stable")
-    turns = zip_longest(order[gains[order] > 0], order[gains[order] < 0])
-    changed = (row for row in chain.from_iterable(turns) if row is not None)
-    return [int(row) for row in (*changed, *order[gains[order] == 0])]
+def ranked(outcomes: Sequence[int | None], gains: np.ndarray, outcome: int) -> list[int]:
+    """The prompts with this outcome: 1 for the wins, -1 for the losses. The clearest come first."""
+    rows = [row for row, each in enumerate(outcomes) if each == outcome]
+    return sorted(rows, key=lambda row: -outcome * gains[row])

@@ -15,6 +15,7 @@ from wellspoken.errors import InputError
 from wellspoken.evaluation import DEFAULT_SIMILARITY_MODEL, Evaluator, ScoredReplies
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.systems import Location, ServerOptions, System
+from wellspoken.runs.folder import RunFolder
 from wellspoken.terminal import note
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 class Measurement:
     prompts: PromptSet
     known: list[Conversation]  # What the systems were trained on, as far as anyone can tell.
+    statistics: str  # A sentence on what the word statistics come from.
     evaluator: Evaluator
     scored: list[ScoredReplies]  # For each system.
 
@@ -63,37 +65,44 @@ def measure(
         and all(has_split(data, s, read_options) for s in ("train", "test"))
     ):
         known = known_conversations([], data, read_options)
+    tested = [] if known else _halves(prompts)
+    statistics = f"Word statistics come from {len(known):,} training conversations."
     if not known:
-        note(
-            "No system comes with training data, so word statistics are taken from the prompts "
-            "and no pair counts as seen. To change that, add --train DATA."
+        source = "the other half of the test conversations" if all(tested) else "the prompts"
+        statistics = (
+            f"No system comes with training data, so each reply's word statistics come from "
+            f"{source}, and no pair counts as seen. To change that, add --train DATA."
         )
+        note(statistics)
     character = _character(persona, persona_label, prompts.conversations or known)
-    models = vectors, similarity_model, fluency_model
+    corpus = known or [conversation for half in tested for conversation in half]
     evaluator = Evaluator(
-        known or _tested(prompts), *models, trained=bool(known), character=character
+        corpus, vectors, similarity_model, fluency_model, tested=tested, character=character
     )
-    return Measurement(
-        prompts, known, evaluator, list(map(evaluator.score, prompts.replies(decoding)))
-    )
+    scored = list(map(evaluator.score, prompts.replies(decoding)))
+    return Measurement(prompts, known, statistics, evaluator, scored)
 
 
 def known_conversations(
     systems: Sequence[System], train: Source | None, options: ReadOptions | None
 ) -> list[Conversation]:
-    """`train`, or else all that any of the systems trained on."""
+    """`train`, which may be a run, or else all that any of the systems trained on."""
     if train is None:
         return merge_corpora(system.training_conversations() for system in systems)
+    if isinstance(train, str | Path) and RunFolder(train).is_started:
+        return RunFolder(train).training_conversations()
     corpus = read_corpus(train, options, "train")
     corpus.announce()
     return corpus.conversations
 
 
-def _tested(prompts: PromptSet) -> list[Conversation]:
-    return prompts.conversations or [
-        alternating([*spoken(prompt.messages)[-1:], reference.content])
-        for prompt, reference, _ in prompts.queries
+def _halves(prompts: PromptSet) -> list[list[Conversation]]:
+    """The test's conversations with even numbers, and those with odd ones."""
+    numbered = list(enumerate(prompts.conversations)) or [
+        (number or 0, alternating([*spoken(prompt.messages)[-1:], reference.content]))
+        for prompt, reference, number in prompts.queries
     ]
+    return [[each for number, each in numbered if number % 2 == parity] for parity in (0, 1)]
 
 
 def _character(

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wellspoken.data import Conversation, ReadOptions, Source, read_corpus
-from wellspoken.data.system_text import opened_by, read_system_text, with_system_text
+from wellspoken.data.system_text import read_system_text, with_system_text
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding
-from wellspoken.generation.queries import check_selection, queries_of, select
+from wellspoken.generation.queries import check_selection, queries_of, select, with_system
 from wellspoken.generation.reply import Query, Reply
 from wellspoken.generation.systems import Location, ServerOptions, System, find_system, kind_of
 from wellspoken.generation.systems.model import ChatModel
@@ -57,7 +57,7 @@ def gather_prompts(
     files = [each for each in found.values() if isinstance(each, StoredReplies)]
     conversations: list[Conversation] = []
     if data is None:
-        queries = [_opened(reply.query, text) for reply in files[0].replies]
+        queries = [with_system(reply.query, text) for reply in _fullest(files).replies]
     else:
         corpus = read_corpus(data, read_options, "test")
         corpus.announce()
@@ -91,9 +91,12 @@ def _check_all_are_files(locations: Sequence[Location]) -> None:
         raise InputError(f"{name} needs prompts to answer. Add --data.")
 
 
-def _opened(query: Query, text: str | None) -> Query:
-    messages = opened_by(text, query.prompt.messages) if text else query.prompt.messages
-    return query._replace(prompt=query.prompt._replace(messages=messages))
+def _fullest(files: Sequence[StoredReplies]) -> StoredReplies:
+    """The first, unless one as long has more of the prompts: bare texts lack the tools' results."""
+    alike = (file for file in files if len(file.replies) == len(files[0].replies))
+    return max(
+        alike, key=lambda file: sum(m.role == "tool" for r in file.replies for m in r.messages)
+    )
 
 
 def _without_calls_that_a_file_lacks(

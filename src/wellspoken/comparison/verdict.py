@@ -1,72 +1,77 @@
-"""A comparison in plain words. A gap counts only if its interval leaves out zero."""
+"""A comparison in plain words: who won, and which faults came or went."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
-from wellspoken.evaluation import Comparison, Scores
+from wellspoken.comparison.preference import FaultChange, Preference
+from wellspoken.comparison.word_counts import listed
+from wellspoken.evaluation.judge import SERIOUS_FAULTS
 
-# For each metric: whether more is better, and what to call a gain and a loss.
+WRONG_CALL = "wrong_call"
+
+_HEADLINES = {"better": "Better", "mixed": "Mixed", "worse": "Worse", "same": "Cannot tell"}
+_FEW_DECIDED = 50
+
+# For each fault: what a reply with it does, and what to try.
 _WORDS = {
-    "dist_2": (True, "more varied", "less varied"),
-    "similarity": (True, "nearer people's in meaning", "further from people's in meaning"),
-    "chrf": (True, "nearer people's in wording", "further from people's in wording"),
-    "repeats": (False, "less repetitive", "more repetitive"),
-    "echo": (False, "less given to echoing the context", "more given to echoing the context"),
-    "in_character": (True, "more often in character", "less often in character"),
+    "invented": (
+        "invent a detail",
+        "Lower --strength or train with --objective mle, and keep the facts that a reply needs in "
+        "system text or tool results.",
+    ),
+    "leaked": (
+        "leak another conversation's detail",
+        "Remove personal details from the training data, and train for fewer epochs.",
+    ),
+    "loops": ("loop", "Train on more data, or reply with --no-repeat-ngram 3."),
+    "parrots": ("parrot the conversation", "Train on more data, or at a lower --learning-rate."),
+    "wrong_speaker": (
+        "speak as the other person",
+        "Check with `wellspoken inspect` that only one side trains, and choose it with --reply-as.",
+    ),
+    "ignores": ("ignore the last message", "Train on more data, or start from a larger model."),
+    "empty": (
+        "are empty",
+        "Check what trains with `wellspoken inspect DATA --model M`, and a server's own log.",
+    ),
+    "cut_off": ("are cut off", "Raise --max-new-tokens."),
+    WRONG_CALL: ("call the wrong tool, or call it wrongly", "Train on more chats with tool calls."),
 }
-_FEW_PROMPTS = 100
-_NEAR_HUMAN = 0.3
 
 
-def direction(metric: str, gap: Comparison) -> int:
-    """1 for a gain, -1 for a loss; 0 within noise, or where neither way is better."""
-    return _shift(gap) * (1 if _WORDS[metric][0] else -1) if metric in _WORDS else 0
-
-
-def verdict(gaps: Mapping[str, Comparison], human: Scores) -> dict[str, Any]:
-    ways = {metric: direction(metric, gaps[metric]) for metric in _WORDS if metric in gaps}
-    gains = [_WORDS[metric][1] for metric, way in ways.items() if way > 0]
-    losses = [_WORDS[metric][2] for metric, way in ways.items() if way < 0]
-    warnings = _bought_with(gaps, human) if ways["dist_2"] > 0 else []
-    if gains and not (losses or warnings):
-        outcome, text = "better", f"Better. Its replies are {_listed(gains)}."
-    elif gains:
-        but = f", but {_listed(losses)}" if losses else ""
-        outcome, text = "mixed", f"Mixed. Its replies are {_listed(gains)}{but}."
-    elif losses:
-        outcome, text = "worse", f"Worse. Its replies are {_listed(losses)}."
+def verdict(preference: Preference, changes: Sequence[FaultChange]) -> dict[str, Any]:
+    """`outcome` is better, mixed, worse or, where it cannot tell, same."""
+    rose, fell = ([each for each in changes if each.direction == way] for way in (1, -1))
+    serious = [each for each in rose if each.name in (*SERIOUS_FAULTS, WRONG_CALL)]
+    if not serious:
+        outcome = ("same", "better", "worse")[preference.direction]
     else:
-        outcome, text = "same", "No clear difference in variety, agreement or repetition."
-    if (human["replies"] or 0) < _FEW_PROMPTS:
-        text += f" With only {human['replies']} prompts, just large gaps show."
-    return {"outcome": outcome, "text": text, "warnings": warnings}
-
-
-def _bought_with(gaps: Mapping[str, Comparison], human: Scores) -> list[str]:
-    """The cheap ways to variety."""
-
-    def overshoots(metric: str, way: int = 1) -> bool:
-        """Whether it moved this way, and well past the human replies."""
-        if metric not in gaps or (level := human[metric]) is None:
-            return False
-        past = way * (gaps[metric].system - level) > _NEAR_HUMAN * level
-        return past and _shift(gaps[metric]) == way
-
-    strays = _shift(gaps["similarity"]) < 0
-    unlikely = overshoots("perplexity") or overshoots("informativeness")
-    signs = {
-        "nonsense: the replies moved away from people's in meaning": strays,
-        "nonsense: the wording is far less likely than people's": unlikely,
-        "parroting: the replies copy their context more than people do": overshoots("echo"),
-        "length: the replies run much longer than people's": overshoots("length"),
-        "length: the replies are much shorter than people's": overshoots("length", -1),
+        has_merit = preference.direction > 0 or (preference.direction == 0 and bool(fell))
+        outcome = "mixed" if has_merit else "worse"
+    sentences = [f"{_HEADLINES[outcome]}.", *_tally(preference)]
+    if serious:
+        sentences.append(f"More of its replies {listed([_counted(each) for each in serious])}.")
+    advice = [_WORDS[each.name][1] for each in rose if each.name in _WORDS]
+    if outcome == "same" and 0 < preference.wins + preference.losses < _FEW_DECIDED:
+        advice.append("So few decided pairs show only a large gap. Compare on more conversations.")
+    return {
+        "outcome": outcome,
+        "text": " ".join(sentences),
+        "better": {each.name: f"Fewer replies {_counted(each)}." for each in fell},
+        "worse": {each.name: f"More replies {_counted(each)}." for each in rose},
+        "advice": advice,
     }
-    return [f"The variety may be bought with {sign}." for sign, shows in signs.items() if shows]
 
 
-def _shift(gap: Comparison) -> int:
-    return (gap.difference.low > 0) - (gap.difference.high < 0)
+def _tally(preference: Preference) -> list[str]:
+    counts = f"It won {preference.wins:,}, lost {preference.losses:,} and tied {preference.ties:,}"
+    if preference.win_rate is not None:
+        interval = f"95% interval {preference.low:.0%} to {preference.high:.0%}"
+        counts += f": {preference.win_rate:.0%} of the decided pairs ({interval})"
+    unread = f"The judge's answers to {preference.unreadable:,} pairs could not be read."
+    return [f"{counts}.", *([unread] if preference.unreadable else [])]
 
 
-def _listed(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+def _counted(change: FaultChange) -> str:
+    what = _WORDS[change.name][0] if change.name in _WORDS else f"have the fault {change.name}"
+    return f"{what} ({change.system:,} of {change.total:,}, against {change.baseline:,})"

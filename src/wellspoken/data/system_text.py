@@ -14,7 +14,7 @@ from wellspoken.terminal import note
 _LOOKS_LIKE_A_FILE = re.compile(r"\S+\.(txt|md|prompt)", re.IGNORECASE)
 
 
-def read_system_text(given: str | Path | None) -> str | None:
+def read_system_text(given: str | Path | None, flag: str = "--system") -> str | None:
     """The text of the file that `given` names, or else `given` itself. None if it is blank."""
     if given is None:
         return None
@@ -23,11 +23,11 @@ def read_system_text(given: str | Path | None) -> str | None:
     if isinstance(given, Path) or os.path.isfile(path):  # noqa: PTH113
         text = "\n".join(line.text for line in text_lines(Path(path))).strip()
         if not text:
-            raise InputError(f"{given} is empty. Write the system text in it.")
-        note(f"Read the system text from {given}.")
+            raise InputError(f"{given} is empty. Write the text for {flag} in it.")
+        note(f"Read the text for {flag} from {given}.")
         return text
     if _LOOKS_LIKE_A_FILE.fullmatch(given):
-        raise InputError(f"{given}: no such file. Give --system a text, or a file that exists.")
+        raise InputError(f"{given}: no such file. Give {flag} a text, or a file that exists.")
     return given.strip() or None
 
 

@@ -5,19 +5,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wellspoken.attributes import DEFAULT_VECTORS, Scorers, load_vectors, words
+from wellspoken.attributes import DEFAULT_VECTORS, load_vectors, words
 from wellspoken.attributes.text import content_words
 from wellspoken.attributes.vectors import cosines
-from wellspoken.data.conversation import Conversation, Exchange
+from wellspoken.data.conversation import Conversation
 from wellspoken.errors import InputError
 from wellspoken.evaluation import agreement
+from wellspoken.evaluation.corpus_statistics import CorpusStatistics, CrossFittedStatistics
 from wellspoken.evaluation.counts import Measure, mean
 from wellspoken.evaluation.ngrams import tokens
 from wellspoken.evaluation.overlap import pair_key, pair_keys
 from wellspoken.evaluation.repetition import echo, repeats
 from wellspoken.evaluation.scored import ScoredReplies, Scores
 from wellspoken.evaluation.tool_use import tool_measures
-from wellspoken.evaluation.variety import Commonest, Distinct, Entropy, adjusted_distinct
+from wellspoken.evaluation.variety import Commonest, Distinct, adjusted_distinct
 from wellspoken.generation.reply import Reply, spoken_replies
 from wellspoken.terminal import track
 
@@ -31,7 +32,8 @@ DEFAULT_SIMILARITY_MODEL = "sentence-transformers/all-MiniLM-L12-v2"
 class Evaluator:
     """Fit once, then score any number of systems.
 
-    With `trained=False` the conversations give statistics only, and no pair counts as seen.
+    With `tested`, the two halves of `CrossFittedStatistics`, the conversations are not training
+    data but the test's own, and no pair counts as seen.
     """
 
     def __init__(
@@ -41,7 +43,7 @@ class Evaluator:
         similarity_model: str = DEFAULT_SIMILARITY_MODEL,
         fluency_model: str | None = None,
         *,
-        trained: bool = True,
+        tested: Sequence[Sequence[Conversation]] = (),
         character: "Character | None" = None,
     ) -> None:
         self._character = character
@@ -51,13 +53,16 @@ class Evaluator:
 
             self._fluency = Fluency(fluency_model)
         self._similarity_vectors = load_vectors(similarity_model)
-        self._scorers = Scorers.fit(train_conversations, None, vectors)
+        self._statistics = (
+            CrossFittedStatistics(tested, vectors)
+            if tested and all(tested)
+            else CorpusStatistics(train_conversations, vectors)
+        )
 
         utterances = [
             turn.content for chat in train_conversations for turn in chat.turns if turn.is_spoken
         ]
         self._similarity_statistics = self._similarity_vectors.gather(utterances)
-        self._entropies = {order: Entropy(utterances, order) for order in (1, 2)}
         self._vocabulary_size = len(
             {
                 token
@@ -67,7 +72,7 @@ class Evaluator:
         )
         self._seen_pairs = set(
             pair_keys(track(train_conversations, "Indexing pairs", "chats"), with_calls=True)
-            if trained
+            if not tested
             else []
         )
         self._last_human: ScoredReplies | None = None
@@ -117,16 +122,14 @@ class Evaluator:
 
     def _without_reference(self, replies: Sequence[Reply]) -> dict[str, Measure]:
         texts = [reply.reply for reply in replies]
-        attributes = self._scorers.score([Exchange(r.context, r.reply) for r in replies])
+        against_corpus = self._statistics.score(replies)
         measures: dict[str, Measure] = {
             "dist_1": Distinct(texts, 1),
             "dist_2": Distinct(texts, 2),
             "adjusted_distinct": adjusted_distinct(texts, self._vocabulary_size),
             "length": mean(len(words(text)) for text in texts),
             "commonest": Commonest(texts),
-            "ent_1": self._entropies[1].measure(texts),
-            "ent_2": self._entropies[2].measure(texts),
-            **dict(zip(self._scorers.names, map(mean, attributes.T), strict=True)),
+            **dict(zip(self._statistics.names, map(mean, against_corpus.T), strict=True)),
             "repeats": repeats(replies),
             "echo": echo(replies, words),
             "content_echo": echo(replies, content_words),

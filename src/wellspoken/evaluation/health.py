@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from wellspoken.data.reading import excerpt
+from wellspoken.evaluation.judge import is_looping
 from wellspoken.evaluation.overlap import wording
-from wellspoken.evaluation.repetition import is_looping
 from wellspoken.generation.reply import Reply, spoken_replies
 
 # By how large a share of the replies each must pass the people's own rate.

@@ -24,6 +24,24 @@ _LABELS = {
     "tool_arguments": "Right tool and arguments %",
     "needless_calls": "Needless tool call %",
 }
+MEANINGS = {
+    "dist_2": "Of the word pairs in all replies, how many are different. Higher is more varied.",
+    "commonest": "How many replies are the one that is given most often.",
+    "similarity": "How near a reply's meaning is to the person's, from 0 (unrelated) to 1.",
+    "chrf": "How much wording a reply shares with the person's, from 0 to 100.",
+    "repeats": "How many replies use a meaningful word twice.",
+    "echo": "How much of a reply is copied from earlier in its conversation.",
+    "length": "The mean number of words in a reply.",
+    "specificity": "How rare a reply's words are, from 0 (the commonest) to 1.",
+    "repetitiveness": "The share of a reply's meaningful words that it has already used.",
+    "relatedness": "How near a reply's meaning is to the message that it answers, from 0 to 1.",
+    "informativeness": "How hard a reply's words are to guess, in bits. Nonsense scores high too.",
+    "perplexity": "How unlikely a language model finds the wording. Broken text scores high.",
+    "in_character": "How many replies the persona model takes for the intended speaker's.",
+    "tool_name": "Where the person called a tool, how often the same one was called.",
+    "tool_arguments": "The same, with the same arguments too.",
+    "needless_calls": "Where the person called no tool, how often one was called.",
+}
 _FRACTIONS = {"similarity", "specificity", "repetitiveness", "relatedness"}
 
 
@@ -32,7 +50,7 @@ def is_metric(name: str) -> bool:
 
 
 def label(metric: str) -> str:
-    return _LABELS.get(metric, metric.capitalize())
+    return _LABELS.get(metric, metric.replace("_", " ").capitalize())
 
 
 def figure(metric: str, value: float | None, signed: bool = False) -> str:

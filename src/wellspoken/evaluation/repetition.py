@@ -1,23 +1,12 @@
 """Metrics of replies that repeat themselves or their context."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import cache
 
-from wellspoken.attributes.text import content_words, words
+from wellspoken.attributes.text import content_words
 from wellspoken.evaluation.counts import MetricCounts, mean, ratio
-from wellspoken.evaluation.ngrams import Ngram, ngrams, tokens
+from wellspoken.evaluation.ngrams import Ngram, ngrams
 from wellspoken.generation.reply import Reply
-
-_SENTENCE_END = re.compile(r"[.!?\n。！？]")
-
-
-def is_looping(text: str) -> bool:
-    """Whether it says a sentence twice, or over a third of its trigrams are copies."""
-    sentences = [tuple(said) for part in _SENTENCE_END.split(text) if len(said := words(part)) > 2]
-    trigrams = ngrams(tokens(text), 3)
-    copies = len(trigrams) - len(set(trigrams))
-    return len(set(sentences)) < len(sentences) or (copies > 2 and 3 * copies > len(trigrams))
 
 
 def repeats(replies: Sequence[Reply]) -> MetricCounts:

@@ -18,13 +18,18 @@ def tool_measures(replies: Sequence[Reply]) -> dict[str, Measure]:
         return {}
     due = np.array([bool(reply.reference_tool_calls) for reply in replies])
     names = [_names(r.tool_calls) == _names(r.reference_tool_calls) for r in replies]
-    whole = [_calls(r.tool_calls) == _calls(r.reference_tool_calls) for r in replies]
+    whole = list(map(calls_rightly, replies))
     return {
         "tool_prompts": MetricCounts(due[:, None].astype(float), lambda sums: sums[0]),
         "tool_name": _per_cent(names, among=due),
         "tool_arguments": _per_cent(whole, among=due),
         "needless_calls": _per_cent([bool(reply.tool_calls) for reply in replies], among=~due),
     }
+
+
+def calls_rightly(reply: Reply) -> bool:
+    """Whether it makes just the calls that the person did, which may be none."""
+    return _calls(reply.tool_calls) == _calls(reply.reference_tool_calls)
 
 
 def _per_cent(holds: Sequence[bool], among: np.ndarray) -> MetricCounts:

@@ -76,9 +76,6 @@ class Entropy:
             self._counts.update(ngrams(spaced_tokens(utterance), order))
         self._total = self._counts.total()
 
-    def measure(self, replies: Sequence[str]) -> MetricCounts:
-        return mean(map(self._bits, replies))
-
-    def _bits(self, reply: str) -> float:
+    def bits(self, reply: str) -> float:
         counts = [self._counts[gram] for gram in ngrams(spaced_tokens(reply), self._order)]
         return fmean([log2(self._total / count) if count else 0.0 for count in counts] or [0.0])

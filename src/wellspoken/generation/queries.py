@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from wellspoken.data import Conversation, Message
+from wellspoken.data.system_text import opened_by
 from wellspoken.errors import InputError
 from wellspoken.generation.reply import Query
 from wellspoken.terminal import note
@@ -17,6 +18,12 @@ def queries_of(conversations: Sequence[Conversation]) -> list[Query]:
         for number, conversation in enumerate(conversations)
         for pair in conversation.pairs(with_calls=True)
     ]
+
+
+def with_system(query: Query, text: str | None) -> Query:
+    """The query as `--system TEXT` makes it."""
+    messages = opened_by(text, query.prompt.messages) if text else query.prompt.messages
+    return query._replace(prompt=query.prompt._replace(messages=messages))
 
 
 def check_selection(limit: int | None, sample: int | None) -> None:

@@ -12,7 +12,7 @@ from wellspoken.evaluation.health import health_warnings
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.queries import queries_of, spread_order
 from wellspoken.generation.replies_file import read_replies, write_replies
-from wellspoken.generation.reply import Completion, Reply
+from wellspoken.generation.reply import Completion, Query, Reply
 from wellspoken.generation.run_decoder import RunDecoder
 from wellspoken.generation.sampler import Sampler
 from wellspoken.models.renderer import Renderer
@@ -24,7 +24,8 @@ FINAL = "final"
 
 _SHARE_OF_TIME = 0.1  # Validations may use half of it, and the exported model the rest.
 _GRACE_SECONDS = 1.0  # So that the shortest runs have replies too.
-_FEWEST, _FEWEST_AT_THE_END, _MOST = 4, 12, 64
+_FEWEST, _FEWEST_AT_THE_END, _MOST = 4, 8, 64
+_MOST_TOKENS = 48  # The longest reply decides the time, and a loop shows well before this.
 
 
 class TimeBudget:
@@ -35,11 +36,15 @@ class TimeBudget:
         self.spent = 0.0
         self.seconds_per_prompt: float | None = None
 
+    @property
+    def elapsed(self) -> float:
+        return self.clock() - self.started
+
     def affordable(self, share: float, grace: float = 0.0) -> int | None:
         """How many fit within `share` of the time so far; None before any were timed."""
         if self.seconds_per_prompt is None:
             return None
-        left = share * (self.clock() - self.started) + grace - self.spent
+        left = share * self.elapsed + grace - self.spent
         return int(left / self.seconds_per_prompt)
 
     def spend(self, since: float, prompts: int) -> None:
@@ -60,9 +65,13 @@ class SampleWriter:
         budget: TimeBudget,
     ) -> None:
         self.folder, self.renderer, self.budget = folder, renderer, budget
-        self.decoding = Decoding(max_new_tokens=max_new_tokens)
+        self.decoding = Decoding(max_new_tokens=min(max_new_tokens, _MOST_TOKENS))
         queries = queries_of(valid)
-        self.queries = [queries[row] for row in spread_order(queries)[:_MOST]]
+        distinct: dict[str, Query] = {}  # Many conversations open with the same prompt.
+        for row in spread_order(queries):
+            if len(distinct) < _MOST:
+                distinct.setdefault(repr(queries[row].prompt), queries[row])
+        self.queries = list(distinct.values())
 
     def callback(self, stage: str, learner: Learner) -> TrainerCallback:
         return _OnValidation(lambda step: self.write_during(f"{stage}-{step}", learner))
@@ -89,13 +98,14 @@ class SampleWriter:
             count = max(self.budget.affordable(_SHARE_OF_TIME) or 0, _FEWEST_AT_THE_END)
             try:
                 decoder = RunDecoder(self.folder.path, "float32")
-                self._write(FINAL, count, lambda prompts: decoder.complete(prompts, Decoding()))
+                self._write(FINAL, count, lambda prompts: decoder.complete(prompts, self.decoding))
             except torch.OutOfMemoryError:
                 note("The exported model does not fit one device, so its replies were not checked.")
                 return
         for warning in health_warnings(read_replies(file)):
             note(f"Warning: {warning}")
-        note(f"Its replies to validation prompts are in {file}.")
+        seconds = f"{self.budget.spent:.1f} of {self.budget.elapsed:.1f} seconds"
+        note(f"Its replies to validation prompts are in {file.parent} (written in {seconds}).")
 
     def _write(
         self, name: str, count: int, complete: Callable[[list[Prompt]], list[Completion]]

@@ -57,6 +57,11 @@ class System(ABC):
         """A short name for tables."""
         return Path(self.location).name or self.location
 
+    @property
+    def identity(self) -> str:
+        """Differs whenever its replies may, as far as we can tell. For the keys of a cache."""
+        return self.location
+
     def training_conversations(self) -> list[Conversation]:
         """What it is known to have been trained on."""
         return []

@@ -31,6 +31,12 @@ class ChatModel(System):
     def handles(cls, location: str) -> bool:
         return True
 
+    @property
+    def identity(self) -> str:
+        location = model_location(self.location)
+        files = sorted(Path(location).glob("*"))
+        return f"{location} {[file.stat().st_mtime_ns for file in files]}"
+
     def open(self) -> None:
         self._opened = self._decoder()
 

@@ -65,6 +65,10 @@ class Server(System):
     def name(self) -> str:
         return self._name
 
+    @property
+    def identity(self) -> str:
+        return f"{self.location} {self.model}"
+
     @cached_property
     def model(self) -> str:
         """The one that was named, or else the only one that the server has."""
