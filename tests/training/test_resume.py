@@ -17,20 +17,29 @@ from torch.testing import assert_close
 import wellspoken
 from wellspoken import InputError, TrainingStopped
 
-# Trains, and sends itself SIGKILL as it is about to touch a file whose path matches.
+# Trains, and sends itself SIGKILL as it is about to touch a file whose path matches. For several
+# such moments it forks once for each, which spares importing everything again.
 KILLED = """
 import json, os, re, signal, sys
-import wellspoken
+from wellspoken import train
 
-out, fatal, options = json.loads(sys.argv[1])
+out, moments, options = json.loads(sys.argv[1])
 
-def watch(event, arguments):
-    if event in ("open", "os.rename", "os.rmdir") and re.search(fatal, str(arguments[0])):
-        os.kill(os.getpid(), signal.SIGKILL)
+def train_until(fatal):
+    def watch(event, arguments):
+        if event in ("open", "os.rename", "os.rmdir") and re.search(fatal, str(arguments[0])):
+            os.kill(os.getpid(), signal.SIGKILL)
 
-if fatal:
-    sys.addaudithook(watch)
-wellspoken.train(out=out, resume=True, **options)
+    if fatal:
+        sys.addaudithook(watch)
+    train(out=out, resume=True, **options)
+
+for moment in moments[:-1]:
+    if not os.fork():
+        train_until(moment)
+        os._exit(0)
+    assert os.waitstatus_to_exitcode(os.wait()[1]) == -signal.SIGKILL, moment
+train_until(moments[-1])
 """
 TWO_PROCESSES = ["-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
 
@@ -43,10 +52,10 @@ def weights(run):
 def launch(toy_files, tmp_path):
     (tmp_path / "killed.py").write_text(KILLED)
 
-    def launch(name, fatal, family, launcher=(), **options):
+    def launch(name, moments, family, launcher=(), **options):
         options |= {"data": str(toy_files.data), "model": toy_files.model(family)}
         options |= {"vectors": str(toy_files.vectors), "precision": "float32"}
-        given = json.dumps([str(tmp_path / name), fatal, options])
+        given = json.dumps([str(tmp_path / name), moments, options])
         return subprocess.run([sys.executable, *launcher, tmp_path / "killed.py", given]).returncode
 
     return launch
@@ -63,8 +72,7 @@ def test_kill_9_in_any_part_of_a_run(toy_files, tmp_path, launch):
         r"deeprl/checkpoint-2/whole",  # at the very end of a save
         r"model\.\w+\.partial/README",  # in the middle of the export
     ]
-    for moment in moments:
-        assert launch("broken", moment, "transformer", **options) == -signal.SIGKILL
+    assert launch("broken", moments, "transformer", **options) == -signal.SIGKILL
 
     resumed = toy_files.train(tmp_path / "broken", "transformer", resume=True, **options)
     unbroken = toy_files.train(tmp_path / "unbroken", "transformer", **options)
@@ -74,10 +82,10 @@ def test_kill_9_in_any_part_of_a_run(toy_files, tmp_path, launch):
 def test_two_processes_resume_mid_epoch(tmp_path, launch):
     options = {"objective": "attribute", "max_steps": 10, "save_steps": 3, "batch_size": 3}
     options |= {"launcher": TWO_PROCESSES, "family": "transformer", "accumulation": 2}
-    assert launch("broken", r"checkpoint-9/trainer_state\.json", **options) != 0
+    assert launch("broken", [r"checkpoint-9/trainer_state\.json"], **options) != 0
     assert not (tmp_path / "broken/model").exists()
 
-    assert launch("broken", "", **options) == launch("unbroken", "", **options) == 0
+    assert launch("broken", [""], **options) == launch("unbroken", [""], **options) == 0
     assert_close(weights(tmp_path / "broken"), weights(tmp_path / "unbroken"), atol=0, rtol=0)
 
 
