@@ -3,13 +3,14 @@
 import csv
 import json
 import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pytest
 import toy
 
 from wellspoken.generation.reply import Reply
-from wellspoken.studies.results import fleiss_kappa, sign_test
+from wellspoken.studies.results import fleiss_kappa, results, sign_test
 from wellspoken.studies.study import CRITERIA, Study
 
 
@@ -88,5 +89,73 @@ def test_a_file_that_is_not_this_study_is_refused_and_left_alone(wellspoken, stu
         code, _, err = wellspoken(*arguments)
         assert code == 2 and message in err
     assert (tmp_path / "thesis.txt").read_text() == "mine " * 99
-    sqlite3.connect(study.path).execute("PRAGMA user_version = 2")
+    sqlite3.connect(study.path).execute("PRAGMA user_version = 3")
     assert "Upgrade wellspoken" in wellspoken("votes", study.path)[2]
+
+
+def test_two_outputs_cannot_share_a_file(wellspoken, study, tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path)
+    (tmp_path / "kept").write_text("mine")
+    (tmp_path / "twin").hardlink_to(tmp_path / "kept")
+    for pairs, table in [("x", "x"), ("x", "link/x"), ("kept", "twin")]:
+        flags = "--pairs", tmp_path / pairs, "--csv", tmp_path / table
+        code, _, err = wellspoken("votes", study.path, *flags)
+        assert code == 2 and "that --pairs writes. Give --csv another name" in err
+    assert not (tmp_path / "x").exists() and (tmp_path / "kept").read_text() == "mine"
+
+
+def test_the_table_says_whose_wins_it_counts_and_why_there_is_no_kappa(wellspoken, study):
+    vote(study, "one", [None])
+    shown = wellspoken("votes", study.path)[1]
+    assert "A win is a vote for ours, and a loss a vote for @plain." in shown
+    assert "one judge" in shown and "all tied" in shown
+
+    vote(study, "two", [None])
+    shown = wellspoken("votes", study.path)[1]
+    assert "all agree" in shown and "one judge" not in shown and " - " not in shown
+
+
+def test_identical_replies_tie_as_a_judge_passes_them_and_are_no_agreement(make_study):
+    study = make_study(6, identical=[0, 2, 4, 5])
+    vote(study, "one", ["bright"])
+    assert study.judged("one") == {0, 1, 2}
+
+    vote(study, "one", ["bright"])
+    vote(study, "two", ["bright", "bright"])
+
+    found = results(study)
+    assert study.next_ballot("one") is None and found["judges"] == {"one": 6, "two": 6}
+    assert found["identical"] == 4 and found["criteria"]["fluency"]["tie"] == pytest.approx(400 / 6)
+    assert found["no_kappa"]["fluency"] == "all agree"
+
+
+def test_a_file_of_version_1_takes_further_votes(wellspoken, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "old.db")) as database:
+        database.executescript(
+            """
+            CREATE TABLE study (baseline TEXT, system TEXT, seed INTEGER);
+            CREATE TABLE pairs (pair INTEGER PRIMARY KEY, context TEXT, baseline TEXT, system TEXT);
+            CREATE TABLE votes (
+                judge TEXT, pair INTEGER, criterion TEXT, outcome INTEGER,
+                time TEXT DEFAULT CURRENT_TIMESTAMP, PRIMARY KEY (judge, pair, criterion)
+            );
+            PRAGMA user_version = 1;
+            INSERT INTO study VALUES ('plain', 'ours', 0);
+            INSERT INTO pairs VALUES
+                (0, '["Hi."]', 'same', 'same'), (1, '["Hi.", "So?"]', 'old', 'new');
+            """
+        )
+        rows = [(name,) for name in CRITERIA]
+        database.executemany("INSERT INTO votes VALUES ('one', 0, ?, -1, '2026-01-01')", rows)
+        database.commit()
+    study = Study(tmp_path / "old.db")
+
+    vote(study, "one", ["new"])
+
+    found = json.loads(wellspoken("votes", study.path, "--json", "--pairs", tmp_path / "out")[1])
+    assert [(row["win"], row["loss"]) for row in found["criteria"].values()] == [(50, 50)] * 4
+    assert json.loads((tmp_path / "out").read_text()) == {
+        "prompt": toy.messages("Hi.", "So?", first="assistant"),
+        "chosen": [{"role": "assistant", "content": "new"}],
+        "rejected": [{"role": "assistant", "content": "old"}],
+    }

@@ -11,7 +11,7 @@ from wellspoken.cli.app import app
 from wellspoken.cli.data_options import with_read_options
 from wellspoken.cli.decoding_options import with_decoding
 from wellspoken.cli.process import tune_for_models
-from wellspoken.cli.prompt_options import with_server_options
+from wellspoken.cli.prompt_options import SystemOption, with_server_options
 from wellspoken.cli.scoring_options import JsonOption, TrainOption, VectorsOption
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding
@@ -41,6 +41,11 @@ def playground(
         str | None, typer.Option("--data", metavar="DATA", help="With --judge: the prompts.")
     ] = None,
     sample: Annotated[int, typer.Option(metavar="N", min=1, help="How many to judge.")] = 100,
+    limit: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="With --judge: sample from the first N prompts."),
+    ] = None,
+    system: SystemOption = None,
     train: TrainOption = None,
     vectors: VectorsOption = None,
     host: Annotated[str, typer.Option(help="Who can reach the page.")] = "127.0.0.1",
@@ -53,28 +58,34 @@ def playground(
     read_options: "ReadOptions",
 ) -> None:
     """Chat with several models side by side in the browser, or have people judge two blind."""
-    if not find_spec("gradio"):
+    if not (find_spec("starlette") and find_spec("uvicorn")):
         raise InputError("The playground is an extra. Run: pip install 'wellspoken[playground]'")
-    if data and not judge:
-        raise InputError("--data gives the prompts to judge. Add --judge FILE for the votes.")
+    if (data or limit) and not judge:
+        flag = "--data" if data else "--limit"
+        raise InputError(f"{flag} gives the prompts to judge. Add --judge FILE for the votes.")
+    from wellspoken.generation.systems import kind_of
+    from wellspoken.generation.systems.model import ChatModel
     from wellspoken.playground.server import serve
 
-    tune_for_models()
+    runs = runs or []
+    if not (judge and judge.exists()) and ChatModel in map(kind_of, runs):
+        tune_for_models()
     if judge:
-        from wellspoken.playground.judging import judging_page
-        from wellspoken.studies.sampling import open_study
+        from wellspoken.playground.judging_page import judging_page
+        from wellspoken.studies.opening import open_study
 
-        page = judging_page(
-            open_study(judge, runs or [], data, sample, decoding, read_options, server)
+        study = open_study(
+            judge, runs, data, sample, decoding, read_options, server, limit=limit, system=system
         )
+        page = judging_page(study)
     else:
-        from wellspoken.attributes import DEFAULT_VECTORS
-        from wellspoken.playground.chat import Playground
+        from wellspoken.data.system_text import read_system_text
+        from wellspoken.playground.chat import open_chat
+        from wellspoken.playground.chat_page import chat_page
 
-        vectors = vectors or DEFAULT_VECTORS
-        page = Playground(
-            runs or [], decoding, vectors, persona, train, read_options, server
-        ).page()
+        text = read_system_text(system)
+        chat = open_chat(runs, decoding, vectors, persona, train, read_options, server)
+        page = chat_page(chat, text)
     serve(page, host, port)
 
 
@@ -88,16 +99,16 @@ def votes(
     as_json: JsonOption = False,
 ) -> None:
     """Count the judges' votes: win, loss, tie, their agreement, and a sign test."""
-    from wellspoken.cli.tables import show, votes_table
+    from wellspoken.cli.tables import show
+    from wellspoken.cli.votes_table import votes_table
     from wellspoken.data import write_json_lines
-    from wellspoken.data.files import check_writable
     from wellspoken.studies.exports import preference_pairs, write_table
     from wellspoken.studies.results import results
     from wellspoken.studies.study import Study
 
     study = Study(file)
-    for output in filter(None, (pairs, csv)):
-        check_writable(output, file)
+    _check_outputs({"--pairs": pairs, "--csv": csv}, [study.path])
+    found = results(study)
     if pairs:
         decided = list(preference_pairs(study))
         write_json_lines(decided, pairs)
@@ -105,6 +116,22 @@ def votes(
     if csv:
         write_table(study, csv)
     if as_json:
-        print(json.dumps(results(study), indent=2))
+        print(json.dumps(found, indent=2))
     else:
-        show(votes_table(results(study)))
+        show(votes_table(found))
+
+
+def _check_outputs(outputs: dict[str, Path | None], inputs: list[Path]) -> None:
+    """Refuse an output that would overwrite an input or another output, under any spelling."""
+    from wellspoken.data.files import check_writable
+
+    taken = dict.fromkeys(inputs, "being read")
+    for flag, path in outputs.items():
+        if path is None:
+            continue
+        check_writable(path)
+        for other, use in taken.items():
+            both_exist = path.exists() and other.exists()
+            if path.samefile(other) if both_exist else path.resolve() == other.resolve():
+                raise InputError(f"{path} is the file {use}. Give {flag} another name.")
+        taken[path] = f"that {flag} writes"

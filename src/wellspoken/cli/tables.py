@@ -1,7 +1,6 @@
 """Results as tables for a terminal."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from rich import box
 from rich.console import Console, Group, RenderableType
@@ -63,16 +62,3 @@ def _part(title: str, systems: Mapping[str, Mapping[str, float | None]], prefix:
         values.append(first.get(f"human_{prefix}{metric}"))
         table.add_row(label(metric), *(figure(metric, value) for value in values))
     return table
-
-
-def votes_table(found: Mapping[str, Any]) -> RenderableType:
-    if not found["judges"]:
-        return literal("Nobody has voted yet.")
-    headers = ["", "Win %", "Loss %", "Tie %", "Fleiss' kappa", "Sign test, p"]
-    table = new_table(f"{found['system']} against {found['baseline']}", headers=headers)
-    formats = {"win": ".1f", "loss": ".1f", "tie": ".1f", "kappa": ".2f", "p": ".2g"}
-    for criterion, row in found["criteria"].items():
-        cells = ("-" if row[key] is None else format(row[key], f) for key, f in formats.items())
-        table.add_row(criterion.capitalize(), *cells)
-    judges = ", ".join(f"{name} {count}" for name, count in found["judges"].items())
-    return Group(table, literal(f"Pairs judged, of {found['pairs']}: {judges}"))

@@ -1,1 +1,1 @@
-"""Pages for the browser, on Gradio."""
+"""Pages for the browser: a chat with several models, and blind judging."""

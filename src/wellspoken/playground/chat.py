@@ -1,122 +1,105 @@
-"""Chat with several models side by side."""
+"""Several models that answer the same chat, each as quickly as it can."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import zip_longest
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from secrets import randbits
 from typing import Any
 
-import gradio as gr
+import anyio
+from anyio.to_thread import run_sync
 
-from wellspoken import sample
-from wellspoken.attributes import Scorers
+from wellspoken.attributes import DEFAULT_VECTORS
 from wellspoken.comparison.measuring import known_conversations
-from wellspoken.data import Exchange, ReadOptions, Source, read_corpus
+from wellspoken.data import Message, Prompt, ReadOptions, Source
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding
-from wellspoken.generation.systems import ServerOptions, load, names_of
-from wellspoken.personas.personas import Personas
-from wellspoken.playground.server import new_page, parts, refusal
-from wellspoken.terminal import note
+from wellspoken.generation.reply import Completion, Query, Reply
+from wellspoken.generation.systems import ServerOptions, System, load, names_of
+from wellspoken.generation.systems.server import Server
+from wellspoken.playground.event_stream import Emit
+from wellspoken.playground.history import Turn, bounded, messages_for
+from wellspoken.playground.marks import Marker
+
+_SHORTENED = "The model could not hold the whole chat, so the oldest text was left out."
+_CUT_OFF = "The reply was cut off at the length limit, which --max-new-tokens sets."
+_NO_GUIDANCE = "A server takes no guidance, so this reply is without it."
 
 
-@dataclass
-class Talk:
-    """One model's side of the page. `notes` has what stands under a message, by its position."""
+class Chat:
+    """Keeps no conversation: the browser does, so one outlives the server."""
 
-    messages: list[dict[str, str]] = field(default_factory=list)
-    notes: dict[int, list[str]] = field(default_factory=dict)
+    def __init__(self, models: Sequence[System], decoding: Decoding, marker: Marker) -> None:
+        self.models, self.names = models, names_of(models)
+        self.decoding, self.marker = decoding, marker
+        self._in_use = [anyio.Lock() for _ in models]
+        # Local models take turns token by token, as at once they would fight for the cores.
+        self._cores = anyio.CapacityLimiter(1)
 
-
-class Playground:
-    def __init__(
-        self,
-        runs: Sequence[str],
-        decoding: Decoding,
-        vectors: str,
-        persona: Path | None = None,
-        train: Source | None = None,
-        read_options: ReadOptions | None = None,
-        server: ServerOptions | None = None,
+    async def answer(
+        self, system: str, turns: Sequence[Turn], decoding: Decoding, emit: Emit
     ) -> None:
-        if not runs:
-            raise InputError("Name a run or a model to chat with.")
-        self.personas = None if persona is None else Personas(persona)
-        self.models = [load(run, server=server) for run in runs]
-        self.names, self.decoding = names_of(self.models), decoding
-        known = known_conversations(self.models, train, read_options)
-        if not known:
-            note("Attribute scores rest on the bundled sample. For your own data, add --train.")
-        self.scorers = Scorers.fit(known or read_corpus(sample.TRAIN).conversations, None, vectors)
+        """Each event has a `model`'s number, and what has changed about its reply."""
 
-    def page(self) -> gr.Blocks:
-        with new_page("wellspoken playground") as page:
-            talks = gr.State([Talk() for _ in self.models])
-            with gr.Row():
-                columns = []
-                for shown in self._shown(talks.value):
-                    with gr.Column(min_width=260):
-                        columns.append(gr.HTML(shown, padding=False))
-            message = gr.Textbox("", label="Your message", submit_btn="Send", autofocus=True)
-            with gr.Accordion("Settings", open=False):
-                system = gr.Textbox("", label="System text")
-                temperature = gr.Slider(0, 2, self.decoding.temperature, label="Temperature")
-                guidance = gr.Slider(0, 3, self.decoding.guidance, label="Guidance")
-            inputs = [talks, message, system, temperature, guidance]
-            outputs = [talks, message, *columns]
-            message.submit(self._answer, inputs, outputs, show_progress="hidden")
-            gr.Button("Start afresh").click(self._afresh, None, outputs)
-        return page
+        async def answer_with(number: int) -> None:
+            async def tell(changes: Any) -> None:
+                await emit({"model": number, **changes})
 
-    def _afresh(self) -> list[Any]:
-        talks = [Talk() for _ in self.models]
-        return [talks, "", *self._shown(talks)]
+            if self._in_use[number].locked():
+                await tell({"state": "waiting"})
+            async with self._in_use[number]:
+                try:
+                    chat = messages_for(number, turns)
+                    await self._reply(self.models[number], system, chat, decoding, tell)
+                except InputError as error:
+                    await tell({"state": "failed", "error": str(error)})
 
-    def _answer(
-        self, earlier: list[Talk], text: str, system: str, temperature: float, guidance: float
-    ) -> Iterator[list[Any]]:
-        if not text.strip():
-            yield [earlier, "", *self._shown(earlier)]
-            return
-        asked = {"role": "user", "content": text.strip()}
-        opening = [{"role": "system", "content": system}] if system.strip() else []
-        talks = [Talk([*talk.messages, asked], dict(talk.notes)) for talk in earlier]
-        try:
-            decoding = replace(
-                self.decoding, temperature=temperature, guidance=guidance, seed=randbits(31)
-            )
-            streams = [
-                model.stream(opening + talk.messages, decoding)
-                for model, talk in zip(self.models, talks, strict=True)
-            ]
-            replies = [{"role": "assistant", "content": ""} for _ in talks]
-            for talk, reply in zip(talks, replies, strict=True):
-                talk.messages.append(reply)
-            yield [earlier, "", *self._shown(talks)]
-            for texts in zip_longest(*streams):
-                for reply, so_far in zip(replies, texts, strict=True):
-                    reply["content"] = reply["content"] if so_far is None else so_far
-                yield [earlier, gr.skip(), *self._shown(talks)]
-        except InputError as error:
-            yield [earlier, text, *self._shown(earlier)]
-            raise refusal(error) from error
-        for talk in talks:
-            talk.notes[len(talk.messages) - 1] = self._notes(talk)
-        yield [talks, gr.skip(), *self._shown(talks)]
+        async with anyio.create_task_group() as tasks:
+            for number in range(len(self.models)):
+                tasks.start_soon(answer_with, number)
 
-    def _notes(self, talk: Talk) -> list[str]:
-        *context, reply = (message["content"] for message in talk.messages)
-        scores = self.scorers.score([Exchange(tuple(context), reply)])[0]
-        notes = [f"{name} {s:.2f}" for name, s in zip(self.scorers.names, scores, strict=True)]
-        said = [message["content"] for message in talk.messages[1::2] if message["content"]]
-        if self.personas and said:
-            label, probability = next(iter(self.personas.identify(said)["labels"].items()))
-            notes.append(f"so far sounds like {label} ({probability:.0%})")
-        return notes
+    async def _reply(
+        self, model: System, system: str, chat: list[Message], decoding: Decoding, tell: Emit
+    ) -> None:
+        messages, notes = bounded(system, chat)
+        is_remote = isinstance(model, Server)
+        if is_remote and decoding.guidance:
+            decoding, notes = replace(decoding, guidance=0), [*notes, _NO_GUIDANCE]
+        await tell({"state": "writing", "notes": notes})
+        last = Completion(Message("assistant", ""))
+        growing = model.complete_gradually(Prompt(messages), decoding)
+        with ExitStack() as ending:
+            if close := getattr(growing, "close", None):
+                ending.callback(close)
+            limiter = None if is_remote else self._cores
+            while step := await run_sync(lambda: next(growing, None), limiter=limiter):
+                if step.shortened and _SHORTENED not in notes:
+                    notes.append(_SHORTENED)
+                last = step
+                await tell({"text": step.text, "notes": notes})
+        await tell({"state": "marking", "notes": notes + [_CUT_OFF] * bool(last.cut_off)})
+        reply = Reply.of(Query(Prompt(messages), Message("assistant", "")), last)
+        said = [each.content for each in (*chat, last.message) if each.role == "assistant"]
+        marks = await run_sync(self.marker.marks, reply, said, limiter=self._cores)
+        await tell({"state": "done", **marks})
 
-    def _shown(self, talks: Sequence[Talk]) -> list[str]:
-        return [
-            str(parts.conversation(name, talk.messages, talk.notes))
-            for name, talk in zip(self.names, talks, strict=True)
-        ]
+
+def open_chat(
+    runs: Sequence[str],
+    decoding: Decoding,
+    vectors: str | None = None,
+    persona: Path | None = None,
+    train: Source | None = None,
+    read_options: ReadOptions | None = None,
+    server: ServerOptions | None = None,
+) -> Chat:
+    if not runs:
+        raise InputError("Name a run or a model to chat with.")
+    personas = None
+    if persona is not None:
+        from wellspoken.personas.personas import Personas  # Imports torch.
+
+        personas = Personas(persona)
+    models = [load(run, server=server) for run in runs]
+    known = known_conversations(models, train, read_options)
+    return Chat(models, decoding, Marker(known, vectors or DEFAULT_VECTORS, personas))

@@ -1,74 +1,68 @@
-"""Serving a page that talks to nothing but its own server."""
+"""Serving a page on a port."""
 
 import signal
-from html import escape
-from importlib.resources import files
-from typing import Any
+import socket
+from contextlib import suppress
+from ipaddress import ip_address
 
-import gradio as gr
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from starlette.datastructures import MutableHeaders
-from starlette.middleware import Middleware
+import uvicorn
 
 from wellspoken.errors import InputError
+from wellspoken.playground.guard import Guard
+from wellspoken.playground.page import Page
 from wellspoken.terminal import note
 
-# Gradio's page names outside hosts for scripts and fonts. It works without them.
-_POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
-
-_TEMPLATES = Environment(
-    loader=PackageLoader("wellspoken.playground", "."), autoescape=True, undefined=StrictUndefined
-)
-
-# Users' text reaches the page only through these macros, and never through Markdown.
-parts: Any = _TEMPLATES.get_template("parts.html").module
+_USUAL_PORTS = range(7860, 7960)
 
 
-def new_page(title: str) -> gr.Blocks:
-    return gr.Blocks(title=title, analytics_enabled=False)
+class PageServer(uvicorn.Server):
+    """Takes its port at once, so `address` can be opened as soon as it is known."""
 
-
-def refusal(error: InputError) -> gr.Error:
-    return gr.Error(escape(str(error)), title="Not yet", print_exception=False)
-
-
-def serve(page: gr.Blocks, host: str, port: int | None) -> None:
-    """Print the address, and serve until interrupted."""
-    theme = gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"])
-    try:
-        _, address, _ = page.launch(
-            server_name=host,
-            server_port=port,
-            share=False,
-            ssr_mode=False,
-            mcp_server=False,
-            enable_monitoring=False,
-            prevent_thread_lock=True,
-            quiet=True,
-            footer_links=[],
-            theme=theme.set(block_info_text_color="*neutral_600"),
-            css=files("wellspoken.playground").joinpath("parts.css").read_text(encoding="utf-8"),
-            app_kwargs={"middleware": [Middleware(_with_policy)]},
+    def __init__(self, page: Page, host: str, port: int | None) -> None:
+        self._listener = _listen(host, port)
+        bound, number, *_ = self._listener.getsockname()
+        self.is_private = ip_address(bound).is_loopback
+        name = "localhost" if ip_address(bound).is_unspecified else host
+        self.address = f"http://[{name}]:{number}/" if ":" in name else f"http://{name}:{number}/"
+        hosts = {host.lower(), "localhost", "127.0.0.1", "::1"} if self.is_private else None
+        super().__init__(
+            uvicorn.Config(
+                Guard(page.app(), page.identity, hosts),
+                lifespan="off",
+                ws="none",
+                log_config=None,
+                access_log=False,
+            )
         )
-    except OSError as error:
-        place = f"{host}:{port}" if port else host
-        raise InputError(f"Cannot serve on {place}. Choose another --port or --host.") from error
-    if host not in _LOOPBACK:
+
+    def serve_until_stopped(self) -> None:
+        self.run([self._listener])
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # To a reply under way this is a visitor who left, so it stops and is not waited for.
+        for connection in list(self.server_state.connections):
+            connection.transport.close()
+        await super().shutdown(sockets)
+
+
+def serve(page: Page, host: str, port: int | None) -> None:
+    """Print the address, and serve until interrupted."""
+    server = PageServer(page, host, port)
+    if not server.is_private:
         note("There is no password: anyone who can reach this address can use the page.")
     note("Open this address; Ctrl-C stops the server.")
-    print(address, flush=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    page.block_thread()
+    with suppress(KeyboardInterrupt):
+        print(server.address, flush=True)
+        server.serve_until_stopped()
 
 
-def _with_policy(app: Any) -> Any:
-    async def guarded(scope: Any, receive: Any, send: Any) -> None:
-        async def send_with_policy(message: Any) -> None:
-            if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).append("Content-Security-Policy", _POLICY)
-            await send(message)
-
-        await app(scope, receive, send_with_policy)
-
-    return guarded
+def _listen(host: str, port: int | None) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for number in _USUAL_PORTS if port is None else [port]:
+        try:
+            return socket.create_server((host, number), family=family)
+        except OSError as error:
+            cause = (error.strerror or "").partition(" (")[0]
+    place = f"{host}:{port}" if port else host
+    raise InputError(f"Cannot serve on {place}: {cause}. Choose another --port or --host.")

@@ -18,23 +18,23 @@ def preference_pairs(study: Study) -> Iterator[dict[str, Any]]:
     margins: Counter[int] = Counter()
     for vote in study.votes():
         margins[vote.pair] += vote.outcome
-    for number, (context, baseline, system) in enumerate(study.pairs):
-        if margins[number] and baseline != system:
-            chosen, rejected = (system, baseline) if margins[number] > 0 else (baseline, system)
-            roles = [("assistant", "user")[back % 2] for back in range(len(context), 0, -1)]
+    for number, pair in enumerate(study.pairs):
+        if margins[number] and not pair.is_identical:
+            rejected, chosen = pair if margins[number] > 0 else reversed(pair)
             yield {
-                "prompt": [{"role": r, "content": t} for r, t in zip(roles, context, strict=True)],
-                "chosen": [{"role": "assistant", "content": chosen}],
-                "rejected": [{"role": "assistant", "content": rejected}],
+                "prompt": [message.as_dict() for message in chosen.messages],
+                "chosen": [chosen.completion.message.as_dict()],
+                "rejected": [rejected.completion.message.as_dict()],
+                **({"tools": list(chosen.tools)} if chosen.tools else {}),
             }
 
 
 def write_table(study: Study, path: Path) -> None:
     rows = [["judge", "pair", "criterion", "winner", "context", study.baseline, study.system]]
-    for judge, number, criterion, outcome in study.votes():
-        context, *replies = study.pairs[number]
-        winner = ("tie", study.system, study.baseline)[outcome]
-        rows.append([judge, str(number + 1), criterion, winner, "\n".join(context), *replies])
+    for judge, number, criterion, outcome, _ in study.votes():
+        pair, winner = study.pairs[number], ("tie", study.system, study.baseline)[outcome]
+        context = "\n".join(pair.baseline.context)
+        rows.append([judge, str(number + 1), criterion, winner, context, *pair.texts])
     text = StringIO()
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(_inert, row) for row in rows)
     with replacing(path) as file:

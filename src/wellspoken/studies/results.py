@@ -1,32 +1,49 @@
 """What the votes add up to."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from scipy.stats import binomtest
 
-from wellspoken.studies.study import CRITERIA, Study
+from wellspoken.studies.study import CRITERIA, Study, Vote
+
+# Why there is no kappa.
+ALL_AGREE, ONE_JUDGE = "all agree", "one judge"
 
 
 def results(study: Study) -> dict[str, Any]:
     """Win, loss and tie are the system's, in per cent of the votes."""
-    votes, criteria = study.votes(), {}
+    votes, criteria, no_kappa = study.votes(), {}, {}
     for criterion in CRITERIA if votes else ():
-        counts = np.zeros((len(study.pairs), 3), int)  # losses, ties and wins
-        for vote in (vote for vote in votes if vote.criterion == criterion):
-            counts[vote.pair, vote.outcome + 1] += 1
+        given = [vote for vote in votes if vote.criterion == criterion]
+        counts = _counts(given, len(study.pairs))
+        # Ties that nobody was asked for would pass for agreement.
+        cast = _counts([vote for vote in given if vote.time], len(study.pairs))
         loss, tie, win = (100 * counts.sum(0) / counts.sum()).tolist()
         criteria[criterion] = {"win": win, "loss": loss, "tie": tie}
-        criteria[criterion] |= {"kappa": fleiss_kappa(counts), "p": sign_test(counts)}
+        criteria[criterion] |= {"kappa": fleiss_kappa(cast), "p": sign_test(counts)}
+        if criteria[criterion]["kappa"] is None:
+            no_kappa[criterion] = ALL_AGREE if (cast.sum(1) > 1).any() else ONE_JUDGE
     judged = {(vote.judge, vote.pair) for vote in votes}
     return {
         "system": study.system,
         "baseline": study.baseline,
         "pairs": len(study.pairs),
+        "identical": len(study.pairs) - len(study.asked),
         "judges": dict(Counter(judge for judge, _ in sorted(judged))),
         "criteria": criteria,
+        "no_kappa": no_kappa,
     }
+
+
+def _counts(votes: Iterable[Vote], pairs: int) -> np.ndarray:
+    """Each pair's losses, ties and wins."""
+    counts = np.zeros((pairs, 3), int)
+    for vote in votes:
+        counts[vote.pair, vote.outcome + 1] += 1
+    return counts
 
 
 def fleiss_kappa(counts: np.ndarray) -> float | None:

@@ -1,48 +1,54 @@
-"""Starting a study, or going on with one."""
+"""Which prompts a new study puts to its judges."""
 
 import random
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from wellspoken.comparison.prompt_set import gather_prompts
+from wellspoken.comparison.prompt_set import PromptSet, gather_prompts
 from wellspoken.data import ReadOptions, Source
-from wellspoken.data.files import check_writable
 from wellspoken.errors import InputError
-from wellspoken.generation.decoding_options import Decoding
-from wellspoken.generation.systems import ServerOptions, names_of
-from wellspoken.studies.study import Study
+from wellspoken.generation.queries import spread_order
+from wellspoken.generation.systems import Location, ServerOptions, kind_of
+from wellspoken.generation.systems.stored import StoredReplies
 from wellspoken.terminal import note
 
 
-def open_study(
-    path: Path,
+def sample_prompts(
     systems: Sequence[str],
     data: Source | None,
     size: int,
-    decoding: Decoding,
-    read_options: ReadOptions | None,
+    seed: int,
+    *,
+    limit: int | None = None,
+    system: str | None = None,
+    read_options: ReadOptions | None = None,
     server: ServerOptions | None = None,
-) -> Study:
-    """The study in `path`. A new one samples `size` prompts with the decoding's seed."""
-    if path.exists():
-        study = Study(path)
-        names = [Path(name).name for name in (study.baseline, study.system)]
-        if systems and [Path(system).name for system in systems] != names:
-            raise InputError(
-                f"{path} compares {study.baseline} with {study.system}. Leave out the runs to go "
-                "on with it, or give --judge a new file."
-            )
-        note(f"Going on with the {len(study.pairs):,} pairs stored in {path}; none is made anew.")
-        return study
-    if len(systems) != 2:
-        raise InputError("A new study takes two runs, models or replies files; baseline first.")
-    check_writable(path)
-    prompts = gather_prompts(systems, data, read_options=read_options, server=server)
-    count = len(prompts.queries)
-    chosen = random.Random(decoding.seed).sample(prompts.queries, min(size, count))
-    note(f"Sampled {len(chosen):,} of {count:,} prompts for judging.")
-    replies = replace(prompts, queries=chosen).replies(decoding)
-    study = Study.create(path, names_of(prompts.systems), replies, decoding.seed)
-    prompts.finish()
-    return study
+) -> PromptSet:
+    """`size` prompts that a person answered in words: one of each conversation, then a second..."""
+    found: list[Location] = [
+        StoredReplies(each) if kind_of(each) is StoredReplies else each for each in systems
+    ]
+    # A file of `generate --sample` holds only the prompts that the same sample picks.
+    repeats_a_sample = limit is None and any(_is_sample(each, size) for each in found)
+    prompts = gather_prompts(
+        found,
+        data,
+        limit=limit,
+        sample=size if repeats_a_sample else None,
+        system=system,
+        read_options=read_options,
+        server=server,
+    )
+    queries = [query for query in prompts.queries if query.reference.is_spoken]
+    if not queries:
+        raise InputError("Every prompt is answered by a tool call alone. Give data with replies.")
+    random.Random(seed).shuffle(queries)
+    chosen = [queries[row] for row in spread_order(queries)[:size]]
+    note(f"Sampled {len(chosen):,} of {len(queries):,} prompts for judging.")
+    return replace(prompts, queries=chosen)
+
+
+def _is_sample(system: Location, size: int) -> bool:
+    if not isinstance(system, StoredReplies):
+        return False
+    return len({reply.conversation for reply in system.replies}) == len(system.replies) <= size

@@ -1,18 +1,17 @@
-"""The pairs to judge and the votes on them, in one SQLite file that several judges can share."""
+"""The pairs to judge, and the votes on them."""
 
 import json
 import random
-import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-from wellspoken.atomic import atomic_write
+from wellspoken.data import Message
 from wellspoken.errors import InputError
 from wellspoken.generation.reply import Reply
-
-FORMAT_VERSION = 1
+from wellspoken.studies.matchup import Matchup
+from wellspoken.studies.storage import Contents, read_contents, transaction, write_contents
 
 CRITERIA = {
     "coherence": "follows from what was just said",
@@ -22,21 +21,7 @@ CRITERIA = {
 }
 LEFT, TIE, RIGHT = "A", "Tie", "B"
 
-_SCHEMA = f"""
-CREATE TABLE study (baseline TEXT, system TEXT, seed INTEGER);
-CREATE TABLE pairs (pair INTEGER PRIMARY KEY, context TEXT, baseline TEXT, system TEXT);
-CREATE TABLE votes (
-    judge TEXT, pair INTEGER, criterion TEXT, outcome INTEGER, time TEXT DEFAULT CURRENT_TIMESTAMP,
-    PRIMARY KEY (judge, pair, criterion)
-);
-PRAGMA user_version = {FORMAT_VERSION};
-"""
-
-
-class Pair(NamedTuple):
-    context: list[str]
-    baseline: str
-    system: str
+_SIGNS = {LEFT: 1, TIE: 0, RIGHT: -1}
 
 
 class Vote(NamedTuple):
@@ -44,16 +29,17 @@ class Vote(NamedTuple):
     pair: int
     criterion: str
     outcome: int  # 1 if the system won, -1 if the baseline did, 0 for a tie
+    time: str | None  # In UTC. None for a tie of identical replies, which nobody was asked for.
 
 
 class Ballot(NamedTuple):
     """All that a judge is shown."""
 
     pair: int
-    context: list[str]
+    messages: list[Message]
     left: str
     right: str
-    done: int
+    choices: dict[str, str]  # This judge's earlier vote, by criterion.
 
 
 class Study:
@@ -61,82 +47,91 @@ class Study:
         self.path = Path(path).expanduser()
         if not self.path.is_file():
             raise InputError(f"{path}: no such file of judgments. `playground --judge` makes one.")
-        with _opened(self.path) as database:
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has format version {version}, and this wellspoken reads up to "
-                    f"{FORMAT_VERSION}. Upgrade wellspoken."
-                )
-            self.baseline, self.system, self.seed = next(database.execute("SELECT * FROM study"))
-            rows = database.execute("SELECT context, baseline, system FROM pairs ORDER BY pair")
-            self.pairs = [Pair(json.loads(context), *replies) for context, *replies in rows]
+        self.baseline, self.system, self.seed, self.origin, self.pairs = read_contents(self.path)
+        # The pairs that are put to judges, by number.
+        self.asked = [number for number, pair in enumerate(self.pairs) if not pair.is_identical]
+        self.identity = _identity(self.seed, self.pairs)
 
     @classmethod
     def create(
-        cls, path: Path, names: Sequence[str], replies: Sequence[Sequence[Reply]], seed: int
+        cls,
+        path: Path,
+        names: Sequence[str],
+        replies: Sequence[Sequence[Reply]],
+        seed: int,
+        origin: Mapping[str, Any] | None = None,
     ) -> Self:
         """`names` and `replies` hold the baseline's, then the system's."""
-        pairs = [
-            (number, json.dumps(theirs.context), theirs.reply, ours.reply)
-            for number, (theirs, ours) in enumerate(zip(*replies, strict=True))
-        ]
-        with atomic_write(path) as draft, _opened(draft) as database:
-            database.executescript(_SCHEMA)
-            database.execute("INSERT INTO study VALUES (?, ?, ?)", [*names, seed])
-            database.executemany("INSERT INTO pairs VALUES (?, ?, ?, ?)", pairs)
+        baseline, system = names
+        pairs = [Matchup(*both) for both in zip(*replies, strict=True)]
+        write_contents(path, Contents(baseline, system, seed, origin or {}, pairs))
         return cls(path)
 
-    def votes(self) -> list[Vote]:
-        with _opened(self.path) as database:
-            rows = database.execute("SELECT judge, pair, criterion, outcome FROM votes")
+    def votes(self, judge: str | None = None) -> list[Vote]:
+        """Everyone's, or one judge's."""
+        query = "SELECT judge, pair, criterion, outcome, time FROM votes"
+        with transaction(self.path) as database:
+            if judge is None:
+                return sorted(map(Vote._make, database.execute(query)))
+            rows = database.execute(f"{query} WHERE judge = ?", [_key(judge)])
             return sorted(map(Vote._make, rows))
 
-    def next_ballot(self, judge: str) -> Ballot | None:
-        done = {vote.pair for vote in self.votes() if vote.judge == _key(judge)}
-        number = next((n for n in range(len(self.pairs)) if n not in done), None)
-        if number is None:
+    def judged(self, judge: str) -> set[int]:
+        return {vote.pair for vote in self.votes(judge)}
+
+    def ballot(self, judge: str, pair: int) -> Ballot:
+        side, matchup = self._side(judge, pair), self.pairs[pair]
+        left, right = matchup.texts[::-side]
+        labels = {side * sign: label for label, sign in _SIGNS.items()}
+        choices = {v.criterion: labels[v.outcome] for v in self.votes(judge) if v.pair == pair}
+        return Ballot(pair, matchup.shown_messages, left, right, choices)
+
+    def next_ballot(self, judge: str, after: int = -1) -> Ballot | None:
+        """The next pair that the judge has not voted on; then those skipped; then None."""
+        judged = self.judged(judge)
+        waiting = [number for number in self.asked if number not in judged]
+        if not waiting:
             return None
-        context, *replies = self.pairs[number]
-        left, right = reversed(replies) if self._system_is_left(judge, number) else replies
-        return Ballot(number, context, left, right, len(done))
+        return self.ballot(judge, next((n for n in waiting if n > after), waiting[0]))
 
     def vote(self, judge: str, pair: int, choices: Mapping[str, str | None]) -> None:
         """On disk when this returns. A second vote on a pair replaces the first."""
-        signs = {LEFT: 1, TIE: 0, RIGHT: -1}
-        if missing := [name for name in CRITERIA if choices.get(name) not in signs]:
+        if missing := [name for name in CRITERIA if choices.get(name) not in _SIGNS]:
             raise InputError(f"Choose {LEFT}, {TIE} or {RIGHT} for {' and '.join(missing)}.")
-        if pair not in range(len(self.pairs)):
-            raise InputError("There is no such pair. Reload the page.")
-        side = 1 if self._system_is_left(judge, pair) else -1
-        rows = [(_key(judge), pair, name, side * signs[str(choices[name])]) for name in CRITERIA]
-        with _opened(self.path) as database:
+        side, key = self._side(judge, pair), _key(judge)
+        cast = [(key, pair, name, side * _SIGNS[str(choices[name])]) for name in CRITERIA]
+        ties = [(key, number, name) for number in self._tied_with(pair) for name in CRITERIA]
+        with transaction(self.path) as database:
             database.executemany(
-                "REPLACE INTO votes (judge, pair, criterion, outcome) VALUES (?, ?, ?, ?)", rows
+                "REPLACE INTO votes (judge, pair, criterion, outcome) VALUES (?, ?, ?, ?)", cast
             )
+            database.executemany("INSERT OR IGNORE INTO votes VALUES (?, ?, ?, 0, NULL)", ties)
 
-    def _system_is_left(self, judge: str, pair: int) -> bool:
-        """For half of each judge's pairs, so that a liking for one side cancels out."""
-        count = len(self.pairs)
-        return (
-            random.Random(f"{self.seed} {_key(judge)}").sample(range(count), count)[pair] % 2 == 1
-        )
+    def _tied_with(self, pair: int) -> list[int]:
+        """The identical pairs next to this one.
+
+        They tie as a judge passes them, so that one who stops early adds only a fair share of ties.
+        """
+        start = 0 if pair == self.asked[0] else pair
+        end = next((number for number in self.asked if number > pair), len(self.pairs))
+        return [number for number in range(start, end) if number != pair]
+
+    def _side(self, judge: str, pair: int) -> int:
+        """1 if the system is on the left, or else -1.
+
+        It is for half of each judge's pairs, so that a liking for one side cancels out.
+        """
+        if pair not in self.asked:
+            raise InputError("There is no such pair. Reload the page.")
+        count = len(self.asked)
+        places = random.Random(f"{self.seed} {_key(judge)}").sample(range(count), count)
+        return 1 if places[self.asked.index(pair)] % 2 else -1
 
 
-class StorageError(InputError):
-    """Its message names the file, which a judge must not see."""
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[sqlite3.Connection]:
-    try:
-        with closing(sqlite3.connect(path, timeout=60)) as database, database:
-            yield database
-    except sqlite3.DatabaseError as error:
-        raise StorageError(
-            f"Cannot use {path} for judgments ({error}). Name a new file in a writable folder, "
-            "or one that `playground --judge` made."
-        ) from error
+def _identity(seed: int, pairs: Sequence[Matchup]) -> str:
+    """Equal only where a ballot means the same. It holds no name, so a judge may see it."""
+    shown = [([each.as_dict() for each in pair.shown_messages], pair.texts) for pair in pairs]
+    return sha256(json.dumps([seed, shown]).encode()).hexdigest()[:16]
 
 
 def _key(judge: str) -> str:

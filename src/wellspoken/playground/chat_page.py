@@ -1,0 +1,46 @@
+"""The page on which several models are chatted with side by side."""
+
+import json
+from dataclasses import replace
+from functools import partial
+from hashlib import sha256
+from secrets import randbits
+
+from pydantic import BaseModel, Field
+from starlette.requests import Request
+from starlette.responses import Response
+
+from wellspoken.playground.chat import Chat
+from wellspoken.playground.event_stream import EventStream
+from wellspoken.playground.history import Turn
+from wellspoken.playground.page import Page
+
+
+class _Asking(BaseModel):
+    turns: list[Turn] = Field(min_length=1)
+    system: str
+    temperature: float
+    guidance: float
+
+
+def chat_page(chat: Chat, system: str | None = None) -> Page:
+    """`system` is the system text that the page starts with."""
+
+    async def reply(request: Request) -> Response:
+        asking = _Asking.model_validate_json(await request.body())
+        decoding = replace(
+            chat.decoding,
+            temperature=asking.temperature,
+            guidance=asking.guidance,
+            seed=randbits(31),
+        )
+        return EventStream(partial(chat.answer, asking.system.strip(), asking.turns, decoding))
+
+    identity = sha256(json.dumps(chat.names).encode()).hexdigest()[:16]
+    values = {
+        "names": chat.names,
+        "system": system or "",
+        "decoding": chat.decoding,
+        "marker": chat.marker,
+    }
+    return Page("chat.html", identity, values, {"reply": reply})

@@ -1,0 +1,80 @@
+"""What the chat page says about a reply, and what that means."""
+
+import inspect
+import random
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from wellspoken import sample
+from wellspoken.attributes import Scorers
+from wellspoken.data import Conversation, Exchange, read_corpus
+from wellspoken.data.conversation import pairs_of
+from wellspoken.generation.reply import Reply
+from wellspoken.terminal import note
+
+if TYPE_CHECKING:
+    from wellspoken.personas.personas import Personas
+
+_PEOPLES_REPLIES = 100
+_MEANINGS = {
+    "specificity": "How rare the words are, from 0 to 1. A stock phrase scores low.",
+    "repetitiveness": "The share of content words that are repeats, from 0 to 1. Lower is better.",
+    "relatedness": "How close in meaning the reply is to your message, up to 1. Off topic is low, "
+    "and parroting is high.",
+    "informativeness": "How hard the words are to predict, in bits a word. A stock phrase scores "
+    "low, and nonsense high.",
+}
+
+
+class Measure(NamedTuple):
+    """A score, with the quartiles of people's replies."""
+
+    name: str
+    meaning: str
+    low: float
+    median: float
+    high: float
+
+
+class Marker:
+    """`known` are the conversations that the models were trained on, if any are known."""
+
+    def __init__(
+        self, known: Sequence[Conversation], vectors: str, personas: "Personas | None" = None
+    ) -> None:
+        self.source = "the training data"
+        if not pairs_of(known):
+            note("Attribute scores rest on the bundled sample. For your own data, add --train.")
+            self.source, known = "the bundled sample", read_corpus(sample.TRAIN).conversations
+        self._scorers, self._personas = Scorers.fit(known, None, vectors), personas
+        pairs = pairs_of(known)
+        pairs = random.Random(0).sample(pairs, min(len(pairs), _PEOPLES_REPLIES))
+        peoples = self._scorers.score([pair.exchange for pair in pairs])
+        self.measures = [
+            Measure(name, _meaning(name, scorer), *np.percentile(column, [25, 50, 75]).tolist())
+            for (name, scorer), column in zip(self._scorers.scorers.items(), peoples.T, strict=True)
+        ]
+
+    def marks(self, reply: Reply, said: Sequence[str]) -> dict[str, Any]:
+        """`said` is all that the model has said in this chat, with `reply`."""
+        scores = self._scorers.score([Exchange(reply.context, reply.reply)])[0].tolist()
+        return {
+            "scores": [
+                {"name": measure.name, "value": score, "people": measure.median}
+                for measure, score in zip(self.measures, scores, strict=True)
+            ],
+            "persona": self._persona([text for text in said if text.strip()]),
+        }
+
+    def _persona(self, said: Sequence[str]) -> str | None:
+        if self._personas is None or not said:
+            return None
+        label, probability = next(iter(self._personas.identify(said)["labels"].items()))
+        return f"So far sounds like {label} ({probability:.0%})"
+
+
+def _meaning(name: str, scorer: object) -> str:
+    """A plug-in's attribute is explained by its docstring."""
+    return _MEANINGS.get(name) or inspect.cleandoc(scorer.__doc__ or "").partition("\n\n")[0]

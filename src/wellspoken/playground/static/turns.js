@@ -1,0 +1,55 @@
+// How a message and the replies to it look.
+
+import { byId, element } from "./dom.js";
+
+export const names = [...byId("models").children].map((item) => item.textContent);
+
+const BUSY = {
+  sent: "Sent",
+  waiting: "Sent. Waiting for another reply to finish",
+  writing: "Writing",
+  marking: "Scoring",
+};
+const LONGEST_SHOWN = 600;
+
+export const isBusy = (reply) => reply.state in BUSY;
+
+export function turnView(turn) {
+  const replies = element("div", { className: "replies" }, ...turn.replies.map(replyView));
+  return element("div", { className: "turn" }, messageView(turn.message), replies);
+}
+
+export function replyView(reply, model) {
+  const view = element(
+    "article",
+    { className: "reply", ariaLabel: `Reply of ${names[model]}`, ariaBusy: isBusy(reply) },
+    element("h2", {}, names[model]),
+    (reply.text || reply.state === "done") &&
+      element("p", { className: "said", dir: "auto" }, reply.text),
+    isBusy(reply) && element("p", { className: "busy" }, BUSY[reply.state]),
+    reply.state === "stopped" && element("p", { className: "note" }, "Stopped."),
+    reply.error && element("p", { className: "problem" }, reply.error),
+    ...(reply.notes ?? []).map((note) => element("p", { className: "note" }, note)),
+    reply.scores && scoresView(reply.scores),
+    reply.persona && element("p", { className: "persona" }, reply.persona),
+  );
+  view.dataset.state = reply.state;
+  return view;
+}
+
+function messageView(text) {
+  const said = element("p", { className: "said", dir: "auto" }, text);
+  if (text.length <= LONGEST_SHOWN) return element("div", { className: "bubble user" }, said);
+  const summary = `${text.slice(0, 80)}… (${text.length.toLocaleString("en")} characters)`;
+  return element("details", { className: "bubble user" }, element("summary", {}, summary), said);
+}
+
+function scoresView(scores) {
+  const header = (text, scope) => element("th", { scope }, text);
+  const cell = (number) => element("td", {}, number.toFixed(2));
+  const rows = scores.map(({ name, value, people }) =>
+    element("tr", {}, header(name, "row"), cell(value), cell(people)),
+  );
+  const columns = ["Score", "This", "People"].map((text) => header(text, "col"));
+  return element("table", { className: "scores" }, element("tr", {}, ...columns), ...rows);
+}

@@ -1,0 +1,123 @@
+"""Pages served from a thread of the test process, and a real browser to visit them."""
+
+from threading import Thread
+from urllib.parse import urlsplit
+
+import pytest
+import toy
+from playwright.sync_api import expect
+
+from wellspoken.generation.reply import Reply
+from wellspoken.playground.server import PageServer
+from wellspoken.studies.study import Study
+
+expect.set_options(timeout=12_000)
+
+# The controls that a finger would miss, and the texts below WCAG's contrast of 4.5 to 1.
+FLAWS = """() => {
+    const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(c => c / 255)
+        .map(c => c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4)
+        .reduce((sum, c, i) => sum + c * [0.2126, 0.7152, 0.0722][i], 0.05);
+    const ground = e => getComputedStyle(e).backgroundColor.startsWith("rgba")
+        ? ground(e.parentElement) : getComputedStyle(e).backgroundColor;
+    const flaws = [];
+    for (const e of document.querySelectorAll("body *")) {
+        if (!e.checkVisibility()) continue;
+        const {width, height, right} = e.getBoundingClientRect();
+        const isControl = e.matches("button, input, select, textarea, summary");
+        if (isControl && Math.min(width, height) < 44) flaws.push(`small: ${e.outerHTML}`);
+        if (right > innerWidth + 1) flaws.push(`too wide: ${e.outerHTML}`);
+        const ratio = light(getComputedStyle(e).color) / light(ground(e));
+        if (e.textContent && Math.max(ratio, 1 / ratio) < 4.5) flaws.push(`faint: ${e.outerHTML}`);
+    }
+    return flaws;
+}"""
+
+
+class Served:
+    def __init__(self, page, port):
+        self._server = PageServer(page, "127.0.0.1", port)
+        self._thread = Thread(target=self._server.serve_until_stopped, daemon=True)
+        self._thread.start()
+        self.address, self.identity = self._server.address, page.identity
+        self.port = urlsplit(self.address).port
+
+    def stop(self):
+        self._server.should_exit = True
+        self._thread.join(60)
+        assert not self._thread.is_alive()
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def serve(page, port=0):
+        servers.append(Served(page, port))
+        return servers[-1]
+
+    yield serve
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture(scope="session")
+def profile(browser):
+    """Tabs keep nothing in common, and a tab is quicker to open than a profile."""
+    return browser.new_context()
+
+
+@pytest.fixture
+def visit(profile):
+    """Open an address in a new tab. No script may fail, or ask another host for anything."""
+    tabs, mishaps = [], []
+
+    def note_if_foreign(request):
+        if urlsplit(request.url).hostname != "127.0.0.1":
+            mishaps.append(request.url)
+
+    def visit(address, phone=False):
+        tabs.append(tab := profile.new_page())
+        tab.on("pageerror", lambda error: mishaps.append(error))
+        tab.on("request", note_if_foreign)
+        tab.on("console", lambda line: "Security Policy" in line.text and mishaps.append(line.text))
+        tab.emulate_media(reduced_motion="reduce")
+        if phone:
+            tab.set_viewport_size({"width": 390, "height": 664})
+        tab.goto(address)
+        return tab
+
+    yield visit
+    for tab in tabs:
+        tab.close()
+    assert not mishaps
+
+
+@pytest.fixture
+def check_accessible():
+    """Every control has a name and can be hit, and every text can be read, by day and by night."""
+
+    def check(tab):
+        controls = {"button", "textbox", "slider", "radio", "radiogroup", "combobox", "dialog"}
+        tree = tab.context.new_cdp_session(tab).send("Accessibility.getFullAXTree")["nodes"]
+        found = [node for node in tree if node.get("role", {}).get("value") in controls]
+        assert found and all(node["name"]["value"].strip() for node in found)
+        for scheme in ("dark", "light"):
+            tab.emulate_media(color_scheme=scheme)
+            assert tab.evaluate(FLAWS) == []
+
+    return check
+
+
+@pytest.fixture
+def make_study(tmp_path):
+    """Pair n has the replies "dull n" and "bright n", or twice the first if n is in `identical`."""
+
+    def make(count=3, identical=(), context=("Hi.", "Hello.", toy.MARKUP), name="secret.db"):
+        texts = [
+            [f"dull {n}", f"{'dull' if n in identical else 'bright'} {n}"] for n in range(count)
+        ]
+        replies = [[Reply(context, "", both[side]) for both in texts] for side in (0, 1)]
+        return Study.create(tmp_path / name, ["secret-old", "secret-new"], replies, seed=0)
+
+    return make

@@ -1,0 +1,250 @@
+"""The chat, in a real browser."""
+
+from queue import Queue
+from threading import Event
+
+import pytest
+import toy
+from playwright.sync_api import expect
+
+from wellspoken.data import Message
+from wellspoken.errors import InputError
+from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.reply import Completion
+from wellspoken.generation.systems import System
+from wellspoken.playground.chat import Chat, open_chat
+from wellspoken.playground.chat_page import chat_page
+from wellspoken.playground.history import MOST_CHARACTERS
+from wellspoken.playground.marks import Marker
+
+
+class Scripted(System):
+    """Answers "ramble" without end until it is told to `conclude`, and all else at once."""
+
+    def __init__(self, name):
+        super().__init__(name)
+        self.asked, self.ended, self.conclude = [], Queue(), Event()
+        self.answer_text = toy.exchange("cat")[1]
+
+    @classmethod
+    def handles(cls, location):
+        return False
+
+    def complete(self, prompts, decoding):
+        return [Completion(Message("assistant", self.answer_text), False)]
+
+    def complete_gradually(self, prompt, decoding):
+        self.asked.append((prompt.messages, decoding))
+        message = prompt.messages[-1].content
+        if message == "fail":
+            raise InputError("No such luck.")
+        try:
+            while message == "ramble" and not self.conclude.wait(0.05):
+                yield Completion(Message("assistant", "on and on"))
+            yield from self.complete([prompt], decoding)
+        finally:
+            self.ended.put(message)
+
+
+@pytest.fixture(scope="module")
+def marker(toy_files):
+    return Marker(toy.conversations(toy_files.data), str(toy_files.vectors))
+
+
+@pytest.fixture
+def models():
+    return [Scripted("plain"), Scripted("shop")]
+
+
+@pytest.fixture
+def server(serve, models, marker):
+    return serve(chat_page(Chat(models, Decoding(), marker)))
+
+
+def button(tab, name):
+    return tab.get_by_role("button", name=name, exact=True)
+
+
+def send(tab, text):
+    tab.get_by_label("Your message").fill(text)
+    tab.get_by_label("Your message").press("Enter")
+
+
+def newest_are(tab, state):
+    expect(tab.locator(".turn").last.locator(f"[data-state={state}]")).to_have_count(2)
+
+
+def ramble(tab):
+    send(tab, "ramble")
+    expect(tab.locator(".turn").last.locator(".reply .said")).to_have_text(["on and on"] * 2)
+
+
+def work_ends(models):
+    assert [model.ended.get(timeout=60) for model in models] == ["ramble"] * 2
+
+
+def test_real_models_reply_side_by_side_and_each_cut_is_marked(
+    serve, visit, toy_run, toy_files, toy_personas, tmp_path
+):
+    (tmp_path / "<i>${1}").symlink_to(toy_files.model("gpt2"))
+    runs = [str(toy_run), str(tmp_path / "<i>${1}")]
+    chat = open_chat(runs, Decoding(max_new_tokens=12), str(toy_files.vectors), toy_personas)
+    tab = visit(serve(chat_page(chat)).address)
+    question, answer = toy.exchange("cat")
+
+    send(tab, question)
+
+    newest_are(tab, "done")
+    expect(tab.locator(".reply h2")).to_have_text(["toy", "<i>${1}"])
+    trained, untrained = tab.locator(".reply").all()
+    expect(trained.locator(".said")).to_have_text(answer)
+    expect(trained).to_contain_text("So far sounds like")
+    expect(trained.locator(".note")).to_have_count(0)
+    expect(untrained.locator(".note")).to_contain_text("cut off at the length limit")
+
+    send(tab, toy.MARKUP * 3)
+
+    newest_are(tab, "done")
+    expect(tab.locator(".user").last).to_have_text(toy.MARKUP * 3)
+    expect(tab.locator(".reply").nth(2)).to_contain_text("could not hold the whole chat")
+    assert tab.locator("main :is(img, b, i, strong)").count() == 0
+
+
+def test_starting_afresh_stops_the_reply_and_the_chat_stays_empty(server, visit, models):
+    tab = visit(server.address)
+    ramble(tab)
+
+    button(tab, "Start afresh").click()
+
+    work_ends(models)
+    expect(tab.locator(".turn")).to_have_count(0)
+    tab.reload()
+    send(tab, "hello")
+    newest_are(tab, "done")
+    expect(tab.locator(".user")).to_have_text(["hello"])
+    assert models[0].asked[-1][0] == (Message("user", "hello"),)
+
+
+def test_the_keyboard_alone_stops_and_retries_and_leaving_ends_the_work(server, visit, models):
+    tab = visit(server.address)
+    expect(tab.get_by_label("Your message")).to_be_focused()
+    tab.keyboard.type("ramble\n")
+    expect(tab.locator("[aria-busy=true] .said")).to_have_text(["on and on"] * 2)
+    expect(tab.locator(".busy")).to_have_text(["Writing"] * 2)
+
+    tab.keyboard.press("Tab")
+    expect(button(tab, "Stop")).to_be_focused()
+    tab.keyboard.press("Enter")
+    work_ends(models)
+    newest_are(tab, "stopped")
+
+    for leave in (tab.reload, tab.close):
+        expect(tab.get_by_label("Your message")).to_be_focused()
+        tab.keyboard.press("Tab")
+        expect(button(tab, "Retry")).to_be_focused()
+        tab.keyboard.press("Enter")
+        expect(tab.locator("[aria-busy=true] .said")).to_have_text(["on and on"] * 2)
+        leave()
+        work_ends(models)
+    assert [messages for messages, _ in models[0].asked] == [(Message("user", "ramble"),)] * 3
+
+
+def test_a_huge_message_is_cut_for_the_model_and_the_page_says_so(server, visit, models):
+    tab = visit(server.address)
+
+    send(tab, f"first {'word ' * 8398}last")
+
+    newest_are(tab, "done")
+    expect(tab.locator(".note").first).to_contain_text("cut from 42,000 to 8,000 characters")
+    ((message,), _) = models[0].asked[0]
+    assert len(message.content) <= MOST_CHARACTERS
+    assert message.content.startswith("first") and message.content.endswith("last")
+
+
+def test_a_second_tab_is_shown_waiting_and_keeps_its_draft(server, visit, models):
+    first, second = visit(server.address), visit(server.address)
+    ramble(first)
+
+    send(second, "hello")
+
+    expect(second.locator(".user")).to_have_text("hello")
+    expect(second.locator(".busy")).to_contain_text(["Sent. Waiting"] * 2)
+    assert second.locator(".reply .said").count() == 0
+    send(second, "my next thought")
+    expect(second.get_by_role("status")).to_contain_text("Not sent yet")
+    for model in models:
+        model.conclude.set()
+    newest_are(second, "done")
+    expect(second.get_by_label("Your message")).to_have_value("my next thought")
+
+
+def test_chat_settings_and_draft_outlast_a_reload_and_a_restart(serve, visit, models, marker):
+    server = serve(chat_page(Chat(models, Decoding(), marker), "Be brief."))
+    tab = visit(server.address)
+    button(tab, "Settings").click()
+    expect(tab.get_by_label("System text")).to_have_value("Be brief.")
+    tab.get_by_label("System text").fill("Be kind.")
+    tab.get_by_label("Temperature").fill("0.5")
+    tab.keyboard.press("Escape")
+    send(tab, "one")
+    newest_are(tab, "done")
+
+    server.stop()
+    send(tab, "two")
+    expect(tab.locator(".problem").first).to_contain_text("cannot be reached")
+    tab.get_by_label("Your message").fill("three")
+    serve(chat_page(Chat(models, Decoding(), marker)), server.port)
+    tab.reload()
+    button(tab, "Retry").click()
+
+    newest_are(tab, "done")
+    expect(tab.get_by_label("Your message")).to_have_value("three")
+    messages, decoding = models[0].asked[-1]
+    assert [each.content for each in messages] == ["Be kind.", "one", models[0].answer_text, "two"]
+    assert decoding.temperature == 0.5
+
+
+def test_a_models_refusal_is_shown_and_the_chat_goes_on(server, visit, models):
+    tab = visit(server.address)
+    send(tab, "fail")
+    expect(tab.locator(".problem")).to_have_text(["No such luck."] * 2)
+
+    send(tab, "please")
+
+    newest_are(tab, "done")
+    assert models[0].asked[-1][0] == (Message("user", "fail\n\nplease"),)
+
+
+def test_scores_and_settings_are_explained_beside_peoples(server, visit, marker, check_accessible):
+    tab = visit(server.address, phone=True)
+    send(tab, "hello")
+    newest_are(tab, "done")
+    for measure in marker.measures:
+        row = tab.get_by_role("row", name=measure.name).first
+        expect(row.get_by_role("cell").last).to_have_text(f"{measure.median:.2f}")
+
+    button(tab, "About the scores").click()
+    guide = tab.get_by_role("dialog", name="About the scores")
+    for words in ("the training data", "How rare the words are", "middle half of people's replies"):
+        expect(guide).to_contain_text(words)
+    assert all(measure.meaning for measure in marker.measures)
+    check_accessible(tab)
+    button(tab, "Close").click()
+    button(tab, "Settings").click()
+    for name, words in (("Temperature", "left to chance"), ("Guidance", "would fit any chat")):
+        described_by = tab.get_by_role("slider", name=name).get_attribute("aria-describedby")
+        expect(tab.locator(f"#{described_by}")).to_contain_text(words)
+    check_accessible(tab)
+
+
+def test_on_a_phone_both_newest_replies_and_the_box_are_in_view(server, visit, check_accessible):
+    tab = visit(server.address, phone=True)
+    for message in ("x" * 700, "two", "three", "four"):
+        send(tab, message)
+        newest_are(tab, "done")
+
+    newest = tab.locator(".turn").last
+    for part in (newest.locator(".user"), *newest.locator(".reply").all()):
+        expect(part).to_be_in_viewport(ratio=1)
+    expect(tab.get_by_label("Your message")).to_be_in_viewport(ratio=1)
+    check_accessible(tab)
