@@ -11,7 +11,7 @@ from wellspoken.data import Message
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.reply import Completion
-from wellspoken.generation.systems import System
+from wellspoken.generation.systems import System, load
 from wellspoken.playground.chat import Chat, open_chat
 from wellspoken.playground.chat_page import chat_page
 from wellspoken.playground.history import MOST_CHARACTERS
@@ -57,7 +57,7 @@ def models():
 
 
 @pytest.fixture
-def server(serve, models, marker):
+def site(serve, models, marker):
     return serve(chat_page(Chat(models, Decoding(), marker)))
 
 
@@ -110,8 +110,8 @@ def test_real_models_reply_side_by_side_and_each_cut_is_marked(
     assert tab.locator("main :is(img, b, i, strong)").count() == 0
 
 
-def test_starting_afresh_stops_the_reply_and_the_chat_stays_empty(server, visit, models):
-    tab = visit(server.address)
+def test_starting_afresh_stops_the_reply_and_the_chat_stays_empty(site, visit, models):
+    tab = visit(site.address)
     ramble(tab)
 
     button(tab, "Start afresh").click()
@@ -125,8 +125,8 @@ def test_starting_afresh_stops_the_reply_and_the_chat_stays_empty(server, visit,
     assert models[0].asked[-1][0] == (Message("user", "hello"),)
 
 
-def test_the_keyboard_alone_stops_and_retries_and_leaving_ends_the_work(server, visit, models):
-    tab = visit(server.address)
+def test_the_keyboard_alone_stops_and_retries_and_leaving_ends_the_work(site, visit, models):
+    tab = visit(site.address)
     expect(tab.get_by_label("Your message")).to_be_focused()
     tab.keyboard.type("ramble\n")
     expect(tab.locator("[aria-busy=true] .said")).to_have_text(["on and on"] * 2)
@@ -149,8 +149,8 @@ def test_the_keyboard_alone_stops_and_retries_and_leaving_ends_the_work(server, 
     assert [messages for messages, _ in models[0].asked] == [(Message("user", "ramble"),)] * 3
 
 
-def test_a_huge_message_is_cut_for_the_model_and_the_page_says_so(server, visit, models):
-    tab = visit(server.address)
+def test_a_huge_message_is_cut_for_the_model_and_the_page_says_so(site, visit, models):
+    tab = visit(site.address)
 
     send(tab, f"first {'word ' * 8398}last")
 
@@ -161,8 +161,8 @@ def test_a_huge_message_is_cut_for_the_model_and_the_page_says_so(server, visit,
     assert message.content.startswith("first") and message.content.endswith("last")
 
 
-def test_a_second_tab_is_shown_waiting_and_keeps_its_draft(server, visit, models):
-    first, second = visit(server.address), visit(server.address)
+def test_a_second_tab_is_shown_waiting_and_keeps_its_draft(site, visit, models):
+    first, second = visit(site.address), visit(site.address)
     ramble(first)
 
     send(second, "hello")
@@ -179,8 +179,8 @@ def test_a_second_tab_is_shown_waiting_and_keeps_its_draft(server, visit, models
 
 
 def test_chat_settings_and_draft_outlast_a_reload_and_a_restart(serve, visit, models, marker):
-    server = serve(chat_page(Chat(models, Decoding(), marker), "Be brief."))
-    tab = visit(server.address)
+    site = serve(chat_page(Chat(models, Decoding(), marker), "Be brief."))
+    tab = visit(site.address)
     button(tab, "Settings").click()
     expect(tab.get_by_label("System text")).to_have_value("Be brief.")
     tab.get_by_label("System text").fill("Be kind.")
@@ -189,11 +189,11 @@ def test_chat_settings_and_draft_outlast_a_reload_and_a_restart(serve, visit, mo
     send(tab, "one")
     newest_are(tab, "done")
 
-    server.stop()
+    site.stop()
     send(tab, "two")
     expect(tab.locator(".problem").first).to_contain_text("cannot be reached")
     tab.get_by_label("Your message").fill("three")
-    serve(chat_page(Chat(models, Decoding(), marker)), server.port)
+    serve(chat_page(Chat(models, Decoding(), marker)), site.port)
     tab.reload()
     button(tab, "Retry").click()
 
@@ -204,8 +204,8 @@ def test_chat_settings_and_draft_outlast_a_reload_and_a_restart(serve, visit, mo
     assert decoding.temperature == 0.5
 
 
-def test_a_models_refusal_is_shown_and_the_chat_goes_on(server, visit, models):
-    tab = visit(server.address)
+def test_a_models_refusal_is_shown_and_the_chat_goes_on(site, visit, models):
+    tab = visit(site.address)
     send(tab, "fail")
     expect(tab.locator(".problem")).to_have_text(["No such luck."] * 2)
 
@@ -215,8 +215,8 @@ def test_a_models_refusal_is_shown_and_the_chat_goes_on(server, visit, models):
     assert models[0].asked[-1][0] == (Message("user", "fail\n\nplease"),)
 
 
-def test_scores_and_settings_are_explained_beside_peoples(server, visit, marker, check_accessible):
-    tab = visit(server.address, phone=True)
+def test_scores_and_settings_are_explained_beside_peoples(site, visit, marker, check_accessible):
+    tab = visit(site.address, phone=True)
     send(tab, "hello")
     newest_are(tab, "done")
     for measure in marker.measures:
@@ -237,8 +237,8 @@ def test_scores_and_settings_are_explained_beside_peoples(server, visit, marker,
     check_accessible(tab)
 
 
-def test_on_a_phone_both_newest_replies_and_the_box_are_in_view(server, visit, check_accessible):
-    tab = visit(server.address, phone=True)
+def test_on_a_phone_both_newest_replies_and_the_box_are_in_view(site, visit, check_accessible):
+    tab = visit(site.address, phone=True)
     for message in ("x" * 700, "two", "three", "four"):
         send(tab, message)
         newest_are(tab, "done")
@@ -248,3 +248,36 @@ def test_on_a_phone_both_newest_replies_and_the_box_are_in_view(server, visit, c
         expect(part).to_be_in_viewport(ratio=1)
     expect(tab.get_by_label("Your message")).to_be_in_viewport(ratio=1)
     check_accessible(tab)
+
+
+def test_the_judges_marks_stand_under_a_reply_with_the_words_at_fault(
+    site, visit, models, check_accessible
+):
+    models[1].answer_text = "The <b>cat</b> costs $49.99 today."
+    tab = visit(site.address)
+
+    send(tab, "tell me about the cat")
+
+    newest_are(tab, "done")
+    sound, faulty = tab.locator(".reply").all()
+    expect(faulty.locator(".said")).to_have_text(models[1].answer_text)
+    expect(faulty.locator("mark")).to_contain_text("49.99")
+    expect(faulty.locator(".fault")).to_contain_text("Invented")
+    assert sound.locator(".fault, mark").count() == 0
+    better, worse = (float(text.split()[1]) for text in tab.locator(".quality").all_inner_texts())
+    assert better > worse
+    check_accessible(tab)
+
+
+def test_a_server_is_asked_without_guidance_and_the_page_says_so(
+    serve, visit, server, models, marker
+):
+    chat = Chat([models[0], load(server.url)], Decoding(guidance=1), marker)
+    tab = visit(serve(chat_page(chat)).address)
+
+    send(tab, "hello")
+
+    newest_are(tab, "done")
+    expect(tab.locator(".reply .said").last).to_have_text("HELLO")
+    expect(tab.locator(".note")).to_contain_text("A server takes no guidance")
+    assert models[0].asked[0][1].guidance == 1

@@ -159,3 +159,26 @@ def test_a_file_of_version_1_takes_further_votes(wellspoken, tmp_path):
         "chosen": [{"role": "assistant", "content": "new"}],
         "rejected": [{"role": "assistant", "content": "old"}],
     }
+
+
+def test_votes_says_how_well_the_local_judge_agrees_with_people(wellspoken, toy_files, tmp_path):
+    good, also_good = "the cat purrs by the stove", "the cat purrs by the door"
+    pairs = [("", good), (good, ""), ("", good), (good, also_good), ("", good), (good, good)]
+    context = ("tell me about the cat",)
+    replies = [[Reply(context, "", pair[side]) for pair in pairs] for side in (0, 1)]
+    study = Study.create(tmp_path / "votes.db", ["plain", "ours"], replies, seed=0)
+    assert json.loads(wellspoken("votes", study.path, "--json")[1])["local_judge"] is None
+    for number, preferred in enumerate([good, good, "", good, None]):
+        is_left = study.ballot("one", number).left == preferred
+        side = "Tie" if preferred is None else "A" if is_left else "B"
+        study.vote("one", number, dict.fromkeys(CRITERIA, side) | {"fluency": "Tie"})
+
+    found = json.loads(wellspoken("votes", study.path, "--json")[1])["local_judge"]
+
+    assert [found[key] for key in ("agreed", "disagreed", "undecided")] == [2, 1, 1]
+    assert found["agreement"] == pytest.approx(200 / 3)
+    assert found["interval"] == pytest.approx([9.43, 99.16], abs=0.01)
+    assert found["criteria"]["fluency"]["agreement"] is None
+    assert "no conversations" in found["basis"]
+    shown = wellspoken("votes", study.path, "--train", toy_files.data)[1]
+    assert "9 to 99" in shown and "no conversations" not in shown

@@ -18,7 +18,7 @@ from wellspoken.generation.decoding_options import Decoding
 from wellspoken.terminal import note
 
 if TYPE_CHECKING:
-    from wellspoken.data import ReadOptions
+    from wellspoken.data import Conversation, ReadOptions
     from wellspoken.generation.systems import ServerOptions
 
 
@@ -90,35 +90,58 @@ def playground(
 
 
 @app.command()
+@with_read_options
 def votes(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The file of `playground --judge`.")],
     pairs: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write preference pairs, as JSON Lines.")
     ] = None,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every vote.")] = None,
+    train: Annotated[
+        str | None,
+        typer.Option(metavar="DATA|RUN", help="Conversations for the local judge to learn from."),
+    ] = None,
     as_json: JsonOption = False,
+    *,
+    read_options: "ReadOptions",
 ) -> None:
-    """Count the judges' votes: win, loss, tie, their agreement, and a sign test."""
+    """Count people's votes, and say how well they agree with each other and the local judge."""
     from wellspoken.cli.tables import show
     from wellspoken.cli.votes_table import votes_table
     from wellspoken.data import write_json_lines
+    from wellspoken.evaluation.judge import LocalJudge
+    from wellspoken.studies.agreement import judge_agreement
     from wellspoken.studies.exports import preference_pairs, write_table
     from wellspoken.studies.results import results
     from wellspoken.studies.study import Study
 
     study = Study(file)
-    _check_outputs({"--pairs": pairs, "--csv": csv}, [study.path])
-    found = results(study)
+    _check_outputs(
+        {"--pairs": pairs, "--csv": csv}, [study.path, *map(Path, filter(None, [train]))]
+    )
+    known = _conversations(train, read_options)
     if pairs:
         decided = list(preference_pairs(study))
         write_json_lines(decided, pairs)
         note(f"Wrote the {len(decided):,} of {len(study.pairs):,} pairs that one reply won.")
     if csv:
         write_table(study, csv)
+    found = results(study) | {"local_judge": None}
+    if found["judges"]:
+        found["local_judge"] = judge_agreement(study, LocalJudge(known))
     if as_json:
         print(json.dumps(found, indent=2))
     else:
         show(votes_table(found))
+
+
+def _conversations(train: str | None, options: "ReadOptions") -> "list[Conversation]":
+    from wellspoken.comparison.measuring import known_conversations
+    from wellspoken.runs.folder import RunFolder
+
+    if train and RunFolder(train).is_started:
+        return RunFolder(train).training_conversations()
+    return known_conversations([], train, options)
 
 
 def _check_outputs(outputs: dict[str, Path | None], inputs: list[Path]) -> None:

@@ -11,6 +11,7 @@ from wellspoken import sample
 from wellspoken.attributes import Scorers
 from wellspoken.data import Conversation, Exchange, read_corpus
 from wellspoken.data.conversation import pairs_of
+from wellspoken.evaluation.judge import FAULTS, LocalJudge
 from wellspoken.generation.reply import Reply
 from wellspoken.terminal import note
 
@@ -44,6 +45,8 @@ class Marker:
     def __init__(
         self, known: Sequence[Conversation], vectors: str, personas: "Personas | None" = None
     ) -> None:
+        self._judge = LocalJudge(known)
+        self.basis, self.faults = self._judge.basis, {_label(k): v for k, v in FAULTS.items()}
         self.source = "the training data"
         if not pairs_of(known):
             note("Attribute scores rest on the bundled sample. For your own data, add --train.")
@@ -60,7 +63,10 @@ class Marker:
     def marks(self, reply: Reply, said: Sequence[str]) -> dict[str, Any]:
         """`said` is all that the model has said in this chat, with `reply`."""
         scores = self._scorers.score([Exchange(reply.context, reply.reply)])[0].tolist()
+        ((quality, faults),) = self._judge.assess([reply])
         return {
+            "quality": quality,
+            "faults": [{"name": _label(name), "words": words} for name, words in faults],
             "scores": [
                 {"name": measure.name, "value": score, "people": measure.median}
                 for measure, score in zip(self.measures, scores, strict=True)
@@ -73,6 +79,10 @@ class Marker:
             return None
         label, probability = next(iter(self._personas.identify(said)["labels"].items()))
         return f"So far sounds like {label} ({probability:.0%})"
+
+
+def _label(fault: str) -> str:
+    return fault.replace("_", " ").capitalize()
 
 
 def _meaning(name: str, scorer: object) -> str:

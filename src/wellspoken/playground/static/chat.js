@@ -20,12 +20,13 @@ function keep() {
 }
 
 function showControls() {
+  const focused = document.activeElement;
   byId("opening").hidden = turns.length > 0;
   byId("stop").hidden = !work;
   byId("send").hidden = Boolean(work);
   byId("retry").hidden = Boolean(work) || turns.length === 0;
   // A button that has just been hidden must not take the keyboard's place with it.
-  if (document.activeElement.hidden) box.focus();
+  if (focused.hidden) box.focus();
 }
 
 function showAll() {

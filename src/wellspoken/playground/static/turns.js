@@ -20,16 +20,19 @@ export function turnView(turn) {
 }
 
 export function replyView(reply, model) {
+  const faults = reply.faults ?? [];
   const view = element(
     "article",
     { className: "reply", ariaLabel: `Reply of ${names[model]}`, ariaBusy: isBusy(reply) },
     element("h2", {}, names[model]),
     (reply.text || reply.state === "done") &&
-      element("p", { className: "said", dir: "auto" }, reply.text),
+      element("p", { className: "said", dir: "auto" }, ...highlighted(reply.text, faults)),
     isBusy(reply) && element("p", { className: "busy" }, BUSY[reply.state]),
     reply.state === "stopped" && element("p", { className: "note" }, "Stopped."),
     reply.error && element("p", { className: "problem" }, reply.error),
     ...(reply.notes ?? []).map((note) => element("p", { className: "note" }, note)),
+    ...faults.map(faultView),
+    reply.scores && element("p", { className: "quality" }, `Judge: ${reply.quality.toFixed(2)} of 1`),
     reply.scores && scoresView(reply.scores),
     reply.persona && element("p", { className: "persona" }, reply.persona),
   );
@@ -42,6 +45,27 @@ function messageView(text) {
   if (text.length <= LONGEST_SHOWN) return element("div", { className: "bubble user" }, said);
   const summary = `${text.slice(0, 80)}… (${text.length.toLocaleString("en")} characters)`;
   return element("details", { className: "bubble user" }, element("summary", {}, summary), said);
+}
+
+/** The text in pieces, with the words of each fault in a <mark>. */
+function highlighted(text, faults) {
+  const spans = faults
+    .filter(({ words }) => words && words !== text && text.includes(words))
+    .map(({ words }) => [text.indexOf(words), text.indexOf(words) + words.length])
+    .sort(([one], [other]) => one - other);
+  const pieces = [];
+  let done = 0;
+  for (const [start, end] of spans) {
+    if (end <= done) continue;
+    pieces.push(text.slice(done, start), element("mark", {}, text.slice(Math.max(start, done), end)));
+    done = end;
+  }
+  return [...pieces, text.slice(done)];
+}
+
+function faultView({ name, words }) {
+  const quoted = words.trim() && `: “${words.length > 40 ? `${words.slice(0, 40)}…` : words}”`;
+  return element("p", { className: "fault" }, element("b", {}, name), quoted);
 }
 
 function scoresView(scores) {
