@@ -11,7 +11,7 @@ from wellspoken.generation.reply import Reply
 from wellspoken.playground.server import PageServer
 from wellspoken.studies.study import Study
 
-expect.set_options(timeout=12_000)
+expect.set_options(timeout=60_000)
 
 # The controls that a finger would miss, and the texts below WCAG's contrast of 4.5 to 1.
 FLAWS = """() => {

@@ -108,7 +108,7 @@ def test_the_table_says_whose_wins_it_counts_and_why_there_is_no_kappa(wellspoke
     vote(study, "one", [None])
     shown = wellspoken("votes", study.path)[1]
     assert "A win is a vote for ours, and a loss a vote for @plain." in shown
-    assert "one judge" in shown and "all tied" in shown
+    assert "one judge" in shown and "no winners" in shown
 
     vote(study, "two", [None])
     shown = wellspoken("votes", study.path)[1]

@@ -24,13 +24,13 @@ def votes_table(found: Mapping[str, Any]) -> RenderableType:
             criterion.capitalize(),
             *(f"{row[key]:.1f}" for key in ("win", "loss", "tie")),
             found["no_kappa"].get(criterion) or f"{row['kappa']:.2f}",
-            "all tied" if row["p"] is None else f"{row['p']:.2g}",
+            "no winners" if row["p"] is None else f"{row['p']:.2g}",
         )
     return Group(table, *map(literal, _remarks(found)), "", _judge_table(found["local_judge"]))
 
 
 def _judge_table(found: Mapping[str, Any]) -> RenderableType:
-    headers = ["", "Agreed", "Disagreed", "Undecided", "Agreement %", "95% interval"]
+    headers = ["", "Agreed", "Disagreed", "Undecided", "Agreed %", "95% interval"]
     table = new_table("The local judge, on the pairs that people decided", headers=headers)
     for name, row in {"all criteria": found, **found["criteria"]}.items():
         counts = (str(row[key]) for key in ("agreed", "disagreed", "undecided"))
@@ -38,7 +38,7 @@ def _judge_table(found: Mapping[str, Any]) -> RenderableType:
         if row["interval"]:
             shares = [f"{row['agreement']:.0f}", "{:.0f} to {:.0f}".format(*row["interval"])]
         table.add_row(name.capitalize(), *counts, *shares)
-    meaning = "Agreement leaves out the pairs that the judge left undecided. A coin would get 50."
+    meaning = "The share leaves out the pairs that it left undecided. A coin would get 50."
     return Group(table, literal(meaning), literal(found["basis"]))
 
 

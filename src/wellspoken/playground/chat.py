@@ -1,6 +1,6 @@
 """Several models that answer the same chat, each as quickly as it can."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -42,15 +42,18 @@ class Chat:
         """Each event has a `model`'s number, and what has changed about its reply."""
 
         async def answer_with(number: int) -> None:
-            async def tell(changes: Any) -> None:
+            async def tell(changes: Mapping[str, Any]) -> None:
                 await emit({"model": number, **changes})
 
-            if self._in_use[number].locked():
+            model = self.models[number]
+            # A server has its own queue, and a stopped request to it must not hold up the next.
+            in_use = anyio.Lock() if isinstance(model, Server) else self._in_use[number]
+            if in_use.locked():
                 await tell({"state": "waiting"})
-            async with self._in_use[number]:
+            async with in_use:
                 try:
                     chat = messages_for(number, turns)
-                    await self._reply(self.models[number], system, chat, decoding, tell)
+                    await self._reply(model, system, chat, decoding, tell)
                 except InputError as error:
                     await tell({"state": "failed", "error": str(error)})
 

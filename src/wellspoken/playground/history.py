@@ -18,8 +18,7 @@ class Turn(BaseModel):
 
 
 def messages_for(model: int, turns: Sequence[Turn]) -> list[Message]:
-    """One model's side of the chat. A message that got no reply joins the next, as roles must
-    alternate."""
+    """One model's side of the chat. An unanswered message joins the next, so roles alternate."""
     messages: list[Message] = []
     for turn in turns:
         unanswered = [messages.pop().content] if messages and messages[-1].role == "user" else []

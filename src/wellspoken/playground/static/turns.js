@@ -11,6 +11,9 @@ const BUSY = {
   marking: "Scoring",
 };
 const LONGEST_SHOWN = 600;
+const MOST_QUOTES = 2;
+
+const shortened = (text, length) => (text.length > length ? `${text.slice(0, length)}…` : text);
 
 export const isBusy = (reply) => reply.state in BUSY;
 
@@ -31,7 +34,7 @@ export function replyView(reply, model) {
     reply.state === "stopped" && element("p", { className: "note" }, "Stopped."),
     reply.error && element("p", { className: "problem" }, reply.error),
     ...(reply.notes ?? []).map((note) => element("p", { className: "note" }, note)),
-    ...faults.map(faultView),
+    ...faultViews(faults),
     reply.scores && element("p", { className: "quality" }, `Judge: ${reply.quality.toFixed(2)} of 1`),
     reply.scores && scoresView(reply.scores),
     reply.persona && element("p", { className: "persona" }, reply.persona),
@@ -43,7 +46,7 @@ export function replyView(reply, model) {
 function messageView(text) {
   const said = element("p", { className: "said", dir: "auto" }, text);
   if (text.length <= LONGEST_SHOWN) return element("div", { className: "bubble user" }, said);
-  const summary = `${text.slice(0, 80)}… (${text.length.toLocaleString("en")} characters)`;
+  const summary = `${shortened(text, 80)} (${text.length.toLocaleString("en")} characters)`;
   return element("details", { className: "bubble user" }, element("summary", {}, summary), said);
 }
 
@@ -63,14 +66,20 @@ function highlighted(text, faults) {
   return [...pieces, text.slice(done)];
 }
 
-function faultView({ name, words }) {
-  const quoted = words.trim() && `: “${words.length > 40 ? `${words.slice(0, 40)}…` : words}”`;
-  return element("p", { className: "fault" }, element("b", {}, name), quoted);
+/** A line for each kind of fault. */
+function faultViews(faults) {
+  return [...new Set(faults.map((fault) => fault.name))].map((name) => {
+    const words = faults.filter((fault) => fault.name === name).map((fault) => fault.words.trim());
+    const quotes = words.filter(Boolean).map((text) => `“${shortened(text, 24)}”`);
+    const more = quotes.length > MOST_QUOTES && ` and ${quotes.length - MOST_QUOTES} more`;
+    const shown = quotes.length > 0 && `: ${quotes.slice(0, MOST_QUOTES).join(", ")}`;
+    return element("p", { className: "fault" }, element("b", {}, name), shown, more);
+  });
 }
 
 function scoresView(scores) {
   const header = (text, scope) => element("th", { scope }, text);
-  const cell = (number) => element("td", {}, number.toFixed(2));
+  const cell = (number) => element("td", {}, number.toFixed(number < 10 ? 2 : 1));
   const rows = scores.map(({ name, value, people }) =>
     element("tr", {}, header(name, "row"), cell(value), cell(people)),
   );
