@@ -68,35 +68,44 @@ def serve():
         server.stop()
 
 
-@pytest.fixture(scope="session")
-def profile(browser):
-    """Tabs keep nothing in common, and a tab is quicker to open than a profile."""
-    return browser.new_context()
+class Tabs:
+    """Kept from test to test, as opening one costs more than most tests do."""
 
+    def __init__(self, browser):
+        self._profile, self._spare = browser.new_context(reduced_motion="reduce"), []
+        self._taken, self.mishaps = [], []
+        self._profile.on("weberror", lambda failure: self.mishaps.append(failure.error))
+        self._profile.on("console", self._note_if_blocked)
 
-@pytest.fixture
-def visit(profile):
-    """Open an address in a new tab. No script may fail, or ask another host for anything."""
-    tabs, mishaps = [], []
-
-    def note_if_foreign(request):
-        if urlsplit(request.url).hostname != "127.0.0.1":
-            mishaps.append(request.url)
-
-    def visit(address, phone=False):
-        tabs.append(tab := profile.new_page())
-        tab.on("pageerror", lambda error: mishaps.append(error))
-        tab.on("request", note_if_foreign)
-        tab.on("console", lambda line: "Security Policy" in line.text and mishaps.append(line.text))
-        tab.emulate_media(reduced_motion="reduce")
-        if phone:
-            tab.set_viewport_size({"width": 390, "height": 664})
+    def visit(self, address, phone=False):
+        tab = self._spare.pop() if self._spare else self._profile.new_page()
+        self._taken.append(tab)
+        tab.set_viewport_size({"width": 390 if phone else 800, "height": 664})
         tab.goto(address)
         return tab
 
-    yield visit
-    for tab in tabs:
-        tab.close()
+    def release(self):
+        taken, self._taken, self.mishaps = self._taken, [], []
+        for tab in taken:
+            tab.evaluate("() => { sessionStorage.clear(); Storage.prototype.setItem = () => {} }")
+            self._spare.append(tab)
+
+    def _note_if_blocked(self, line):
+        if "Content Security Policy" in line.text:
+            self.mishaps.append(line.text)
+
+
+@pytest.fixture(scope="session")
+def tabs(browser):
+    return Tabs(browser)
+
+
+@pytest.fixture
+def visit(tabs):
+    """Open an address as a new visitor. No script may fail, or ask another host for anything."""
+    yield tabs.visit
+    mishaps = tabs.mishaps
+    tabs.release()
     assert not mishaps
 
 

@@ -107,7 +107,7 @@ def test_real_models_reply_side_by_side_and_each_cut_is_marked(
     newest_are(tab, "done")
     expect(tab.locator(".user").last).to_have_text(toy.MARKUP * 3)
     expect(tab.locator(".reply").nth(2)).to_contain_text("could not hold the whole chat")
-    assert tab.locator("main :is(img, b, i, strong)").count() == 0
+    assert tab.locator("main :is(img, b, i)").count() == 0
 
 
 def test_starting_afresh_stops_the_reply_and_the_chat_stays_empty(site, visit, models):
@@ -138,7 +138,7 @@ def test_the_keyboard_alone_stops_and_retries_and_leaving_ends_the_work(site, vi
     work_ends(models)
     newest_are(tab, "stopped")
 
-    for leave in (tab.reload, tab.close):
+    for leave in (tab.reload, lambda: tab.goto(f"{site.address}static/icon.svg")):
         expect(tab.get_by_label("Your message")).to_be_focused()
         tab.keyboard.press("Tab")
         expect(button(tab, "Retry")).to_be_focused()

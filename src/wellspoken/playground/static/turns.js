@@ -73,7 +73,7 @@ function faultViews(faults) {
     const quotes = words.filter(Boolean).map((text) => `“${shortened(text, 24)}”`);
     const more = quotes.length > MOST_QUOTES && ` and ${quotes.length - MOST_QUOTES} more`;
     const shown = quotes.length > 0 && `: ${quotes.slice(0, MOST_QUOTES).join(", ")}`;
-    return element("p", { className: "fault" }, element("b", {}, name), shown, more);
+    return element("p", { className: "fault" }, element("strong", {}, name), shown, more);
   });
 }
 
