@@ -34,13 +34,6 @@ FLAWS = """() => {
 }"""
 
 
-@pytest.fixture(scope="module", autouse=True)
-def judge_by_rules():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("WELLSPOKEN_JUDGE", "rules")
-        yield
-
-
 class Served:
     def __init__(self, page, port):
         self._server = PageServer(page, "127.0.0.1", port)
