@@ -161,7 +161,9 @@ def test_a_file_of_version_1_takes_further_votes(wellspoken, tmp_path):
     }
 
 
-def test_votes_says_how_well_the_local_judge_agrees_with_people(wellspoken, toy_files, tmp_path):
+def test_votes_says_how_well_the_local_judge_agrees_with_people(
+    wellspoken, toy_run, toy_files, tmp_path
+):
     good, also_good = "the cat purrs by the stove", "the cat purrs by the door"
     pairs = [("", good), (good, ""), ("", good), (good, also_good), ("", good), (good, good)]
     context = ("tell me about the cat",)
@@ -180,5 +182,6 @@ def test_votes_says_how_well_the_local_judge_agrees_with_people(wellspoken, toy_
     assert found["interval"] == pytest.approx([9.43, 99.16], abs=0.01)
     assert found["criteria"]["fluency"]["agreement"] is None
     assert "no conversations" in found["basis"]
-    shown = wellspoken("votes", study.path, "--train", toy_files.data)[1]
-    assert "9 to 99" in shown and "no conversations" not in shown
+    for train in (toy_files.data, toy_run):
+        shown = wellspoken("votes", study.path, "--train", train)[1]
+        assert "9 to 99" in shown and "no conversations" not in shown

@@ -1,6 +1,7 @@
 """Where a study's replies came from, so that a command which asks for others is refused."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from hashlib import file_digest, sha256
@@ -11,6 +12,7 @@ from wellspoken.data import ReadOptions, Source, read_corpus
 from wellspoken.data.conversation import pairs_of
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.reply import Reply
 from wellspoken.generation.systems import ServerOptions, find_system, kind_of
 from wellspoken.generation.systems.model import ChatModel
 from wellspoken.generation.systems.server import Server
@@ -43,8 +45,8 @@ def check_replies(study: Study, systems: Sequence[str], origin: dict[str, Any]) 
     """Refuse `systems` that would not give the stored replies, when asked as `origin` says."""
     for side, location in enumerate(systems):
         if kind_of(location) is StoredReplies:
-            now = {(r.context, r.reply) for r in StoredReplies(location).replies}
-            if any((pair[side].context, pair[side].reply) not in now for pair in study.pairs):
+            stored = _said(pair[side] for pair in study.pairs)
+            if not stored <= _said(StoredReplies(location).replies):
                 raise _refusal(study, f"holds other replies than {location} does now")
             continue
         then = study.origin.get("models", [None, None])[side]
@@ -69,6 +71,10 @@ def _refusal(study: Study, cause: str) -> InputError:
         f"{study.path} {cause}. Give --judge a new file, or go on with the stored replies: "
         f"wellspoken playground --judge {study.path}"
     )
+
+
+def _said(replies: Iterable[Reply]) -> Counter[tuple[tuple[str, ...], str]]:
+    return Counter((reply.context, reply.completion.text) for reply in replies)
 
 
 def _names(location: str, server: ServerOptions) -> set[str]:
