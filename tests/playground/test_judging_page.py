@@ -61,13 +61,14 @@ def test_the_command_serves_a_blind_study_of_two_files(visit, tmp_path):
             assert address.startswith("http://127.0.0.1:")
             tab = visit(address)
             tab.on("response", record := lambda response: heard.append(response))
-            tab.reload()
             start(tab, "One & <b>")
             expect(tab.locator("#context .said")).to_have_text(toy.MARKUP)
             assert tab.locator(":is(.said, #judge) *").count() == 0
             judge(tab, "bright", "Pair 2 of 2")
             tab.remove_listener("response", record)
-            traffic = "".join(f"{response.headers} {response.text()}" for response in heard)
+            answers = [each for each in heard if each.request.method == "POST"]
+            answers.append(tab.request.get(address))
+            traffic = "".join(f"{answer.headers} {answer.text()}" for answer in answers)
         finally:
             server.terminate()
     assert server.returncode == 0
