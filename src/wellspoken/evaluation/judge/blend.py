@@ -22,8 +22,6 @@ _KEPT = {
     "empty": 0.0,
     "cut_off": 0.7,
 }
-# Even where new details are normal, each is one more thing that might be false.
-_KEPT_PER_NEW_DETAIL, _MOST_NEW_DETAILS = 0.95, 4
 
 
 class Reading(NamedTuple):
@@ -31,13 +29,11 @@ class Reading(NamedTuple):
 
     signals: Signals = Signals()
     faults: tuple[Fault, ...] = ()
-    new_details: int = 0
 
     def assessment(self, weights: Signals = WEIGHTS) -> Assessment:
         log_odds = _OFFSET + sum(w * s for w, s in zip(weights, self.signals, strict=True))
-        doubt = _KEPT_PER_NEW_DETAIL ** min(self.new_details, _MOST_NEW_DETAILS)
         # Rounding hides the last bits, which vary with the batch that a reply was read in.
-        quality = round(_kept(self.faults) * doubt / (1 + exp(-log_odds)), 4)
+        quality = round(_kept(self.faults) / (1 + exp(-log_odds)), 4)
         return Assessment(quality, self.faults)
 
 

@@ -26,7 +26,7 @@ ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 TIE_MARGIN = 0.05
 
 _MODE_VARIABLE, _MODES = "WELLSPOKEN_JUDGE", ("full", "rules")
-_WORDS_FOR_RULES, _WORDS_FOR_MODELS = 1_000_000, 250_000
+_WORDS_FOR_RULES, _WORDS_FOR_MODELS = 1_000_000, 120_000
 
 
 class LocalJudge:
@@ -75,12 +75,11 @@ class LocalJudge:
         ]
 
     def _reading(self, reply: Reply, signals: Signals) -> Reading:
-        details = self._rules.new_details(reply)
-        faults = list(dict.fromkeys(self._rules.faults(reply, details)))
+        faults = list(dict.fromkeys(self._rules.faults(reply, self._rules.new_details(reply))))
         was_addressed = [m.role for m in reply.messages if m.is_spoken][-1:] == ["user"]
         if self._models and was_addressed and not reply.tool_calls and ignores(signals):
             faults.append(Fault("ignores", reply.reply.strip()))
-        return Reading(signals, tuple(faults), sum(d.kind != "fact" for d in details))
+        return Reading(signals, tuple(faults))
 
     def _basis(self, conversations: int, wants_models: bool) -> str:
         learnt = f"learnt from {conversations:,} conversation{'s' * (conversations != 1)}"

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import regex
 from pydantic import BaseModel
 
-from wellspoken.data import Conversation
+from wellspoken.data import Conversation, pairs_of
 from wellspoken.evaluation.judge.details import PERSONAL, Detail, find_details
 from wellspoken.evaluation.judge.standing import StandingFacts, label
 from wellspoken.evaluation.judge.support import Record, Statement
@@ -17,6 +17,7 @@ from wellspoken.terminal import track
 _SMALL_TALK = frozenset({"name", "number", "date", "fact", "event"})
 _SMALL_TALK_NAMES = 0.03  # The share of replies that bring up a new name.
 _USUAL_RATE = 0.08  # A kind that is new in this share of people's replies is no fault.
+_OWN_LIFE = regex.compile(r"\bmy (?!name|apolog|pleasure|end\b|system)", regex.IGNORECASE)
 _LOWER_CASE_WORD = regex.compile(r"(?<![\w@.])\p{Ll}{3,40}+(?![\w@])")
 
 
@@ -75,10 +76,18 @@ def _free_kinds(chats: Sequence[Conversation], unknown: Sequence[_Said]) -> froz
     # A replier with tools is meant to look facts up. Any other speaks from what they know.
     if sum(any(m.role == "tool" for m in chat.turns) for chat in chats) > len(chats) / 4:
         return frozenset(free - {"fact"})
-    if sum(chat.both_sides for chat in chats) > len(chats) / 2:  # Equals, and no business.
+    if _is_between_equals(chats):
         return frozenset(free | _SMALL_TALK | {"price"})
-    is_small_talk = counts["name"] > max(2, _SMALL_TALK_NAMES * replies)
-    return frozenset(free | (_SMALL_TALK if is_small_talk else {"fact"}))
+    drops_names = counts["name"] > max(2, _SMALL_TALK_NAMES * replies)
+    return frozenset(free | (_SMALL_TALK if drops_names else {"fact"}))
+
+
+def _is_between_equals(chats: Sequence[Conversation]) -> bool:
+    """Whether the speakers have no roles, or repliers tell of their own lives as no agent does."""
+    if sum(chat.both_sides for chat in chats) > len(chats) / 2:
+        return True
+    own_lives = [_OWN_LIFE.search(pair.reply) is not None for pair in pairs_of(chats)]
+    return sum(own_lives) > max(2, _USUAL_RATE * len(own_lives))
 
 
 def _new_statements(chats: Sequence[Conversation], names: frozenset[str]) -> Iterator[_Said]:
