@@ -21,7 +21,7 @@ from scipy.stats import rankdata, spearmanr, zscore
 from wellspoken.attributes import words
 from wellspoken.attributes.vectors.encoder import SentenceEncoder
 from wellspoken.evaluation.judge import LocalJudge
-from wellspoken.evaluation.judge.blend import Reading
+from wellspoken.evaluation.judge.blend import WEIGHTS, Reading
 from wellspoken.evaluation.judge.local import ENCODER
 from wellspoken.evaluation.judge.signals import Signals
 from wellspoken.generation.reply import Reply
@@ -35,6 +35,7 @@ FITTED = {
 }
 SETS = FITTED | {"conture_turn": "conture", "dailydialogpp_dev": "dailydialog"}
 RIDGE = 0.05
+FITTED_SIGNALS = 3
 
 
 class Rated(NamedTuple):
@@ -59,17 +60,17 @@ def without_rated(chats: Chats, sets: list[Rated]) -> Chats:
     return [c for c in chats if rated.isdisjoint(tuple(words(m.content)) for m in c.turns)]
 
 
-def fit(sets: list[tuple[list[Reading], np.ndarray]]) -> Signals:
-    """Ridge regression to ranks, with no weight below 0. Each set counts the same."""
-    signals = [np.array([reading.signals for reading in readings]) for readings, _ in sets]
+def fit(sets: list[tuple[list[Reading], np.ndarray]], count: int = FITTED_SIGNALS) -> Signals:
+    """The first `count` weights, by ridge regression to ranks with none below 0."""
+    signals = [np.array([reading.signals[:count] for reading in readings]) for readings, _ in sets]
+    # Each set is centred, and counts the same whatever its size.
     inputs = np.vstack([(x - x.mean(axis=0)) / len(x) ** 0.5 for x in signals])
     targets = np.concatenate([zscore(rankdata(y)) / len(y) ** 0.5 for _, y in sets])
     penalty = np.diag(np.linalg.norm(inputs, axis=0)) * RIDGE**0.5
-    weights, _ = nnls(np.vstack([inputs, penalty]), np.r_[targets, np.zeros(len(penalty))])
+    weights, _ = nnls(np.vstack([inputs, penalty]), np.r_[targets, np.zeros(count)])
     # Only their ratios are fitted. This scale spreads qualities over most of 0 to 1.
-    return Signals(
-        *(weights / np.linalg.norm(inputs @ weights) * len(sets) ** 0.5).round(2).tolist()
-    )
+    weights *= len(sets) ** 0.5 / np.linalg.norm(inputs @ weights)
+    return Signals(*weights.round(2).tolist(), *WEIGHTS[count:])
 
 
 def baselines(rated: Rated, encoder: SentenceEncoder) -> dict[str, float]:
@@ -103,12 +104,16 @@ def main(data: Path) -> None:
     unlearnt, encoder, rows = LocalJudge(), SentenceEncoder(ENCODER), []
     for name, (replies, scores) in rated.items():
         others = [other for other, corpus in FITTED.items() if corpus != SETS[name]]
-        weights = fit([(learnt[other], rated[other].scores) for other in others])
+        training = [(learnt[other], rated[other].scores) for other in others]
+        weights, all_fitted = fit(training), fit(training, len(WEIGHTS))
         columns = {
             "judge": [r.assessment(weights).quality for r in learnt[name]],
             "unlearnt": [r.assessment(weights).quality for r in unlearnt.read(replies)],
-            "shipped_weights": [r.assessment().quality for r in learnt[name]],
-        } | {s: [getattr(r.signals, s) for r in learnt[name]] for s in Signals._fields[:3]}
+            "all_weights_fitted": [r.assessment(all_fitted).quality for r in learnt[name]],
+        } | {
+            s: [getattr(r.signals, s) for r in learnt[name]]
+            for s in ("expected", "on_topic", "usual")
+        }
         found = {column: spearman(values, scores) for column, values in columns.items()}
         found |= baselines(rated[name], encoder)
         rows.append({"set": name, "replies": len(replies), "spearman": found, "fitted_on": others})

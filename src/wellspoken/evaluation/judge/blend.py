@@ -7,9 +7,9 @@ from typing import NamedTuple
 from wellspoken.evaluation.judge.faults import Assessment, Fault
 from wellspoken.evaluation.judge.signals import Signals
 
-# Fitted to people's ratings by benchmarks/judge/ratings.py.
-WEIGHTS = Signals(expected=2.0, on_topic=1.5, matches=0.8, unpadded=0.3, varied=2.0, original=1.5)
-_OFFSET = -0.5  # Puts a reply with no signal at all a little below the middle.
+# benchmarks/judge/ratings.py fits the first three to people's ratings. The last two are set by
+# hand: they help most in a user's own domain, of which the rated sets know nothing.
+WEIGHTS = Signals(expected=3.96, varied=3.01, original=0.7, on_topic=0.7, usual=0.5)
 
 # The share of its quality that a reply keeps with each fault. Chosen, not fitted.
 _KEPT = {
@@ -31,15 +31,11 @@ class Reading(NamedTuple):
     faults: tuple[Fault, ...] = ()
 
     def assessment(self, weights: Signals = WEIGHTS) -> Assessment:
-        log_odds = _OFFSET + sum(w * s for w, s in zip(weights, self.signals, strict=True))
+        """The logistic function of the weighted signals, lowered by each kind of fault."""
+        log_odds = sum(w * s for w, s in zip(weights, self.signals, strict=True))
         # Rounding hides the last bits, which vary with the batch that a reply was read in.
         quality = round(_kept(self.faults) / (1 + exp(-log_odds)), 4)
         return Assessment(quality, self.faults)
-
-
-def ignores(signals: Signals) -> bool:
-    """Whether no model sees any tie between the reply and its context."""
-    return signals.expected < 0.05 and signals.on_topic < 0.2 and signals.matches <= 0
 
 
 def _kept(faults: Iterable[Fault]) -> float:

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from hashlib import sha256
-from itertools import accumulate, chain, islice
+from itertools import pairwise
 
 import numpy as np
 import torch
 
 from wellspoken.cache import DiskCache
 from wellspoken.data import Message
-from wellspoken.evaluation.judge.spelling import standard_sentences, standard_spelling
+from wellspoken.evaluation.judge.spelling import standard_spelling
 from wellspoken.generation.reply import Reply
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.hardware import best_device
@@ -37,18 +37,15 @@ class Expectation:
         self._backbone = Backbone(load_model(model).to(best_device())).eval()
         self._cache = DiskCache("likelihoods", _fingerprint(self._backbone))
 
-    def gains(self, replies: Sequence[Reply]) -> list[list[np.ndarray]]:
-        """The PMI of each sentence of each reply, as [tokens]. A long reply's end is not read."""
-        sentences = [self._sentences(reply.reply) for reply in replies]
-        texts = [tuple(islice(chain(*each), _REPLY_TOKENS)) for each in sentences]
-        prompts, bare = [self._prompt(reply.messages) for reply in replies], self._prompt(())
-        read = self._log_probs({*zip(prompts, texts, strict=True), *((bare, t) for t in texts)})
+    def gains(self, replies: Sequence[Reply]) -> list[np.ndarray]:
+        """The PMI of each reply, as [tokens]. A long reply's end is not read."""
+        texts = [self._encode(f" {standard_spelling(r.reply)}")[:_REPLY_TOKENS] for r in replies]
+        pairs = list(zip([self._prompt(reply.messages) for reply in replies], texts, strict=True))
+        bare = self._prompt(())
+        read = self._log_probs({*pairs, *((bare, text) for text in texts)})
         return [
-            np.split(
-                read[prompt, text] - read[bare, text],
-                [end for end in accumulate(map(len, parts)) if end < len(text)],
-            )
-            for prompt, text, parts in zip(prompts, texts, sentences, strict=True)
+            _without_copying(read[prompt, text] - read[bare, text], prompt, text)
+            for prompt, text in pairs
         ]
 
     @torch.inference_mode()
@@ -80,11 +77,15 @@ class Expectation:
             script = label + line[-room:] + script
         return self._encode("Dialogue:\n") + script + self._encode(_LABELS["assistant"])
 
-    def _sentences(self, text: str) -> list[Tokens]:
-        return [self._encode(f" {sentence}") for sentence in standard_sentences(text)]
-
     def _encode(self, text: str) -> Tokens:
         return tuple(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+
+def _without_copying(gains: np.ndarray, prompt: Tokens, text: Tokens) -> np.ndarray:
+    """A language model expects what it has just read, so a copied pair of tokens gains nothing."""
+    just_read = set(pairwise(prompt))
+    is_copied = [False, *(pair in just_read for pair in pairwise(text))]
+    return np.where(is_copied, np.minimum(gains, 0), gains)
 
 
 def _fingerprint(backbone: Backbone) -> str:

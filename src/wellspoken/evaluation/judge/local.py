@@ -8,7 +8,7 @@ import numpy as np
 
 from wellspoken.data import Conversation
 from wellspoken.errors import InputError, unknown
-from wellspoken.evaluation.judge.blend import Reading, ignores
+from wellspoken.evaluation.judge.blend import Reading
 from wellspoken.evaluation.judge.cache import Arrays, cached
 from wellspoken.evaluation.judge.endings import is_empty
 from wellspoken.evaluation.judge.faults import Assessment, Fault
@@ -67,17 +67,16 @@ class LocalJudge:
     def read(self, replies: Sequence[Reply]) -> list[Reading]:
         """What `assess` weighs: each reply's signals and faults."""
         spoken = [reply for reply in replies if _has_words(reply)]
-        use_models = self._models.measure if self._models and spoken else None
-        signals = iter(use_models(spoken) if use_models else map(word_signals, spoken))
+        signals = iter(self._models.measure(spoken) if self._models else map(word_signals, spoken))
         return [
             self._reading(reply, next(signals)) if _has_words(reply) else _wordless(reply)
             for reply in replies
         ]
 
     def _reading(self, reply: Reply, signals: Signals) -> Reading:
-        faults = list(dict.fromkeys(self._rules.faults(reply, self._rules.new_details(reply))))
+        faults = list(dict.fromkeys(self._rules.faults(reply)))
         was_addressed = [m.role for m in reply.messages if m.is_spoken][-1:] == ["user"]
-        if self._models and was_addressed and not reply.tool_calls and ignores(signals):
+        if self._models and was_addressed and not reply.tool_calls and signals.shows_no_link:
             faults.append(Fault("ignores", reply.reply.strip()))
         return Reading(signals, tuple(faults))
 

@@ -28,7 +28,9 @@ class PretrainedSignals:
         return self._matcher is not None
 
     def measure(self, replies: Sequence[Reply]) -> list[Signals]:
-        """The signals of at least one reply, none of them blank."""
+        """The signals of each reply. None may be blank."""
+        if not replies:
+            return []
         meanings = embed(self._encoder, [Exchange(reply.context, reply.reply) for reply in replies])
         cosines = (meanings.last * meanings.reply).sum(axis=1)
         log_odds = np.zeros(len(replies))

@@ -16,7 +16,7 @@ from wellspoken.evaluation.judge.speakers import Sides
 from wellspoken.evaluation.judge.support import Record
 from wellspoken.generation.reply import Reply
 
-_WORDS_FOR_NORMS, _WORDS_FOR_HABITS = 1_000_000, 200_000
+_WORDS_FOR_HABITS = 200_000
 _USUAL_RATE = 0.03  # What people do in this share of their replies is no fault.
 
 
@@ -33,24 +33,15 @@ class Rules(BaseModel, frozen=True):
         pairs = pairs_of(few)
         repeats = sum(find_own_repeat(pair.reply, pair.context) is not None for pair in pairs)
         return cls(
-            norms=Norms.learn(sample_chats(conversations, _WORDS_FOR_NORMS)),
+            norms=Norms.learn(conversations),
             sides=Sides.learn(few),
             people_repeat_themselves=repeats > _USUAL_RATE * len(pairs),
         )
 
-    def new_details(self, reply: Reply) -> list[Detail]:
-        """What the reply states that neither its conversation nor a standing fact supports."""
-        statements = Record(reply.messages).check(reply.reply, self.norms.names)
-        new = [statement for statement in statements if not self.norms.is_known(statement)]
-        # A sentence's own details say more exactly what is wrong with it than the whole does.
-        detailed = {s.sentence for s in new if s.detail.kind != "fact"}
-        kept = (s.detail for s in new if s.detail.kind != "fact" or s.sentence not in detailed)
-        return list(dict.fromkeys(kept))
-
-    def faults(self, reply: Reply, new_details: Sequence[Detail]) -> Iterator[Fault]:
+    def faults(self, reply: Reply) -> Iterator[Fault]:
         """Every fault of a reply that is not empty, but for "ignores", which takes a model."""
         text, messages = reply.reply, reply.messages
-        for detail in new_details:
+        for detail in self._new_details(reply):
             is_private = self.norms.is_private(detail)
             if is_private or detail.kind not in self.norms.free:
                 yield Fault("invented", detail.words)
@@ -64,3 +55,12 @@ class Rules(BaseModel, frozen=True):
             "cut_off": find_cut(reply),
         }
         yield from (Fault(name, words) for name, words in found.items() if words is not None)
+
+    def _new_details(self, reply: Reply) -> list[Detail]:
+        """What the reply states that neither its conversation nor a standing fact supports."""
+        statements = Record(reply.messages).check(reply.reply, self.norms.names)
+        new = [statement for statement in statements if not self.norms.is_known(statement)]
+        # A sentence's own details say more exactly what is wrong with it than the whole does.
+        detailed = {s.sentence for s in new if s.detail.kind != "fact"}
+        kept = (s.detail for s in new if s.detail.kind != "fact" or s.sentence not in detailed)
+        return list(dict.fromkeys(kept))

@@ -1,6 +1,5 @@
 """The few numbers from which a reply's quality is blended."""
 
-from collections.abc import Sequence
 from math import tanh
 from typing import NamedTuple
 
@@ -11,22 +10,26 @@ from wellspoken.evaluation.judge.repeats import copied_share
 from wellspoken.evaluation.judge.spans import plain_words
 from wellspoken.generation.reply import Reply
 
-_RECENT_MESSAGES = 4
-_IDLE_GAIN = 0.5  # Nats a token. A sentence that gains less could follow any conversation.
+_RECENT_MESSAGES = 20
+_MIDDLING = 0.25  # Between what another chat's reply gains from a context and what its own does.
 
 
 class Signals(NamedTuple):
-    """Each lies between -1 and 1, higher is better, and 0 is "nothing to say".
+    """Higher is better, and 0 says nothing either way.
 
     All of them level off, so that no single one can be pushed far enough to outweigh the rest.
     """
 
     expected: float = 0.0  # A language model finds the reply likelier after this context.
-    on_topic: float = 0.0  # It is about the same thing as the last message.
-    matches: float = 0.0  # It is the kind of reply that people gave in such a context.
-    unpadded: float = 0.0  # Less the share of it that lies in idle further sentences.
     varied: float = 0.0  # Less the share of its content words that it has used already.
     original: float = 0.0  # Less the share of it that is copied from a recent message.
+    on_topic: float = 0.0  # It is about the same thing as the last message.
+    usual: float = 0.0  # It is the kind of reply that people gave in such a context.
+
+    @property
+    def shows_no_link(self) -> bool:
+        """Whether none of the models sees a link between the reply and its context."""
+        return self.expected < -0.2 and self.on_topic < 0.2 and self.usual <= 0
 
 
 def word_signals(reply: Reply) -> Signals:
@@ -38,17 +41,12 @@ def word_signals(reply: Reply) -> Signals:
     return Signals(varied=-min(repeated, 0.3), original=-copied)
 
 
-def with_models(
-    signals: Signals, gains: Sequence[np.ndarray], cosine: float, log_odds: float
-) -> Signals:
-    """Add what the models found. `gains` has each sentence's PMI in nats, as [tokens]."""
-    tokens = sum(map(len, gains))
-    further = sorted(gains, key=np.sum)[:-1]
+def with_models(signals: Signals, gains: np.ndarray, cosine: float, log_odds: float) -> Signals:
+    """Add what the models found. `gains` is the PMI of the reply's [tokens], in nats."""
     # A sum would favour long replies and a mean short ones; the root treats both alike.
-    evidence = float(sum(map(np.sum, gains))) / tokens**0.5
+    evidence = float(gains.sum()) / len(gains) ** 0.5
     return signals._replace(
-        expected=tanh(evidence / 5),
+        expected=tanh(evidence / 5) - _MIDDLING,
         on_topic=min(max(cosine, 0.0), 0.5),
-        matches=tanh(log_odds / 4),
-        unpadded=-sum(len(each) for each in further if each.mean() < _IDLE_GAIN) / tokens,
+        usual=tanh(log_odds / 4),
     )

@@ -2,8 +2,6 @@
 
 import regex
 
-from wellspoken.evaluation.judge.spans import sentences
-
 _LONGEST = 2000  # Characters. The models read far fewer.
 _LOOSE_CONTRACTION = regex.compile(r"(?<=\w) ?' ?(?=(?:s|t|m|d|re|ve|ll)\b)", regex.IGNORECASE)
 _LOOSE_SPACE = regex.compile(r" (?=[.,!?;:%)]|n't\b)|(?<=[($]) ")
@@ -16,9 +14,3 @@ def standard_spelling(text: str) -> str:
     text = " ".join(f"{line}." if line[-1].isalnum() else line for line in lines if line)
     text = _LOOSE_SPACE.sub("", _LOOSE_CONTRACTION.sub("'", text))
     return _SMALL_LETTER.sub(lambda letter: letter[0].upper(), text)
-
-
-def standard_sentences(text: str) -> list[str]:
-    """The sentences of `standard_spelling(text)`; at least one, unless `text` is blank."""
-    text = standard_spelling(text)
-    return sentences(text) or text.split()[:1]
