@@ -1,17 +1,14 @@
 """The corpora that the judge is measured on, each as chats to learn from and chats to try."""
 
-import csv
-import gzip
 import json
 import random
-from itertools import groupby
 from pathlib import Path
 
 from wellspoken.data import Conversation, Message, Pair, read_corpus
 from wellspoken.generation.reply import Completion, Query, Reply
 
 RESULTS = Path(__file__).parents[1] / "results"
-NAMES = ("dailydialog", "abcd", "multiwoz", "friends")
+NAMES = ("dailydialog", "abcd", "multiwoz")
 
 Chats = list[Conversation]
 
@@ -20,8 +17,6 @@ def load(data: Path, name: str, split: str) -> tuple[Chats, Chats]:
     """The chats to learn from, and those of `split`: "validation" or "test"."""
     if name == "dailydialog":
         return tuple(_read(data / name / f"dialogues_{part}.txt") for part in ("train", split))
-    if name == "friends":
-        return _friends(data, range(1, 9)), _friends(data, [9 if split == "validation" else 10])
     # These have no training set here, so the judge learns from most of their validation sets.
     chats = _read(data / name / "validation.jsonl.gz")
     tried = chats[800:] if split == "validation" else _read(data / name / "test.jsonl.gz")
@@ -53,20 +48,3 @@ def write_rows(name: str, rows: list[dict]) -> None:
 
 def _read(path: Path) -> Chats:
     return read_corpus(path).conversations
-
-
-def _friends(data: Path, seasons: range | list[int]) -> Chats:
-    """Each scene as a chat in which whoever speaks next is the other side."""
-    with gzip.open(data / "personas" / "friends.csv.gz", "rt", encoding="utf-8") as file:
-        rows = [row for row in csv.DictReader(file) if int(row["season"]) in seasons]
-    spoken = (row for row in rows if row["speaker"] != "Scene Directions" and row["text"].strip())
-    scenes = groupby(spoken, lambda row: (row["season"], row["episode"], row["scene"]))
-    return [
-        Conversation(
-            tuple(
-                Message(("user", "assistant")[i % 2], row["text"]) for i, row in enumerate(lines)
-            ),
-            both_sides=True,
-        )
-        for _, lines in scenes
-    ]

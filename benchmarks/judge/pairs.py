@@ -2,7 +2,7 @@
 
     python benchmarks/judge/pairs.py DATA_FOLDER [--split validation] [--contexts 100]
 
-DATA_FOLDER holds dailydialog/, abcd/, multiwoz/ and personas/friends.csv.gz.
+DATA_FOLDER holds dailydialog/, abcd/ and multiwoz/.
 """
 
 import argparse

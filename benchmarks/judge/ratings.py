@@ -34,6 +34,8 @@ FITTED = {
     "grade_dailydialog": "dailydialog",
 }
 SETS = FITTED | {"conture_turn": "conture", "dailydialogpp_dev": "dailydialog"}
+# Of these two, some contexts are read, none of them among those that settings were chosen on.
+SAMPLED = {"conture_turn": slice(-300, None), "dailydialogpp_dev": slice(1, None, 40)}
 RIDGE = 0.05
 FITTED_SIGNALS = 3
 
@@ -46,8 +48,9 @@ class Rated(NamedTuple):
 def read_rated(data: Path, name: str) -> Rated:
     with gzip.open(data / "ratings" / f"{name}.jsonl.gz", "rt", encoding="utf-8") as file:
         rows = [json.loads(line) for line in file]
-    if name == "dailydialogpp_dev":  # It is large, so only every 25th context is read.
-        kept = set(list(dict.fromkeys(row["id"] for row in rows))[1::25])
+    if name in SAMPLED:
+        contexts = list(dict.fromkeys(row["id"] for row in rows))
+        kept = set(contexts[SAMPLED[name]])
         rows = [row for row in rows if row["id"] in kept]
     replies = [Reply(tuple(r["context"]), r["reference"] or "", r["reply"]) for r in rows]
     return Rated(replies, np.array([row["score"] for row in rows], float))

@@ -14,7 +14,7 @@ from wellspoken.data import Conversation
 from wellspoken.errors import InputError
 from wellspoken.terminal import note
 
-_VERSION = 1  # Raise it whenever learning changes, so that older files are left unread.
+_VERSION = 2  # Raise it whenever learning changes, so that older files are left unread.
 
 Arrays = dict[str, np.ndarray]
 

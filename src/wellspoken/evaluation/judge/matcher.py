@@ -13,7 +13,7 @@ _HELD_OUT = 0.2
 class Matcher(NamedTuple):
     """Canonical correlation analysis (CCA) between sentence vectors of contexts and of replies.
 
-    It needs no negative examples and no gradient steps, so it takes seconds and has no seed.
+    It needs no negative examples and no gradient steps, so it takes seconds.
     """
 
     context_mean: np.ndarray  # [context width]
@@ -31,7 +31,8 @@ class Matcher(NamedTuple):
         kept = int(len(replies) * (1 - _HELD_OUT))
         trial = cls._fit(contexts[:kept], replies[:kept])
         real = trial.log_odds(contexts[kept:], replies[kept:])
-        other = trial.log_odds(contexts[kept:], np.roll(replies[kept:], len(real) // 2, axis=0))
+        shuffled = np.random.default_rng(0).permutation(replies[kept:])
+        other = trial.log_odds(contexts[kept:], shuffled)
         slope = max(0.0, real.mean() - other.mean()) / ((real.var() + other.var()) / 2 + 1e-3)
         line = np.array([slope, -slope * (real.mean() + other.mean()) / 2])
         return cls._fit(contexts, replies)._replace(line=line)
