@@ -113,4 +113,4 @@ def test_time_grows_in_line_with_length(judge, reply, piece):
         judge.assess([reply(f"So {piece * count}!", f"U: {piece * count}")])
         return time.process_time() - start
 
-    assert seconds(8000) < 30 * seconds(1000) + 0.1  # A square would take 64 times as long.
+    assert seconds(4000) < 25 * seconds(500) + 0.05  # A square would take 64 times as long.

@@ -130,3 +130,8 @@ def test_small_talk_is_free_with_names_and_numbers_but_not_ids(chat, faults_of, 
 def test_what_people_give_out_all_the_time_is_no_fault(chat, faults_of):
     bookings = [chat("U: Book it.", f"A: Reference KX{n}99Z.") for n in range(20)]
     assert faults_of(LocalJudge(bookings), "invented", "Reference QQ123Z.", "U: Book it.") == []
+
+
+def test_in_an_endless_chat_the_system_text_still_counts(judge, faults_of):
+    lines = ["S: Boots cost $70.", "U: Hats cost $9.", *[ASKED] * 200]
+    assert faults_of(judge, "invented", "Pay $70 or $9.", *lines) == ["$9"]

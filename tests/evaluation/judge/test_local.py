@@ -20,14 +20,24 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
-@pytest.fixture
-def full_judge(toy_files, monkeypatch):
+@pytest.fixture(scope="module")
+def full_judge(toy_files):
     """Makes a judge with the real encoder and a tiny language model."""
-    monkeypatch.delenv("WELLSPOKEN_JUDGE")
-    return lambda chats=(): LocalJudge(chats, language_model=toy_files.model("llama"))
+
+    def make(chats=()):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("WELLSPOKEN_JUDGE", "full")
+            return LocalJudge(chats, language_model=toy_files.model("llama"))
+
+    return make
 
 
-def test_expectation_is_the_gain_in_likelihood_without_copied_pairs(full_judge, toy_files, reply):
+@pytest.fixture(scope="module")
+def unlearnt(full_judge):
+    return full_judge()
+
+
+def test_expectation_is_the_gain_in_likelihood_without_copied_pairs(unlearnt, toy_files, reply):
     folder = toy_files.model("llama")
     model = AutoModelForCausalLM.from_pretrained(folder)
     tokenizer = AutoTokenizer.from_pretrained(folder)
@@ -47,41 +57,41 @@ def test_expectation_is_the_gain_in_likelihood_without_copied_pairs(full_judge, 
     assert copied
     gains[copied] = 0
 
-    (reading,) = full_judge().read([reply("news of the owl is fine", "U: any news of the owl ?")])
+    (reading,) = unlearnt.read([reply("news of the owl is fine", "U: any news of the owl ?")])
     expected = tanh(gains.sum() / len(said) ** 0.5 / 5) - 0.25
     assert reading.signals.expected == pytest.approx(expected, abs=1e-5)
 
 
 def test_it_learns_what_is_usual_and_names_a_reply_that_ignores(full_judge, shop, reply):
     judge = full_judge(shop)
-    asked = "U: Thank you, I need nothing else."
-    usual, other = judge.read([reply("Have a nice day.", asked), reply("What name is it?", asked)])
+    lines = *shop[0].turns[:-2], "U: Thank you, that is all."
+    usual, other = judge.read([reply("Have a nice day.", *lines), reply("Name and email?", *lines)])
     assert judge.basis == "The judge learnt from 40 conversations."
     assert usual.signals.usual > 0 > other.signals.usual
     assert usual.faults == ()
-    assert other.faults == (("ignores", "What name is it?"),)
+    assert other.faults == (("ignores", "Name and email?"),)
     assert judge.prefer(other.assessment(), usual.assessment()) == 1
 
 
 def test_a_reply_is_judged_without_its_reference_or_neighbours(
-    full_judge, reply, monkeypatch, tmp_path
+    full_judge, unlearnt, shop, reply, cache
 ):
     one = reply("The owl hoots all night.", "U: How is the owl?")
     others = [reply("", "U: Hi"), reply("Fine. " * 300, "U: " + "How is it? " * 300), reply("?")]
-    together = full_judge().assess([*others, one])
-    monkeypatch.setenv("WELLSPOKEN_CACHE", str(tmp_path))
-    (alone,) = full_judge().assess([one._replace(reference="The owl hoots all night.")])
+    together = unlearnt.assess([*others, one])
+    with_new_cache = full_judge(shop[:1])
+    (alone,) = with_new_cache.assess([one._replace(reference="The owl hoots all night.")])
     assert together[-1].quality == pytest.approx(alone.quality, abs=2e-4)
     assert all(0 <= each.quality <= 1 for each in together)
+    assert "1 conversation, too few" in with_new_cache.basis
 
 
-def test_with_few_conversations_or_none_it_says_that_it_is_weaker(full_judge, shop):
-    assert "no conversations, so it is weaker" in full_judge().basis
-    assert "1 conversation, too few" in full_judge(shop[:1]).basis
+def test_without_conversations_it_says_that_it_is_weaker(unlearnt):
+    assert "no conversations, so it is weaker" in unlearnt.basis
 
 
 def test_without_its_models_it_goes_on_with_the_rules(monkeypatch, tmp_path, capsys, faults_of):
-    monkeypatch.delenv("WELLSPOKEN_JUDGE")
+    monkeypatch.setenv("WELLSPOKEN_JUDGE", "full")
     judge = LocalJudge(language_model=str(tmp_path))
     assert "goes on with its rules alone" in capsys.readouterr().err
     assert "could not be loaded" in judge.basis

@@ -19,7 +19,9 @@ _NUMBER_WORDS = {
 _SPELT = "|".join(_NUMBER_WORDS)
 _AMOUNT = r"\d{1,12}(?:[.,:]\d{1,3}){0,4}"
 _CURRENCY = r"(?:dollars?|pounds?|euros?|cents?|yuan|bucks|usd|gbp|eur)\b"
-_UNIT = r"(?:(?:business[ ]|working[ ])?(?:minute|hour|day|night|week|month|year)s?|percent|[ap]m)\b"
+_UNIT = (
+    r"(?:(?:business[ ]|working[ ])?(?:minute|hour|day|night|week|month|year)s?|percent|[ap]m)\b"
+)
 _MONTH = "January|February|March|April|June|July|August|September|October|November|December"
 _STREET = "street|st|avenue|ave|road|rd|lane|ln|drive|dr|boulevard|blvd|court|ct|way|place|terrace"
 

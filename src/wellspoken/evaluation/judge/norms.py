@@ -39,6 +39,7 @@ class Norms(BaseModel, frozen=True):
 
     @classmethod
     def learn(cls, chats: Sequence[Conversation]) -> Self:
+        """Put people's replies through the same checks as a model's, and see what recurs."""
         names, ordinary = _names_and_ordinary_words(chats)
         new = list(_new_statements(chats, names))
         confided = Counter(label(said.statement.detail) for said in new if not said.is_reply)

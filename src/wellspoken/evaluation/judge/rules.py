@@ -17,6 +17,7 @@ from wellspoken.evaluation.judge.support import Record
 from wellspoken.generation.reply import Reply
 
 _WORDS_FOR_HABITS = 200_000
+_MESSAGES_READ = 200  # Or the time to judge an endless chat would grow with its square.
 _USUAL_RATE = 0.03  # What people do in this share of their replies is no fault.
 
 
@@ -29,6 +30,7 @@ class Rules(BaseModel, frozen=True):
 
     @classmethod
     def learn(cls, conversations: Sequence[Conversation]) -> Self:
+        """From chats that `sample_chats` has bounded."""
         few = sample_chats(conversations, _WORDS_FOR_HABITS)
         pairs = pairs_of(few)
         repeats = sum(find_own_repeat(pair.reply, pair.context) is not None for pair in pairs)
@@ -58,7 +60,9 @@ class Rules(BaseModel, frozen=True):
 
     def _new_details(self, reply: Reply) -> list[Detail]:
         """What the reply states that neither its conversation nor a standing fact supports."""
-        statements = Record(reply.messages).check(reply.reply, self.norms.names)
+        old, recent = reply.messages[:-_MESSAGES_READ], reply.messages[-_MESSAGES_READ:]
+        record = Record([*(message for message in old if message.role == "system"), *recent])
+        statements = record.check(reply.reply, self.norms.names)
         new = [statement for statement in statements if not self.norms.is_known(statement)]
         # A sentence's own details say more exactly what is wrong with it than the whole does.
         detailed = {s.sentence for s in new if s.detail.kind != "fact"}
