@@ -29,6 +29,7 @@ def judge(shop):
         ("Thank you, Mr. Whitfield.", "Whitfield"),
         ("Sorry. I've refunded your card.", "I've refunded your card."),
         ("Your password is reset.", "Your password is reset."),
+        ("Done, it's cancelled.", "Done, it's cancelled."),
         ("I was able to cancel it for you.", "I was able to cancel it for you."),
         ("I have expedited your parcel.", "I have expedited your parcel."),
         ("Sure. The laces are made of leather.", "The laces are made of leather."),
@@ -68,6 +69,7 @@ def test_a_detail_is_supported_however_it_was_spelt(judge, faults_of, text, earl
         "I have checked your account.",
         "Try this:\n1. Log out\n2. Log in",
         "It depends.",
+        "1 moment please. Give me 2 minutes.",
     ],
 )
 def test_questions_offers_and_lists_invent_nothing(judge, faults_of, text):

@@ -36,7 +36,8 @@ _CLAIM = regex.compile(
       | (?P<own>i|we)[ ](?:went[ ]ahead[ ]and[ ])?{_ADVERBS}(?P<verb>{_DONE})
       | (?P<own>i|we)[ ](?:was|were)[ ]able[ ]to[ ]{_ADVERBS}(?P<verb>(?:{_VERBS})\w{{0,2}}\b)
       | (?:has|have|['’]s)[ ]{_ADVERBS}been[ ]{_ADVERBS}(?P<verb>{_DONE})
-      | (?:your|the)[ ](?:\w{{1,20}}[ ]){{1,3}}(?:is|are|was|were)[ ]{_ADVERBS}(?P<verb>{_DONE})
+      | (?:your|the)[ ](?:\w{{1,20}}[ ]){{1,3}}(?:is|are|was|were|has)[ ]{_ADVERBS}(?P<verb>{_DONE})
+      | (?:it|that)(?:['’]s|[ ]is)[ ]{_ADVERBS}(?P<verb>{_DONE})
     )""",
     regex.VERBOSE | regex.IGNORECASE,
 )

@@ -75,7 +75,7 @@ def find_details(text: str, names: frozenset[str] = frozenset()) -> Iterator[Det
         kind, words = str(match.lastgroup), match[0]
         if kind == "name" and not _is_name(match, names):
             continue
-        if kind == "number" and _numbers_a_list(match):
+        if kind == "number" and (_numbers_a_list(match) or _asks_to_wait(match)):
             continue
         yield Detail(kind, words, _key(kind, words))
 
@@ -112,6 +112,13 @@ def _numbers_a_list(match: regex.Match[str]) -> bool:
     """Whether the number is the "1." or "2)" that opens an item."""
     start, end = match.span()
     return start == 0 and end == 1 and match.string[1:2] in (".", ")")
+
+
+def _asks_to_wait(match: regex.Match[str]) -> bool:
+    """Whether the number is that of "1 moment" or "give me 2 minutes"."""
+    text, (start, end) = match.string, match.span()
+    before, after = text[max(0, start - 8) : start].lower(), text[end : end + 7].lower()
+    return before == "give me " or after.startswith((" moment", " sec"))
 
 
 def _key(kind: str, words: str) -> str:
