@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import shutil
@@ -12,6 +13,11 @@ _cache = tempfile.TemporaryDirectory()
 os.environ["WELLSPOKEN_CACHE"] = _cache.name
 os.environ["WELLSPOKEN_JUDGE"] = "rules"  # The judge's own tests try its models.
 os.environ["OMP_NUM_THREADS"] = "1"  # Tiny models are quicker so.
+
+
+def pytest_collection_finish():
+    # Loading a model collects garbage, which would scan all that torch imported every time.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import json
 import random
 import re
 from pathlib import Path
+from unittest.mock import patch
 
 FACTS = {
     "cat": "purrs by the warm stove",
@@ -172,11 +173,13 @@ class Files:
             model(family, len(made)).save_pretrained(self.folder / family)
         return str(self.folder / family)
 
-    def train(self, out, family="llama", data=None, **options):
+    def train(self, out, family="llama", data=None, sample_tokens=3, **options):
+        """Validation replies are kept short, as few tests read them."""
         import wellspoken
 
         options = {"vectors": str(self.vectors), "precision": "float32"} | options
-        return wellspoken.train(data or self.data, self.model(family), out, **options)
+        with patch("wellspoken.training.samples._MOST_TOKENS", sample_tokens):
+            return wellspoken.train(data or self.data, self.model(family), out, **options)
 
     def command(self, out, *flags, family="llama"):
         common = ["--vectors", self.vectors, "--precision", "float32", *flags]

@@ -1,6 +1,7 @@
 """The update is the same however it is split: over passes, or over processes."""
 
 import json
+import runpy
 import subprocess
 import sys
 from collections import Counter
@@ -33,8 +34,8 @@ def record(optimizer, *_):
         if weight.grad is not None:
             recorded[f"{update}/{number}"] = weight.grad.clone()
 
-register_optimizer_step_pre_hook(record)
-wellspoken.train(out=out, **options)
+with register_optimizer_step_pre_hook(record):
+    wellspoken.train(out=out, **options)
 if os.environ.get("RANK", "0") == "0":
     save_file(recorded, out + "/gradients.safetensors")
 """
@@ -84,21 +85,25 @@ def test_accumulation_gives_the_gradients_of_one_large_batch(toy_files, tmp_path
     assert_close(*gradients, atol=1e-6, rtol=1e-4)
 
 
-def test_two_processes_give_the_gradients_of_one_with_the_joined_batch(toy_files, tmp_path):
+def test_two_processes_give_the_gradients_of_one_with_the_joined_batch(
+    toy_files, tmp_path, monkeypatch
+):
     (tmp_path / "record.py").write_text(RECORDING)
     options = {"data": str(toy_files.data), "model": toy_files.model("llama"), "max_steps": 2}
     options |= {"objective": "attribute", "vectors": str(toy_files.vectors)}
     options |= {"precision": "float32", "learning_rate": 1e-9}
 
-    def gradients(name, launcher, batch_size):
-        given = json.dumps([str(tmp_path / name), options | {"batch_size": batch_size}])
-        subprocess.run([sys.executable, *launcher, tmp_path / "record.py", given], check=True)
-        return load_file(tmp_path / name / "gradients.safetensors")
+    def job(name, batch_size):
+        return [
+            str(tmp_path / "record.py"),
+            json.dumps([str(tmp_path / name), options | {"batch_size": batch_size}]),
+        ]
 
-    one = gradients("one", [], 64)
-    two = gradients(
-        "two", ["-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"], 32
-    )
+    monkeypatch.setattr(sys, "argv", job("one", 64))
+    runpy.run_path(sys.argv[0])
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
+    subprocess.run([*torchrun, *job("two", 32)], check=True)
+    one, two = (load_file(tmp_path / name / "gradients.safetensors") for name in ("one", "two"))
 
     # The second update is past the warm-up, so it has gathered negatives and the router.
     assert sum(name.startswith("1/") for name in one) > sum(name.startswith("0/") for name in one)

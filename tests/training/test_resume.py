@@ -17,31 +17,38 @@ from torch.testing import assert_close
 import wellspoken
 from wellspoken import InputError, TrainingStopped
 
-# Trains, and sends itself SIGKILL as it is about to touch a file whose path matches. For several
-# such moments it forks once for each, which spares importing everything again.
-KILLED = """
-import json, os, re, signal, sys
+# Runs jobs one after another, each in processes forked from this one, which spares importing
+# everything again. A process sends itself SIGKILL as it is about to touch a path that matches.
+JOBS = """
+import json, multiprocessing, os, re, signal, socket, sys
 from wellspoken import train
 
-out, moments, options = json.loads(sys.argv[1])
+jobs, count, options = json.loads(sys.argv[1])
 
-def train_until(fatal):
+def work(out, fatal, rank, port):
     def watch(event, arguments):
         if event in ("open", "os.rename", "os.rmdir") and re.search(fatal, str(arguments[0])):
             os.kill(os.getpid(), signal.SIGKILL)
 
+    if count > 1:
+        place = {"RANK": rank, "LOCAL_RANK": rank, "WORLD_SIZE": count, "LOCAL_WORLD_SIZE": count}
+        place |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port}
+        os.environ.update({name: str(value) for name, value in place.items()})
     if fatal:
         sys.addaudithook(watch)
     train(out=out, resume=True, **options)
 
-for moment in moments[:-1]:
-    if not os.fork():
-        train_until(moment)
-        os._exit(0)
-    assert os.waitstatus_to_exitcode(os.wait()[1]) == -signal.SIGKILL, moment
-train_until(moments[-1])
+for out, fatal in jobs:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    fork = multiprocessing.get_context("fork").Process
+    processes = [fork(target=work, args=(out, fatal, rank, port)) for rank in range(count)]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    assert processes[0].exitcode == (-signal.SIGKILL if fatal else 0), (out, fatal)
 """
-TWO_PROCESSES = ["-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
 
 
 def weights(run):
@@ -50,13 +57,13 @@ def weights(run):
 
 @pytest.fixture
 def launch(toy_files, tmp_path):
-    (tmp_path / "killed.py").write_text(KILLED)
+    """Train the from-scratch Transformer once for each (run's name, fatal moment or None)."""
 
-    def launch(name, moments, family, launcher=(), **options):
-        options |= {"data": str(toy_files.data), "model": toy_files.model(family)}
+    def launch(jobs, processes=1, **options):
+        options |= {"data": str(toy_files.data), "model": "transformer"}
         options |= {"vectors": str(toy_files.vectors), "precision": "float32"}
-        given = json.dumps([str(tmp_path / name), moments, options])
-        return subprocess.run([sys.executable, *launcher, tmp_path / "killed.py", given]).returncode
+        given = [[(str(tmp_path / name), fatal) for name, fatal in jobs], processes, options]
+        subprocess.run([sys.executable, "-c", JOBS, json.dumps(given)], check=True)
 
     return launch
 
@@ -72,7 +79,7 @@ def test_kill_9_in_any_part_of_a_run(toy_files, tmp_path, launch):
         r"deeprl/checkpoint-2/whole",  # at the very end of a save
         r"model\.\w+\.partial/README",  # in the middle of the export
     ]
-    assert launch("broken", moments, "transformer", **options) == -signal.SIGKILL
+    launch([("broken", moment) for moment in moments], **options)
 
     resumed = toy_files.train(tmp_path / "broken", "transformer", resume=True, **options)
     unbroken = toy_files.train(tmp_path / "unbroken", "transformer", **options)
@@ -81,11 +88,8 @@ def test_kill_9_in_any_part_of_a_run(toy_files, tmp_path, launch):
 
 def test_two_processes_resume_mid_epoch(tmp_path, launch):
     options = {"objective": "attribute", "max_steps": 10, "save_steps": 3, "batch_size": 3}
-    options |= {"launcher": TWO_PROCESSES, "family": "transformer", "accumulation": 2}
-    assert launch("broken", [r"checkpoint-9/trainer_state\.json"], **options) != 0
-    assert not (tmp_path / "broken/model").exists()
-
-    assert launch("broken", [""], **options) == launch("unbroken", [""], **options) == 0
+    jobs = [("broken", r"checkpoint-9/trainer_state\.json"), ("broken", None), ("unbroken", None)]
+    launch(jobs, processes=2, accumulation=2, **options)
     assert_close(weights(tmp_path / "broken"), weights(tmp_path / "unbroken"), atol=0, rtol=0)
 
 

@@ -117,7 +117,9 @@ def test_each_validation_answers_the_same_prompts_and_a_dull_run_says_so(
     options["valid"] = [
         {"messages": toy.messages(f"cat {n}", f"{toy.DULL} {n}") * 2} for n in range(12)
     ]
-    run = toy_files.train(tmp_path / "run", data=chats, objective="mle", **options)
+    run = toy_files.train(
+        tmp_path / "run", data=chats, objective="mle", sample_tokens=20, **options
+    )
 
     files = {file.stem: read_replies(file) for file in (run / "samples").iterdir()}
     assert files.keys() == {"likelihood-10", "likelihood-20", "likelihood-30", "final"}

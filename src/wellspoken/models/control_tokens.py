@@ -19,6 +19,7 @@ class ControlTokens:
         self._spellings = [each for each in spellings if len(each.strip()) > 1]
         choices = "|".join(map(re.escape, self._spellings)) or "(?!)"
         self._starts = re.compile(f"(?=(?:{choices}))(.)", re.DOTALL)
+        self._heads: dict[str, list[int]] = {}
         self._first_characters = {each[0] for each in self._spellings}
 
     def escape(self, value: Any) -> Any:
@@ -44,7 +45,9 @@ class ControlTokens:
 
     def encode_after(self, before: str, text: str) -> list[int]:
         """The tokens of `text` where it follows `before`. Some tokenizers start with a space."""
-        head, tokens = self.encode(before), self.encode(before + text)
+        if before not in self._heads:
+            self._heads[before] = self.encode(before)
+        head, tokens = self._heads[before], self.encode(before + text)
         return tokens[len(head) :] if tokens[: len(head)] == head else self.encode(text)
 
     def _encode(self, text: str) -> list[int]:

@@ -97,8 +97,7 @@ class SampleWriter:
         if not file.exists():
             count = max(self.budget.affordable(_SHARE_OF_TIME) or 0, _FEWEST_AT_THE_END)
             try:
-                decoder = RunDecoder(self.folder.path, "float32")
-                self._write(FINAL, count, lambda prompts: decoder.complete(prompts, self.decoding))
+                self._write(FINAL, count, self._ask_export)
             except torch.OutOfMemoryError:
                 note("The exported model does not fit one device, so its replies were not checked.")
                 return
@@ -106,6 +105,9 @@ class SampleWriter:
             note(f"Warning: {warning}")
         seconds = f"{self.budget.spent:.1f} of {self.budget.elapsed:.1f} seconds"
         note(f"Its replies to validation prompts are in {file.parent} (written in {seconds}).")
+
+    def _ask_export(self, prompts: list[Prompt]) -> list[Completion]:
+        return RunDecoder(self.folder.path, "float32").complete(prompts, self.decoding)
 
     def _write(
         self, name: str, count: int, complete: Callable[[list[Prompt]], list[Completion]]
