@@ -9,7 +9,7 @@ from wellspoken.evaluation.judge.signals import Signals
 
 # benchmarks/judge/ratings.py fits the first three to people's ratings. The last two are set by
 # hand: they help most in a user's own domain, of which the rated sets know nothing.
-WEIGHTS = Signals(expected=3.96, varied=3.01, original=0.7, on_topic=0.7, usual=0.5)
+WEIGHTS = Signals(expected=3.96, varied=3.01, original=0.7, on_topic=0.7, usual=1.0)
 
 # The share of its quality that a reply keeps with each fault. Chosen, not fitted.
 _KEPT = {
