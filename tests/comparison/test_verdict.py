@@ -8,6 +8,7 @@ import toy
 from scipy.stats import binomtest
 
 from wellspoken.comparison.preference import FaultChange, Preference
+from wellspoken.comparison.verdict import verdict
 
 FINE, LOOPING = "Let me check on that order.", "I am so sorry. I am so sorry. I am so sorry."
 
@@ -21,8 +22,8 @@ def test_the_interval_is_wilsons_and_widens_when_a_conversations_pairs_go_togeth
     for found, (won, of) in [(apart, (30, 40)), (together, (6, 8))]:
         expected = binomtest(won, of).proportion_ci(method="wilson")
         assert (found.low, found.high) == pytest.approx(expected)
-    assert (apart.direction, together.direction) == (1, 0)
-    assert Preference.of([1] * 9, [0] * 9).direction == Preference.of([0], [0]).direction == 0
+    assert (apart.direction(), together.direction()) == (1, 0)
+    assert Preference.of([1] * 9, [0] * 9).direction() == Preference.of([0], [0]).direction() == 0
 
 
 @pytest.mark.parametrize(
@@ -57,16 +58,38 @@ def test_it_leads_with_the_pairs_and_is_never_better_when_a_serious_fault_rose(
 ):
     files = shop("old", old), shop("new", new)
     found = json.loads(compare(*files, "--json")[1])
-    verdict, preference = found["verdicts"]["new"], found["preference"]["new"]
+    said, preference = found["verdicts"]["new"], found["preference"]["new"]
 
     assert (preference["wins"], preference["losses"], preference["ties"]) == counts
-    assert verdict["text"].startswith(
-        "{}. It won {}, lost {} and tied {}".format(headline, *counts)
-    )
-    assert list(verdict["worse"]) == worse
+    assert said["text"].startswith("{}. It won {}, lost {} and tied {}".format(headline, *counts))
+    assert list(said["worse"]) == worse
     assert all(
-        f"({found['faults']['new'][fault]} of 40, against 0)" in verdict["text"] for fault in worse
+        f"({found['faults']['new'][fault]} of 40, against 0)" in said["text"] for fault in worse
     )
+
+
+@pytest.mark.parametrize(
+    ("wins", "favoured", "outcome"),
+    [
+        (70, 0, "better"),
+        (70, 1, "same"),
+        (70, -1, "better"),
+        (85, 1, "better"),
+        (30, -1, "same"),
+        (30, 1, "worse"),
+    ],
+)
+def test_the_side_that_the_judge_overrates_needs_a_larger_lead(wins, favoured, outcome):
+    found = verdict(Preference.of([1] * wins + [-1] * (100 - wins), range(100)), [], favoured)
+    assert found["outcome"] == outcome
+    assert ("rarer words" in found["text"]) == (outcome == "same")
+
+
+def test_a_small_lead_that_comes_with_rarer_words_is_not_better(compare, shop):
+    old = shop("old", lambda n: "Let me look, let me look." if n < 7 else "Let me look that up.")
+    new = shop("new", lambda n: "Exquisite parcels wander mysteriously.")
+    text = json.loads(compare(old, new, "--json")[1])["verdicts"]["new"]["text"]
+    assert text.startswith("Cannot tell. It won 7, lost 0") and "rarer words" in text
 
 
 def test_the_terminal_shows_the_verdict_above_the_word_counts(compare, shop):

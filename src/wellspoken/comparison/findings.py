@@ -68,7 +68,7 @@ class Findings:
     @cached_property
     def verdicts(self) -> dict[str, dict[str, Any]]:
         return {
-            name: verdict(self.judged.preference(name), self._changes(name))
+            name: verdict(self.judged.preference(name), self._changes(name), self._favoured(name))
             | {
                 "word_counts": word_counts.summary(gaps),
                 "warnings": word_counts.cheap_variety(gaps, self._scores(self.human)),
@@ -144,6 +144,9 @@ class Findings:
         return {
             metric: gap for metric, gap in gaps.items() if gap.difference.low <= gap.difference.high
         }
+
+    def _favoured(self, name: str) -> int:
+        return word_counts.shift(self.gaps[name]["specificity"]) if self.judged.is_local else 0
 
     def _changes(self, name: str) -> list[FaultChange]:
         sides = [

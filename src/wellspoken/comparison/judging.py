@@ -45,6 +45,7 @@ class Judged:
     human: list[Assessment]
     outcomes: dict[str, list[int | None]]  # For each later system: see `Preference.of`.
     basis: str
+    is_local: bool  # The local judge picked the winners.
 
     @classmethod
     def of(
@@ -68,7 +69,9 @@ class Judged:
         if asked:
             roles = f"{asked.model.name} picked the winners; the local judge found the faults."
             basis = f"{roles} {basis}"
-        return cls(chosen, assessed, human, {name: outcomes(name) for name in others}, basis)
+        return cls(
+            chosen, assessed, human, {name: outcomes(name) for name in others}, basis, not asked
+        )
 
     @property
     def baseline(self) -> str:

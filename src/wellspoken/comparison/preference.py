@@ -38,10 +38,9 @@ class Preference:
         decided = self.wins + self.losses
         return self.wins / decided if decided else None
 
-    @property
-    def direction(self) -> int:
-        """1 if the system is clearly preferred, -1 if the baseline is, and else 0."""
-        return (self.low > 0.5) - (self.high < 0.5)
+    def direction(self, margin: float = 0.0) -> int:
+        """1 if the interval is above one half by `margin`, -1 if it is as far below, and else 0."""
+        return (self.low > 0.5 + margin) - (self.high < 0.5 - margin)
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"win_rate": self.win_rate}

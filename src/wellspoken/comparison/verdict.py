@@ -11,6 +11,13 @@ WRONG_CALL = "wrong_call"
 
 _HEADLINES = {"better": "Better", "mixed": "Mixed", "worse": "Worse", "same": "Cannot tell"}
 _FEW_DECIDED = 50
+# How far the local judge overrated the side with rarer words, against a blind reading of validation
+# replies: benchmarks/judge/support_trial.py.
+_RARE_WORDS_BIAS = 0.18
+_OVERRATED = (
+    "The side that won more uses rarer words, which this judge likes more than a reader does, and "
+    "its lead is too small to outweigh that."
+)
 
 # For each fault: what a reply with it does, and what to try.
 _WORDS = {
@@ -39,20 +46,34 @@ _WORDS = {
 }
 
 
-def verdict(preference: Preference, changes: Sequence[FaultChange]) -> dict[str, Any]:
-    """`outcome` is better, mixed, worse or, where it cannot tell, same."""
-    rose, fell = ([each for each in changes if each.direction == way] for way in (1, -1))
+def verdict(
+    preference: Preference, changes: Sequence[FaultChange], favoured: int = 0
+) -> dict[str, Any]:
+    """`outcome` is better, mixed, worse or, where it cannot tell, same.
+
+    `favoured` is 1 if the judge is biased toward the system by its rarer words, -1 if toward the
+    baseline.
+    """
+    lead = preference.direction()
+    way = preference.direction(_RARE_WORDS_BIAS) if lead == favoured else lead
+    rose, fell = ([each for each in changes if each.direction == sign] for sign in (1, -1))
     serious = [each for each in rose if each.name in (*SERIOUS_FAULTS, WRONG_CALL)]
     if not serious:
-        outcome = ("same", "better", "worse")[preference.direction]
+        outcome = ("same", "better", "worse")[way]
     else:
-        has_merit = preference.direction > 0 or (preference.direction == 0 and bool(fell))
+        has_merit = way > 0 or (way == 0 and bool(fell))
         outcome = "mixed" if has_merit else "worse"
     sentences = [f"{_HEADLINES[outcome]}.", *_tally(preference)]
+    if way != lead:
+        sentences.append(_OVERRATED)
     if serious:
         sentences.append(f"More of its replies {listed([_counted(each) for each in serious])}.")
     advice = [_WORDS[each.name][1] for each in rose if each.name in _WORDS]
-    if outcome == "same" and 0 < preference.wins + preference.losses < _FEW_DECIDED:
+    if way != lead:
+        advice.append(
+            "Read the replies, or get a second view: --judge-model, or playground --judge."
+        )
+    elif outcome == "same" and 0 < preference.wins + preference.losses < _FEW_DECIDED:
         advice.append("So few decided pairs show only a large gap. Compare on more conversations.")
     return {
         "outcome": outcome,
