@@ -19,11 +19,13 @@ import torch
 from corpora import answered, load, one_pair_each, write_rows
 
 from wellspoken import sample
+from wellspoken.cli.process import tune_for_models
 from wellspoken.data import read_corpus
 from wellspoken.evaluation.judge import LocalJudge
 
 
 def main(data: Path, count: int) -> None:
+    tune_for_models()
     rows = []
 
     def timed(task: str, work: Callable[[], Any]) -> Any:
