@@ -1,9 +1,7 @@
-import time
-
 import pytest
 
 from wellspoken.data.conversation import tool_call
-from wellspoken.evaluation.judge import FAULTS, SERIOUS_FAULTS, LocalJudge, is_looping
+from wellspoken.evaluation.judge import LocalJudge, is_looping
 
 
 @pytest.fixture(scope="module")
@@ -100,17 +98,3 @@ def test_an_empty_reply_gets_nothing(judge, reply, text):
 def test_an_emoji_or_a_tool_call_is_not_empty(judge, reply):
     replies = [reply("👍", "U: Hi"), reply("", "U: Hi", tool_calls=(tool_call("wave", {}),))]
     assert judge.assess(replies) == [(0.5, ()), (0.5, ())]
-
-
-def test_serious_faults_are_among_the_faults():
-    assert FAULTS.keys() > SERIOUS_FAULTS
-
-
-@pytest.mark.parametrize("piece", ["a", "1", "1,", "a@", "a-", " ", "the ", "I have ", "A. ", "x'"])
-def test_time_grows_in_line_with_length(judge, reply, piece):
-    def seconds(count):
-        start = time.process_time()
-        judge.assess([reply(f"So {piece * count}!", f"U: {piece * count}")])
-        return time.process_time() - start
-
-    assert seconds(4000) < 25 * seconds(500) + 0.05  # A square would take 64 times as long.

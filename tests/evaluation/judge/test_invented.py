@@ -22,6 +22,8 @@ def judge(shop):
         ("Your username is jsmith42.", "jsmith42"),
         ("Your username is jsmith.", "jsmith"),
         ("Call (555) 010-2233 please.", "(555) 010-2233"),
+        ("Call 020 7946 0018 please.", "020 7946 0018"),
+        ("Call +44 20 7946 0018 please.", "+44 20 7946 0018"),
         ("Write to help@shop.org.", "help@shop.org"),
         ("See https://shop.example/returns.", "https://shop.example/returns"),
         ("It went to 12 Oak Street.", "12 Oak Street"),
