@@ -36,9 +36,11 @@ def main():
     parser.add_argument("--conversations", type=int, default=16)
     parser.add_argument("--prompts", type=int, default=64)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--train-only", action="store_true")
     options = parser.parse_args()
     checkouts = {"release": options.release, "today": Path(__file__).parents[2]}
-    seconds = {task: {name: [] for name in checkouts} for task in ("train", "generate")}
+    tasks = ["train"] if options.train_only else ["train", "generate"]
+    seconds = {task: {name: [] for name in checkouts} for task in tasks}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         lines = (options.data / "dialogues_train.txt").read_text("utf-8").splitlines(keepends=True)
@@ -50,6 +52,8 @@ def main():
         for repeat in range(options.repeats):
             for name, checkout in checkouts.items():
                 seconds["train"][name].append(timed(checkout, *train, folder / f"{name}-{repeat}"))
+                if options.train_only:
+                    continue
                 seconds["generate"][name].append(
                     timed(checkout, "generate", folder / "release-0", *test)
                 )

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 from sacrebleu.metrics import BLEU, CHRF
 
 from wellspoken.evaluation.counts import MetricCounts, mean
 from wellspoken.evaluation.ngrams import bleu_tokens
 from wellspoken.generation.reply import Reply
 
-_SMOOTHING = SmoothingFunction(epsilon=1e-12).method1
-
 
 def bleu(replies: Sequence[Reply]) -> MetricCounts:
     """Mean sentence BLEU-4, as dialogue papers built on ParlAI report it."""
+    from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu  # Slow to import.
+
+    smoothing = SmoothingFunction(epsilon=1e-12).method1
     scores = (
-        sentence_bleu([bleu_tokens(reference)], bleu_tokens(reply), smoothing_function=_SMOOTHING)
+        sentence_bleu([bleu_tokens(reference)], bleu_tokens(reply), smoothing_function=smoothing)
         for _, reference, reply in replies
     )
     return mean(scores, scale=100)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from sklearn.decomposition import PCA
 
 EMBEDDING_DEVIATION = 0.05
 
@@ -10,6 +9,8 @@ EMBEDDING_DEVIATION = 0.05
 @torch.no_grad()
 def seed_embeddings(embeddings: torch.Tensor, vectors: np.ndarray) -> None:
     """Add the vectors to the random start, which keeps apart pieces that differ only in case."""
+    from sklearn.decomposition import PCA  # Slow to import, and few runs start from scratch.
+
     known = vectors.any(axis=1)
     if known.sum() < 2:
         return

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,8 +14,10 @@ from wellspoken.models.examples import render
 from wellspoken.models.renderer import Renderer
 from wellspoken.objectives.base import Settings
 from wellspoken.objectives.parts.examples import Split
-from wellspoken.personas.character import Character
 from wellspoken.terminal import note
+
+if TYPE_CHECKING:
+    from wellspoken.personas.character import Character
 
 
 @dataclass
@@ -22,7 +25,7 @@ class PreparedData:
     train: Split
     valid: Split
     pairs: list[Pair]  # The training replies and tool calls, by `Span.pair`.
-    character: Character | None
+    character: "Character | None"
 
     def fingerprint(self) -> str:
         """A checksum of the training tokens, and of which among them are tool calls."""
@@ -40,7 +43,7 @@ def prepare(
     settings: Settings,
     max_length: int,
     vectors: str,
-    character: Character | None = None,
+    character: "Character | None" = None,
 ) -> PreparedData:
     pairs = [pairs_of(chats, with_calls=True) for chats in (train, valid)]
     bins: Sequence[np.ndarray | None] = [None, None]
@@ -59,7 +62,7 @@ def prepare(
 
 
 def _bins(
-    splits: list[list[Pair]], scorers: Scorers, character: Character | None, names: list[str]
+    splits: list[list[Pair]], scorers: Scorers, character: "Character | None", names: list[str]
 ) -> list[np.ndarray]:
     """[pairs, attributes] for each split. The first split's spoken replies set the borders."""
     spoken = [row for row, pair in enumerate(splits[0]) if pair.message.is_spoken] or slice(None)

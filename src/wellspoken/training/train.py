@@ -19,7 +19,6 @@ from wellspoken.errors import InputError
 from wellspoken.models.hardware import best_device
 from wellspoken.models.loading import example_length
 from wellspoken.models.scratch import FROM_SCRATCH
-from wellspoken.personas.character import Character
 from wellspoken.runs.export import export
 from wellspoken.runs.folder import RunFolder, model_location
 from wellspoken.runs.model_card import model_card
@@ -97,7 +96,11 @@ def prepared_run(
     """A run that is ready for its first update, with the recipe's defaults worked out."""
     budget = TimeBudget()
     train, valid = (with_system_text(chats, recipe.system) for chats in (train, valid))
-    character = Character(recipe.persona, recipe.persona_label, train) if recipe.persona else None
+    character = None
+    if recipe.persona:
+        from wellspoken.personas.character import Character  # Slow to import.
+
+        character = Character(recipe.persona, recipe.persona_label, train)
     factory = ModelFactory(recipe, train, valid, date)
     config, renderer, settings = factory.config, factory.renderer, recipe.objective_settings
     longest = example_length(recipe.max_length, config)
