@@ -54,7 +54,7 @@ class Corpus:
 
 def read_corpus(source: Source, options: ReadOptions | None = None, split: str = "train") -> Corpus:
     """Read conversations. `split` chooses among the splits of a source that has them."""
-    corpus = _read(source, _reading(source, options), split, tidy)
+    corpus = _read(source, reading_of(source, options), split, tidy)
     if not corpus.conversations:
         raise InputError(
             f"{corpus.source}: there is no reply to learn from. A conversation needs a turn by the "
@@ -66,12 +66,12 @@ def read_corpus(source: Source, options: ReadOptions | None = None, split: str =
 
 def read_script(source: Source, options: ReadOptions | None = None, split: str = "train") -> Corpus:
     """Read who says what: no line is joined to another, and stage directions stay."""
-    reading = _reading(source, options)
+    reading = reading_of(source, options)
     reading.as_script = True
     return _read(source, reading, split, as_spoken)
 
 
-def _reading(source: Source, options: ReadOptions | None) -> Reading:
+def reading_of(source: Source, options: ReadOptions | None) -> Reading:
     name = str(source) if isinstance(source, str | PathLike) else "the given data"
     return Reading(name, options or ReadOptions())
 
@@ -87,7 +87,7 @@ def _read(
     formats: dict[str, None] = {}
 
     def conversations() -> Iterator[Conversation]:
-        for found in _parts(source, _known(split), reading):
+        for found in found_in(source, _known(split), reading):
             formats[found.format] = None
             yield from found.conversations
         reading.source = name
@@ -138,7 +138,8 @@ def _known(split: str) -> str:
     raise unknown("split", split, SPLITS)
 
 
-def _parts(source: Source, split: str, reading: Reading) -> Iterator[Found]:
+def found_in(source: Source, split: str, reading: Reading) -> Iterator[Found]:
+    """What each file of the source holds."""
     if not isinstance(source, str | PathLike):
         yield _read_objects(source, reading)
         return

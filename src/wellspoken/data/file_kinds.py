@@ -47,7 +47,7 @@ def read_file(path: Path, reading: Reading, split: str) -> Found:
     texts = [line.text for line in head if line.text.strip()]
     if not texts:
         raise reading.error(None, "the file is empty. Check that it is the right one.")
-    chosen = chosen_format(reading.options)
+    chosen = reading.layout or chosen_format(reading.options)
     if isinstance(chosen, TextFormat):
         return Found(chosen.name, chosen.read(lines, reading))
     opens_list = _OPENS_LIST.match(texts[0])
@@ -89,7 +89,8 @@ def read_records(records: Iterator[Record], reading: Reading) -> Found:
     head, records = peek(records)
     if not head:
         raise reading.error(None, "there are no rows or records. Check that it is the right data.")
-    format = chosen_format(reading.options) or record_format(head[0].fields, reading.options)
+    chosen = reading.layout or chosen_format(reading.options)
+    format = chosen or record_format(head[0].fields, reading.options)
     if format is None:
         raise reading.error(head[0].place, unusual_columns(head[0].fields))
     if isinstance(format, TextFormat):
@@ -154,6 +155,8 @@ def _splits_of(document: Any) -> dict[str, str]:
 
 def _holds_records(whole: dict[str, Any], items: list[Any], reading: Reading) -> bool:
     """Tell a wrapper, such as {"data": [...]}, from a file of a single conversation."""
+    if reading.layout:
+        return not named_fields(whole).keys() & set(reading.header_names)
     if not record_format(named_fields(whole), reading.options):
         return True
     first = named_fields(items[0]) if items and isinstance(items[0], dict) else {}

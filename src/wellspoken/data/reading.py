@@ -34,6 +34,7 @@ class Reading:
     remarks: list[str] = field(default_factory=list)
     as_script: bool = False  # Every speaker counts, and stage directions stay in their brackets.
     header_names: tuple[str, ...] = ()  # For a table of something else: its header has one of them.
+    layout: "RecordFormat | None" = None  # For records of something else: what reads them.
 
     def error(self, place: str | None, message: str) -> InputError:
         return InputError(f"{self.source}{f', {place}' if place else ''}: {message}")
