@@ -10,8 +10,8 @@ import torch
 import toy
 
 import wellspoken
-from wellspoken.attributes import is_content_word
 from wellspoken.models.batch import NO_TOKEN
+from wellspoken.models.examples import render
 from wellspoken.objectives.base import Setup
 from wellspoken.objectives.margins import Margins, WellspokenSettings
 from wellspoken.objectives.parts.habits import Habits
@@ -35,7 +35,7 @@ def test_the_loss_and_its_gradient_equal_the_definition_token_by_token(bench, fa
     settings, stop = made.objective.settings, made.renderer.stop_token
     replies = [(e.tokens[: s.end].tolist(), s.start) for e in made.examples for s in e.spans]
     counts = Counter(token for tokens, start in replies for token in tokens[start:])
-    content = [is_content_word(made.renderer.text_of([token])) for token in range(400)]
+    content = made.objective.is_content.tolist()
 
     def blandness(before, start):
         habit = made.objective.habits(torch.tensor([[NO_TOKEN, NO_TOKEN, *before[start:]][-2:]]))
@@ -59,6 +59,26 @@ def test_the_loss_and_its_gradient_equal_the_definition_token_by_token(bench, fa
     assert found.item() == pytest.approx(expected.item(), 1e-5)
     slopes = (torch.autograd.grad(loss, weight) for loss in (found, expected))
     torch.testing.assert_close(*slopes, atol=1e-3, rtol=1e-3)
+
+
+def test_only_whole_words_count_as_repeats_and_numbers_may_be_copied(bench):
+    made = bench("llama", "wellspoken")
+    said = "what's costing 1000 and who's paying 1000"
+    chats = toy.conversations([{"messages": toy.messages("order 1000", said)}])
+    setup = Setup(made.backbone, made.renderer, render(chats, made.renderer, 128).examples)
+    only_repeats = {"specificity": 0, "relatedness": 0, "informativeness": 0}
+    margins = Margins(WellspokenSettings(weights=only_repeats), setup)
+    history = torch.tensor([made.renderer.word(f"{said} or 10")])
+    blandness = margins.blandness(history, torch.tensor([history.shape[1]]))[0]
+    assert made.renderer.text_of(margins.is_content.nonzero()[:, 0].tolist()) == ""
+    assert not blandness.any()
+
+
+def test_a_whole_word_is_a_repeat_the_second_time(bench):
+    made = bench("llama", "wellspoken", weights={"specificity": 0, "informativeness": 0})
+    history = torch.tensor([made.renderer.word("the sweet honey")])
+    blandness = made.objective.blandness(history, torch.tensor([3]))[0]
+    assert blandness[history[0]].tolist() == [0, 7.5, 7.5]
 
 
 def test_a_strength_of_zero_is_plain_likelihood(bench):

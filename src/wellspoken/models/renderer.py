@@ -111,6 +111,10 @@ class Renderer:
         """Whether `message_of` can tell this model's tool calls from its words."""
         return self.template.takes_calls and self._call_syntax.is_understood
 
+    def word(self, word: str) -> list[int]:
+        """The tokens of a word in the middle of a sentence."""
+        return self._control.encode_after("a", f" {word}")
+
     def text_of(self, tokens: Sequence[int]) -> str:
         text = self.tokenizer.decode(list(tokens), skip_special_tokens=True)
         return text.removeprefix(self._lead_in).strip()

@@ -56,6 +56,7 @@ class WellspokenSettings(AfterLikelihood):
 
 class Margins(Objective):
     is_content: Tensor
+    is_number: Tensor
     anywhere: Tensor
 
     def __init__(self, settings: WellspokenSettings, setup: Setup) -> None:
@@ -66,13 +67,17 @@ class Margins(Objective):
         self.habits = Habits(said_in(setup.examples), size)
         met = np.unique(np.concatenate([example.tokens for example in setup.examples])).tolist()
         texts = [setup.renderer.text_of([token]) for token in met]
-        is_content, anywhere = torch.zeros(size, dtype=torch.bool), torch.zeros(size)
-        is_content[met] = torch.tensor([any(map(is_content_word, words(text))) for text in texts])
+        is_content, is_number = torch.zeros(2, size, dtype=torch.bool)
+        is_number[met] = torch.tensor([any(map(str.isdigit, text)) for text in texts])
+        is_content[_whole_content_words(dict(zip(met, texts, strict=True)), setup)] = True
+        is_content &= ~is_number
+        anywhere = torch.zeros(size)
         if setup.in_character is not None:
             odds = setup.in_character(texts) * [bool(words(text)) for text in texts]
             anywhere[met] = -weights.character * torch.tensor(odds.clip(-2, 2)).float()
         anywhere[self.stop_token] = weights.informativeness * settings.stop
         self.register_buffer("is_content", is_content, persistent=False)
+        self.register_buffer("is_number", is_number, persistent=False)
         self.register_buffer("anywhere", anywhere, persistent=False)
 
     def forward(self, backbone: Backbone, batch: Batch, progress: Progress) -> Outcome:
@@ -110,7 +115,8 @@ class Margins(Objective):
         blandness *= weights.specificity
 
         repeats = marked(reply, size) & self.is_content
-        echoes = marked(continuations(history, 3), size)
+        # A number has to be copied exactly.
+        echoes = marked(continuations(history, 3), size) & ~self.is_number
         echoes[:, self.stop_token] = False  # Ending as an earlier turn did repeats nothing.
         blandness.add_(repeats, alpha=weights.repetitiveness * settings.repeat)
         blandness.add_(echoes, alpha=weights.repetitiveness * settings.echo)
@@ -118,3 +124,14 @@ class Margins(Objective):
         on_topic = marked(history, size) & self.is_content & ~repeats
         blandness -= on_topic * (weights.relatedness * settings.topic)
         return blandness.add_(self.anywhere)
+
+
+def _whole_content_words(texts: dict[int, str], setup: Setup) -> list[int]:
+    """The tokens that are such a word on their own. A piece like "ing" may well come twice."""
+    renderer = setup.renderer
+    said = {word for each in setup.examples for word in words(renderer.text_of(each.tokens.tolist()))}
+    return [
+        token
+        for token, text in texts.items()
+        if text.lower() in said and is_content_word(text) and renderer.word(text)[-1:] == [token]
+    ]
