@@ -56,7 +56,9 @@ def test_demo_shows_before_and_after_and_a_chat_command_that_works(wellspoken, t
         "demo", "--out", tmp_path / "a demo", "--model", toy_files.model("gpt2")
     )
     assert code == 0
-    assert out.count("Before:") == out.count("After:") == 5 and "Dist-2" in out
+    assert (
+        out.count("Before:") == out.count("Plain:") == out.count("After:") == 5 and "Dist-2" in out
+    )
     chat, report = (line.partition(": ")[2] for line in out.splitlines()[-2:])
     assert "Most overused" in Path(report).read_text()
     command = shlex.split(chat)
@@ -70,7 +72,7 @@ def test_demo_shows_before_and_after_and_a_chat_command_that_works(wellspoken, t
         (["--model", "./no/such/model"], "Cannot open the model './no/such/model'"),
         (["--batch-size", 0], "batch_size cannot be 0"),
         (["--max-length", 999], "reads at most 128 tokens"),
-        (["--set", "strenght=0.5"], "Did you mean 'settings.strength'?"),
+        (["--set", "strenght=0.5"], "Did you mean 'settings.strengths'?"),
         (["--set", "weights.wit=2"], "settings.weights.specificity"),
         (["--set", "weight_decy=0"], "Did you mean 'weight_decay'?"),
         (["--set", "router"], "such as temperature=0.5"),

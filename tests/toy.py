@@ -178,6 +178,8 @@ class Files:
         import wellspoken
 
         options = {"vectors": str(self.vectors), "precision": "float32"} | options
+        if "config" not in options:
+            options.setdefault("objective", "wellspoken")  # One stage is quicker than the default.
         with patch("wellspoken.training.samples._MOST_TOKENS", sample_tokens):
             return wellspoken.train(data or self.data, self.model(family), out, **options)
 

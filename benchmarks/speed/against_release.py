@@ -47,7 +47,8 @@ def main():
         (data := folder / "dialogues.txt").write_text(
             "".join(lines[: options.conversations]), "utf-8"
         )
-        train = "train", data, "--model", options.model, "--epochs", 1, "--out"
+        train = "train", data, "--model", options.model, "--epochs", 1
+        train += "--objective", "wellspoken", "--out"
         test = options.data / "dialogues_test.txt", "--limit", options.prompts
         for repeat in range(options.repeats):
             for name, checkout in checkouts.items():

@@ -47,7 +47,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", default="distilbert/distilgpt2")
-    parser.add_argument("--objective")
+    parser.add_argument("--objective", default="wellspoken")
     parser.add_argument("--vectors")
     parser.add_argument("--child", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -64,7 +64,7 @@ def main():
             empty_cache = os.environ | {"WELLSPOKEN_CACHE": folder}
             results[f"x{copies}"] = json.loads(subprocess.check_output(command, env=empty_cache))
     results["time_ratio"] = results["x10"]["seconds"] / results["x1"]["seconds"]
-    print(json.dumps({"objective": options.objective or "default", **results}, indent=1))
+    print(json.dumps({"objective": options.objective, **results}, indent=1))
 
 
 if __name__ == "__main__":

@@ -60,7 +60,7 @@ def launch(toy_files, tmp_path):
     """Train the from-scratch Transformer once for each (run's name, fatal moment or None)."""
 
     def launch(jobs, processes=1, **options):
-        options |= {"data": str(toy_files.data), "model": "transformer"}
+        options = {"data": str(toy_files.data), "model": "transformer"} | options
         options |= {"vectors": str(toy_files.vectors), "precision": "float32"}
         given = [[(str(tmp_path / name), fatal) for name, fatal in jobs], processes, options]
         subprocess.run([sys.executable, "-c", JOBS, json.dumps(given)], check=True)
@@ -90,6 +90,18 @@ def test_two_processes_resume_mid_epoch(tmp_path, launch):
     options = {"objective": "attribute", "max_steps": 10, "save_steps": 3, "batch_size": 3}
     jobs = [("broken", r"checkpoint-9/trainer_state\.json"), ("broken", None), ("unbroken", None)]
     launch(jobs, processes=2, accumulation=2, **options)
+    assert_close(weights(tmp_path / "broken"), weights(tmp_path / "unbroken"), atol=0, rtol=0)
+
+
+def test_two_processes_resume_among_their_own_replies_and_votes(toy_files, tmp_path, launch):
+    votes = [
+        {"prompt": animal, "chosen": fact, "rejected": "no"} for animal, fact in toy.FACTS.items()
+    ]
+    options = {"max_steps": 5, "save_steps": 1, "batch_size": 2, "preferences": votes}
+    options |= {"valid": toy.records(2), "settings": {"strengths": [1.0]}}
+    options |= {"model": toy_files.model("llama"), "lora": True}
+    moments = [r"contrast-2/checkpoint-1/whole", r"preferences/checkpoint-3/whole", None]
+    launch([*(("broken", m) for m in moments), ("unbroken", None)], processes=2, **options)
     assert_close(weights(tmp_path / "broken"), weights(tmp_path / "unbroken"), atol=0, rtol=0)
 
 

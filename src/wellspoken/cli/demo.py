@@ -4,7 +4,7 @@ import shlex
 import sys
 from pathlib import Path
 from shutil import which
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,6 +13,7 @@ from wellspoken.cli.process import tune_for_models
 from wellspoken.terminal import note
 
 _MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+_RECIPE: dict[str, Any] = {"epochs": 1, "keep_plain": True}
 _SHOWN = 5
 
 
@@ -23,29 +24,35 @@ def demo(
     ),
     model: Annotated[str, typer.Option(metavar="M", help="The model to fine-tune.")] = _MODEL,
 ) -> None:
-    """Fine-tune a small model on a bundled sample, and show its replies before and after."""
+    """Fine-tune a small model on a bundled sample, and compare it with plain fine-tuning."""
     from wellspoken import sample
     from wellspoken.cli.comparison_tables import comparison_table
     from wellspoken.cli.tables import literal, show
     from wellspoken.comparison.compare import findings_of
     from wellspoken.generation.decoding_options import Decoding
+    from wellspoken.generation.systems.model import ChatModel
+    from wellspoken.runs.folder import RunFolder
     from wellspoken.training.train import train
 
     tune_for_models()
     note("The sample is a garden shop's chats. It is model-written, and so are its references.")
     # Resuming lets the demo be run twice, or after an interruption.
-    train(sample.TRAIN, model, out, resume=True)
+    run = RunFolder(out)
+    recipe = {"config": run.recipe} if run.stored_recipe() else _RECIPE
+    train(sample.TRAIN, model, out, resume=True, **recipe)
+    # An earlier release's demo has no plain model.
+    baseline = run.plain if run.plain.exists() else model
     report, briefly = out / "report.html", Decoding(max_new_tokens=60)
-    findings = findings_of([model, out], sample.TEST, report=report, decoding=briefly)
-    before, after = (scored.replies for scored in findings.systems.values())
-
-    openers = [pair for pair in zip(before, after, strict=True) if len(pair[0].context) == 1]
-    for old, new in openers[:_SHOWN]:
-        show(
-            literal(f"Customer: {old.context[-1]}", "bold"),
-            literal(f"  Before: {' '.join(old.reply.split())}"),
-            literal(f"  After:  {' '.join(new.reply.split())}\n"),
-        )
+    findings = findings_of([baseline, out], sample.TEST, report=report, decoding=briefly)
+    pairs = zip(*(scored.replies for scored in findings.systems.values()), strict=True)
+    openers = [pair for pair in pairs if len(pair[0].context) == 1][:_SHOWN]
+    untuned = ChatModel(model).complete([new.query.prompt for _, new in openers], briefly)
+    for before, (plain, after) in zip(untuned, openers, strict=True):
+        texts = {"Before:": before.text, "Plain:": plain.reply, "After:": after.reply}
+        if not run.plain.exists():
+            del texts["Plain:"]
+        lines = (f"  {label:7} {' '.join(text.split())}" for label, text in texts.items())
+        show(literal(f"Customer: {after.context[-1]}", "bold"), *map(literal, lines), literal(""))
     show(comparison_table(findings))
     program = ["wellspoken"] if which("wellspoken") else [sys.executable, "-m", "wellspoken"]
     print(f"\nChat with the result: {shlex.join([*program, 'chat', str(out)])}")

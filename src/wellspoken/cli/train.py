@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 
 _RECIPE_FLAGS = (
     flag("model", "M", "transformer, hred, or a Hugging Face name or folder."),
-    flag("objective", "NAME", "wellspoken (default), mle, attribute or another of docs/training."),
+    flag("objective", "NAME", "ranked (default), mle, wellspoken or another of docs/training."),
     flag("system", "TEXT|FILE", SYSTEM_HELP),
-    flag("strength", "X", "How far --objective wellspoken steers. [default: 1]", float | None),
+    flag("teacher", "NAME|URL", "A larger model, to rank samples. A URL is sent your prompts."),
+    flag("strength", "X", "Use --objective wellspoken, and steer this far.", float | None),
     flag("epochs", "N", "Passes over the data. [default: 3; from scratch, 10]", float | None),
     flag("max_steps", "N", "Updates in all, instead of epochs.", int | None),
     flag("batch_size", "N", "Examples in a forward pass. [default: from the data]", int | None),
@@ -55,6 +56,10 @@ def train(
     valid: Annotated[
         str | None, typer.Option(metavar="DATA", help="Validation data. [default: 5% held out]")
     ] = None,
+    preferences: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Chosen and rejected replies, as from `votes --pairs`."),
+    ] = None,
     config: Annotated[
         Path | None, typer.Option(metavar="RECIPE", help="A TOML recipe. Flags override it.")
     ] = None,
@@ -69,14 +74,15 @@ def train(
     from wellspoken.training.train import train
 
     assigned = merge_settings(*map(parse_setting, options.pop("set", [])))
-    if "strength" in options:
-        options["settings"] = {"strength": options.pop("strength")}
+    if settings := {key: options.pop(key) for key in ("strength", "teacher") if key in options}:
+        options["settings"] = settings
     options = with_assignments(config, options, assigned)
     tune_for_models()
     train(
         data,
         out=out,
         valid=valid,
+        preferences=preferences,
         config=config,
         resume=resume,
         read_options=read_options,

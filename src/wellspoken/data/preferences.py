@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from wellspoken.data.conversation import Conversation, Message, Prompt, ending_with_user
@@ -69,8 +68,7 @@ def _preference(record: Record, reading: Reading) -> Preference | None:
             f"{listing(record.fields)}. `wellspoken votes --pairs` writes votes in that layout.",
         )
     chosen, rejected = (_messages(record, name, "assistant", reading) for name in names)
-    shared = commonprefix([chosen[:-1], rejected[:-1]])  # type: ignore[type-var]
-    if len(chosen) > len(shared) + 1 or len(rejected) > len(shared) + 1:
+    if chosen[:-1] != rejected[:-1]:
         reading.notes["pairs that differ in more than their last message, skipped"] += 1
         return None
     if any(side[-1].role != "assistant" for side in (chosen, rejected) if side):
@@ -82,7 +80,7 @@ def _preference(record: Record, reading: Reading) -> Preference | None:
     if (better.content, better.tool_calls) == (worse.content, worse.tool_calls):
         reading.notes["pairs of two equal replies, skipped"] += 1
         return None
-    prompt = _prompt(record, list(shared), reading)
+    prompt = _prompt(record, chosen[:-1], reading)
     return Preference(prompt, better, worse, record.fields.get("rejected_is_cut") is True)
 
 

@@ -47,6 +47,15 @@ def select(queries: Sequence[Query], limit: int | None, sample: int | None) -> l
     return [queries[row] for row in sorted(spread_order(queries)[: min(sample, total)])]
 
 
+def distinct_queries(conversations: Sequence[Conversation], most: int) -> list[Query]:
+    """The first queries in `spread_order`, each prompt once: many conversations open alike."""
+    queries, distinct = queries_of(conversations), dict[str, Query]()
+    for row in spread_order(queries):
+        if len(distinct) < most:
+            distinct.setdefault(repr(queries[row].prompt), queries[row])
+    return list(distinct.values())
+
+
 def spread_order(queries: Sequence[Query]) -> list[int]:
     """The queries' numbers in a fixed random order: one of each conversation, then a second..."""
     by_conversation: dict[int | None, list[int]] = {}

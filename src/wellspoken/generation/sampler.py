@@ -55,6 +55,14 @@ class Sampler:
                 bar.update(len(rows))
         return written
 
+    def complete(
+        self, prompts: Sequence[Prompt], decoding: Decoding, show: bool = False
+    ) -> list[Completion]:
+        """`sample`, from messages to messages."""
+        rendered = self.render(prompts, decoding)
+        written = self.sample([each.tokens for each in rendered], decoding, show=show)
+        return list(map(self.completion, rendered, written))
+
     def stream(self, prompt: Sequence[int], decoding: Decoding) -> Iterator[list[int]]:
         """One reply's tokens so far, after each new one. Not for beam search."""
         new_tokens, room = self._lengths(decoding)

@@ -11,7 +11,7 @@ from wellspoken.models.examples import Example
 
 NO_TOKEN = -1
 
-_PER_REPLY = ("start", "length", "conversation", "wording", "pair", "bins", "calls")
+_PER_REPLY = ("start", "length", "conversation", "wording", "pair", "bins", "calls", "side")
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Batch:
     pair: Tensor
     bins: Tensor  # [replies, attributes]
     calls: Tensor
+    side: Tensor
 
     # One entry for each reply token, reply after reply.
     reply: Tensor  # which reply it belongs to
@@ -64,6 +65,7 @@ class Batch:
 
 
 def collate(examples: Sequence[Example]) -> Batch:
+    examples = [each for example in examples for each in (example, *example.rivals)]
     tokens = padded([example.tokens for example in examples])
     spans = [span for example in examples for span in example.spans]
     row = torch.tensor([row for row, example in enumerate(examples) for _ in example.spans])
@@ -80,6 +82,7 @@ def collate(examples: Sequence[Example]) -> Batch:
         pair=torch.tensor([span.pair for span in spans]),
         bins=torch.tensor([span.bins for span in spans], dtype=torch.bool),
         calls=torch.tensor([span.calls for span in spans]),
+        side=torch.tensor([span.side for span in spans]),
         reply=reply,
         position=position,
         targets=tokens[row[reply], position],

@@ -26,6 +26,7 @@ class Span(NamedTuple):
     bins: Sequence[bool] = ()
     pair: int = -1  # Its place among all the replies that were rendered together.
     calls: bool = False  # It holds a tool call.
+    side: int = 0  # In a contrast, 1 for the better reply of its `pair` and -1 for the worse.
 
 
 @dataclass(slots=True)
@@ -34,10 +35,16 @@ class Example:
 
     tokens: np.ndarray
     spans: list[Span]
+    rivals: tuple["Example", ...] = ()  # Other replies in its conversation, for the same batch.
+
+    @property
+    def size(self) -> int:
+        """Its tokens, and those that its rivals add."""
+        return len(self.tokens) + sum(rival.reply_tokens for rival in self.rivals)
 
     @property
     def reply_tokens(self) -> int:
-        return sum(span.end - span.start for span in self.spans)
+        return sum(span.end - span.start for each in (self, *self.rivals) for span in each.spans)
 
     @classmethod
     def of(

@@ -11,9 +11,11 @@ from wellspoken.objectives.baselines.mmi import MmiSettings
 from wellspoken.objectives.contrastive import ContrastiveSettings
 from wellspoken.objectives.margins import WellspokenSettings
 from wellspoken.objectives.mle import MleSettings
+from wellspoken.objectives.ranked import RankedSettings
 from wellspoken.objectives.unlikelihood import UnlikelihoodSettings
 
 OBJECTIVES: dict[str, type[Settings]] = {
+    "ranked": RankedSettings,
     "wellspoken": WellspokenSettings,
     "mle": MleSettings,
     "attribute": AttributeSettings,
@@ -27,5 +29,6 @@ OBJECTIVES: dict[str, type[Settings]] = {
     "gcl": GclSettings,
 }
 
-DEFAULT_OBJECTIVE = "wellspoken"
+DEFAULT_OBJECTIVE = "ranked"
+FORMER_DEFAULT = "wellspoken"  # What its own settings and `--persona` imply, where none is named.
 PAPERS_OBJECTIVE = "attribute"

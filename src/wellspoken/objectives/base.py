@@ -11,7 +11,8 @@ from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
 from wellspoken.attributes import DEFAULT_VECTORS
-from wellspoken.data import Pair
+from wellspoken.data import Conversation, Pair
+from wellspoken.data.preferences import Preference
 from wellspoken.generation.mutual_information import BACKWARD
 from wellspoken.generation.sampler import Sampler
 from wellspoken.models.backbone import Backbone
@@ -88,6 +89,7 @@ class Setup(NamedTuple):
     vectors: str = DEFAULT_VECTORS
     side_models: Mapping[str, Backbone] = MappingProxyType({})  # What earlier stages trained.
     in_character: Callable[[Sequence[str]], np.ndarray] | None = None  # Log odds for each text.
+    conversations: Sequence[Conversation] = ()  # The training conversations.
 
     @property
     def sampler(self) -> Sampler:
@@ -114,6 +116,10 @@ class Stage:
     side_model: str | None = None  # It trains a copy, which is exported under this name.
     selects_by: str | None = None  # The validation figure that is lowest at the best checkpoint.
     selects_after: float | None = None  # The share of its updates before which none is the best.
+    # Called once with `share` of the run's replies. The stage makes one pass over what it returns.
+    find_preferences: Callable[[Setup, Sequence[Pair]], Sequence[Preference]] | None = None
+    # It is on trial: its result is kept, at the best of these, only if its replies are better.
+    strengths: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         if self.backward:
@@ -149,6 +155,9 @@ class Settings(Table):
 
     def stages(self) -> list[Stage]:
         raise NotImplementedError
+
+    def verify(self) -> None:
+        """Raise an InputError now for whatever would stop a later stage."""
 
     def binned_attributes(self) -> list[str]:
         """The attributes whose bins each batch must carry."""

@@ -129,7 +129,9 @@ class Margins(Objective):
 def _whole_content_words(texts: dict[int, str], setup: Setup) -> list[int]:
     """The tokens that are such a word on their own. A piece like "ing" may well come twice."""
     renderer = setup.renderer
-    said = {word for each in setup.examples for word in words(renderer.text_of(each.tokens.tolist()))}
+    said = {
+        word for each in setup.examples for word in words(renderer.text_of(each.tokens.tolist()))
+    }
     return [
         token
         for token, text in texts.items()

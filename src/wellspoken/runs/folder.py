@@ -30,7 +30,10 @@ class RunFolder:
         self.checkpoints = self.path / "checkpoints"
         self.logs = self.path / "logs"
         self.samples = self.path / "samples"
+        self.preferences = self.path / "preferences"
+        self.check = self.path / "check.json"
         self.heads = self.path / "heads.safetensors"
+        self.plain = self.path / "plain"
         self.model = self.path / "model"
 
     @classmethod

@@ -34,6 +34,8 @@ def model_card(recipe: Mapping[str, Any], encoder_decoder: bool, stands_alone: b
     model = recipe["model"]
     paths = {key: Path(recipe[key]) for key in ("model", "vectors", "persona") if key in recipe}
     shared = {**recipe, **{key: path.name for key, path in paths.items() if path.exists()}}
+    if "teacher" in recipe.get("settings", {}):  # A folder or a server's address.
+        shared["settings"] = {**recipe["settings"], "teacher": "(not shown)"}
     usage = _HRED if model == "hred" else _ENCODER_DECODER if encoder_decoder else _DECODER_ONLY
     header = ["library_name: transformers", "tags: [conversational, wellspoken]"]
     if not Path(model).is_absolute() and model not in FROM_SCRATCH:

@@ -55,6 +55,8 @@ class WithObjective(nn.Module):
         longest = example_length(max_length, model.config)
         if chosen.needs_encoder or any(stage.side_model for stage in chosen.stages()):
             raise InputError(f"{objective} trains more than the model. Use wellspoken.train.")
+        if any(stage.find_preferences for stage in chosen.stages()):
+            raise InputError(f"{objective} replies between its stages. Use wellspoken.train.")
         prepared = prepare(conversations, [], renderer, chosen, longest, vectors)
         stage = chosen.stages()[-1]
         self.examples = list(stage.examples(prepared.train, seed=0))

@@ -28,6 +28,14 @@ def plan(
     return list(islice(chain(first, chain.from_iterable(epochs)), max(round(share * total), 1)))
 
 
+def replies_within(
+    examples: Sequence[Example], recipe: Recipe, share: float, processes: int, stage: int
+) -> list[int]:
+    """The `Span.pair` of each reply that `share` of the run reaches, in the order of training."""
+    rows = chain.from_iterable(plan(examples, recipe, share, processes, stage))
+    return list(dict.fromkeys(span.pair for row in rows for span in examples[row].spans))
+
+
 def split(update: Update, accumulation: int, processes: int, process: int) -> list[list[int]]:
     """This process's forward passes in an update."""
     parts = np.array_split(update, accumulation * processes)
@@ -40,7 +48,7 @@ def validation_batches(examples: Sequence[Example], recipe: Recipe) -> list[Upda
 
 
 def _lengths(examples: Sequence[Example]) -> np.ndarray:
-    return np.array([len(example.tokens) for example in examples])
+    return np.array([example.size for example in examples])
 
 
 def _epoch(

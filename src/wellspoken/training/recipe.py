@@ -20,7 +20,7 @@ from wellspoken.data.reading import listing
 from wellspoken.errors import InputError, unknown
 from wellspoken.models.hardware import Precision
 from wellspoken.models.scratch import FROM_SCRATCH
-from wellspoken.objectives import DEFAULT_OBJECTIVE, OBJECTIVES
+from wellspoken.objectives import DEFAULT_OBJECTIVE, FORMER_DEFAULT, OBJECTIVES
 from wellspoken.objectives.base import Settings, Stage
 from wellspoken.recipe_files import Origin, Table, merge_settings, merged
 from wellspoken.runs.folder import RunFolder
@@ -54,6 +54,8 @@ class Recipe(Table):
     vectors: str = DEFAULT_VECTORS
     persona: str | None = None
     persona_label: str | None = None
+    keep_plain: bool | None = None
+    preference_beta: PositiveFloat | None = None
     report_to: list[str] = Field(default_factory=list)
     settings: dict[str, Any] = Field(default_factory=dict)
 
@@ -65,8 +67,13 @@ class Recipe(Table):
         return tomli_w.dumps(self.model_dump(exclude_none=True))
 
 
-def make_recipe(file: str | Path | None, options: Mapping[str, Any]) -> Recipe:
-    """The recipe in `file`, under the `options` that are not None, with its settings spelt out."""
+def make_recipe(
+    file: str | Path | None, options: Mapping[str, Any], begun_as: str | None = None
+) -> Recipe:
+    """The recipe in `file`, under the `options` that are not None, with its settings spelt out.
+
+    `begun_as` is the objective of the run that it is to resume.
+    """
     origin = Origin(file, {key: value for key, value in options.items() if value is not None})
     stated = origin.table
     if "epochs" in origin.options and "max_steps" not in origin.options:
@@ -74,7 +81,8 @@ def make_recipe(file: str | Path | None, options: Mapping[str, Any]) -> Recipe:
     if origin.options.get("objective", stated.get("objective")) != stated.get("objective", None):
         # A file's settings belong to the objective that it names.
         stated = {k: v for k, v in stated.items() if k != "settings" or "objective" not in stated}
-    recipe = origin.validate(Recipe, merged(stated, origin.options))
+    stated = merged(stated, origin.options)
+    recipe = origin.validate(Recipe, {"objective": _implied_objective(stated, begun_as)} | stated)
     if recipe.objective not in OBJECTIVES:
         cause = unknown("objective", recipe.objective, OBJECTIVES)
         raise InputError(f"{origin.place(('objective',))}{cause}")
@@ -85,6 +93,8 @@ def make_recipe(file: str | Path | None, options: Mapping[str, Any]) -> Recipe:
     settings = origin.validate(kind, merged(defaults, recipe.settings), ("settings",))
     if not recipe.persona and (recipe.persona_label or settings.needs_persona):
         raise InputError("Training to stay in character needs a persona model. Add --persona DIR.")
+    if recipe.keep_plain and not any(stage.strengths for stage in settings.stages()):
+        raise InputError(f"{recipe.objective} trains no plain model to keep. Leave out keep_plain.")
     _check_names(settings.stages(), recipe.objective)
     return recipe.model_copy(update={"settings": settings.model_dump(exclude_none=True)})
 
@@ -93,14 +103,23 @@ def with_assignments(
     file: str | Path | None, options: Mapping[str, Any], assigned: Mapping[str, Any]
 ) -> dict[str, Any]:
     """`options` and the keys of `--set`, each of which is the objective's or else the recipe's."""
-    chosen = {"objective": DEFAULT_OBJECTIVE, **Origin(file, {}).table, **assigned, **options}
-    own = OBJECTIVES.get(str(chosen["objective"]), Settings).model_fields
-    in_recipe = (assigned.keys() & Recipe.model_fields.keys()) - own.keys()
-    for key in assigned.keys() - in_recipe - own.keys():
+    chosen = {**Origin(file, {}).table, **assigned, **options}
+    names = [chosen["objective"]] if "objective" in chosen else [DEFAULT_OBJECTIVE, FORMER_DEFAULT]
+    own = {key for name in names for key in OBJECTIVES.get(str(name), Settings).model_fields}
+    in_recipe = (assigned.keys() & Recipe.model_fields.keys()) - own
+    for key in assigned.keys() - in_recipe - own:
         if get_close_matches(key, Recipe.model_fields, 1, 0.8):
             raise unknown("recipe key", key, Recipe.model_fields)
     settings = {key: value for key, value in assigned.items() if key not in in_recipe}
     return merge_settings({"settings": settings}, {k: assigned[k] for k in in_recipe}, options)
+
+
+def _implied_objective(stated: Mapping[str, Any], begun_as: str | None) -> str:
+    """Commands and recipes that were written for the former default still mean it."""
+    settings = stated.get("settings")
+    keys = settings.keys() if isinstance(settings, Mapping) else set()
+    is_former = stated.get("persona") or keys & OBJECTIVES[FORMER_DEFAULT].model_fields.keys()
+    return FORMER_DEFAULT if is_former or begun_as == FORMER_DEFAULT else DEFAULT_OBJECTIVE
 
 
 def _in_character(objective: str) -> dict[str, Any]:

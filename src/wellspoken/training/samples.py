@@ -10,9 +10,9 @@ from transformers import TrainerCallback, TrainerState, TrainingArguments
 from wellspoken.data import Conversation, Prompt
 from wellspoken.evaluation.health import health_warnings
 from wellspoken.generation.decoding_options import Decoding
-from wellspoken.generation.queries import queries_of, spread_order
+from wellspoken.generation.queries import distinct_queries
 from wellspoken.generation.replies_file import read_replies, write_replies
-from wellspoken.generation.reply import Completion, Query, Reply
+from wellspoken.generation.reply import Completion, Reply
 from wellspoken.generation.run_decoder import RunDecoder
 from wellspoken.generation.sampler import Sampler
 from wellspoken.models.renderer import Renderer
@@ -66,12 +66,7 @@ class SampleWriter:
     ) -> None:
         self.folder, self.renderer, self.budget = folder, renderer, budget
         self.decoding = Decoding(max_new_tokens=min(max_new_tokens, _MOST_TOKENS))
-        queries = queries_of(valid)
-        distinct: dict[str, Query] = {}  # Many conversations open with the same prompt.
-        for row in spread_order(queries):
-            if len(distinct) < _MOST:
-                distinct.setdefault(repr(queries[row].prompt), queries[row])
-        self.queries = list(distinct.values())
+        self.queries = distinct_queries(valid, _MOST)
 
     def callback(self, stage: str, learner: Learner) -> TrainerCallback:
         return _OnValidation(lambda step: self.write_during(f"{stage}-{step}", learner))
@@ -84,10 +79,8 @@ class SampleWriter:
         sampler = Sampler(learner.backbone.model, self.renderer)
 
         def complete(prompts: list[Prompt]) -> list[Completion]:
-            rendered = sampler.render(prompts, self.decoding)
             with learner.objective.replying(learner.backbone):
-                written = sampler.sample([each.tokens for each in rendered], self.decoding)
-            return list(map(sampler.completion, rendered, written))
+                return sampler.complete(prompts, self.decoding)
 
         self._write(name, max(self.budget.affordable(_SHARE_OF_TIME / 2) or 0, _FEWEST), complete)
 

@@ -2,25 +2,33 @@
 
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import torch
 from accelerate import PartialState
+from torch import Tensor
 from transformers import TrainerCallback
 
 from wellspoken.errors import InputError, TrainingStopped
+from wellspoken.generation.decoding_options import Decoding
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.hardware import uses_bfloat16
 from wellspoken.objectives.base import Setup, Stage
+from wellspoken.objectives.parts.contrast import preference_stage
+from wellspoken.objectives.parts.examples import Split
 from wellspoken.runs.folder import RunFolder
+from wellspoken.runs.weights import load_part
 from wellspoken.terminal import note
 from wellspoken.training import planning
 from wellspoken.training.callbacks import Checkpointer, ProgressReporter, SeedEachStep, StopOnSignal
+from wellspoken.training.check import Candidate, Check
 from wellspoken.training.checkpoints import Checkpoints, Selection
 from wellspoken.training.learner import Learner, restore_backbone
 from wellspoken.training.model_factory import ModelFactory
+from wellspoken.training.preferences import own_preferences
 from wellspoken.training.preparation import PreparedData
 from wellspoken.training.recipe import Recipe
 from wellspoken.training.samples import SampleWriter
@@ -34,7 +42,10 @@ class Run:
     factory: ModelFactory
     data: PreparedData
     samples: SampleWriter
+    decoding: Decoding  # As the exported model will reply.
     side_models: dict[str, Path] = field(default_factory=dict)  # The weights of each, once trained.
+    plain: Path | None = None  # The weights that stages on trial had to beat.
+    heads: dict[str, Tensor] = field(default_factory=dict)  # Of the last objective that has any.
 
     def backbone(self, weights: Path | None) -> Backbone:
         backbone = Backbone(self.factory.model())
@@ -44,48 +55,85 @@ class Run:
 
     def train_stages(self) -> Path:
         """Returns the file with the chat model's best weights."""
-        weights = None
-        for number, stage in enumerate(self.recipe.objective_settings.stages()):
-            checkpoints = Checkpoints(self.folder.checkpoints / stage.name)
-            if not checkpoints.result.exists():
-                self._train(stage, self.plan(stage, number), weights, checkpoints)
-            if stage.side_model:
-                self.side_models[stage.side_model] = checkpoints.result
-            else:
-                weights = checkpoints.result
+        stages, weights = self.recipe.objective_settings.stages(), None
+        if self.data.train.preferences:
+            stages.append(preference_stage(self.recipe.preference_beta))
+        for on_trial, alike in groupby(enumerate(stages), lambda each: bool(each[1].strengths)):
+            plain, candidates = weights, list[Candidate]()
+            for number, stage in alike:
+                if not (result := self._result(stage, number, weights)):
+                    continue
+                if stage.side_model:
+                    self.side_models[stage.side_model] = result
+                    continue
+                weights, self.heads = result, load_part(result, "objective") or self.heads
+                candidates += [Candidate(stage.name, result, each) for each in stage.strengths]
+            if on_trial and plain:
+                self.plain, weights = plain, self._check().best(plain, candidates)
         assert weights is not None
         return weights
 
-    def plan(self, stage: Stage, number: int = 0) -> StagePlan:
-        recipe, processes = self.recipe, PartialState().num_processes
-        train, valid = (stage.examples(s, recipe.seed) for s in (self.data.train, self.data.valid))
+    def plan(
+        self, stage: Stage, number: int = 0, splits: tuple[Split, Split] | None = None
+    ) -> StagePlan:
+        recipe, share, processes = self.recipe, stage.share, PartialState().num_processes
+        train, valid = (
+            stage.examples(split, recipe.seed)
+            for split in splits or (self.data.train, self.data.valid)
+        )
         if not (train and valid):
             raise InputError(
                 f"The {stage.name} stage finds nothing to {'validate' if train else 'train'} on in "
                 "this data. Give more of it, or choose another --objective."
             )
-        updates = planning.plan(train, recipe, stage.share, processes, number)
+        if stage.find_preferences:
+            recipe, share = recipe.model_copy(update={"epochs": 1, "max_steps": None}), 1
+        updates = planning.plan(train, recipe, share, processes, number)
         assert recipe.learning_rate is not None
         return StagePlan(train, valid, updates, recipe.learning_rate * stage.learning_rate)
 
-    def learner(self, stage: Stage, weights: Path | None = None) -> Learner:
-        backbone, data = self.backbone(weights), self.data
-        setup = Setup(
-            backbone,
+    def setup(self, weights: Path | None = None) -> Setup:
+        return Setup(
+            self.backbone(weights),
             self.factory.renderer,
-            data.train.examples,
-            data.pairs,
+            self.data.train.examples,
+            self.data.pairs,
             self.recipe.vectors,
             {name: self.backbone(file) for name, file in self.side_models.items()},
-            data.character.log_odds if data.character else None,
+            self.data.character.log_odds if self.data.character else None,
+            self.data.train.conversations,
         )
+
+    def learner(self, stage: Stage, setup: Setup | None = None) -> Learner:
+        setup = setup or self.setup()
         torch.manual_seed(self.recipe.seed)
-        return Learner(backbone, stage.build(setup), uses_bfloat16(self.recipe.precision))
+        return Learner(setup.backbone, stage.build(setup), uses_bfloat16(self.recipe.precision))
+
+    def _check(self) -> Check:
+        chats = self.data.train.conversations, self.data.valid.conversations
+        return Check(self.folder, *chats, self.factory.renderer, self.decoding, self.backbone)
+
+    def _result(self, stage: Stage, number: int, weights: Path | None) -> Path | None:
+        """The stage's best weights; None if it found nothing to learn from."""
+        checkpoints = Checkpoints(self.folder.checkpoints / stage.name)
+        if checkpoints.result.exists():
+            return checkpoints.result
+        setup = self.setup(weights)
+        train, valid = self.data.train, self.data.valid
+        if stage.find_preferences:
+            found = own_preferences(stage, number, setup, self.recipe, self.folder)
+            if not found:
+                return None
+            train, valid = train._replace(preferences=found), valid._replace(preferences=())
+        train, valid = (s._replace(shares_openings=setup.backbone.packs) for s in (train, valid))
+        plan = self.plan(stage, number, (train, valid))
+        self._train(stage, self.learner(stage, setup), plan, checkpoints)
+        return checkpoints.result
 
     def _train(
-        self, stage: Stage, plan: StagePlan, weights: Path | None, checkpoints: Checkpoints
+        self, stage: Stage, learner: Learner, plan: StagePlan, checkpoints: Checkpoints
     ) -> None:
-        learner, total = self.learner(stage, weights), len(plan.updates)
+        total = len(plan.updates)
         figure, earliest_share = stage.selection(learner.objective)
         selection = Selection(figure, earliest_share * total, self.recipe.patience)
         per_pass = median(map(len, plan.updates)) / self.recipe.accumulation

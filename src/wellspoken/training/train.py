@@ -14,8 +14,10 @@ from transformers.integrations import get_available_reporting_integrations
 
 from wellspoken.atomic import atomic_write
 from wellspoken.data import Conversation, ReadOptions, Source, has_split, hold_out, read_corpus
+from wellspoken.data.preferences import Preference
 from wellspoken.data.system_text import read_system_text, with_system_text
 from wellspoken.errors import InputError
+from wellspoken.generation.decoding_options import Decoding
 from wellspoken.models.hardware import best_device
 from wellspoken.models.loading import example_length
 from wellspoken.models.scratch import FROM_SCRATCH
@@ -23,10 +25,16 @@ from wellspoken.runs.export import export
 from wellspoken.runs.folder import RunFolder, model_location
 from wellspoken.runs.model_card import model_card
 from wellspoken.runs.resuming import TOKENS, check_same, describe
-from wellspoken.runs.weights import load_part
 from wellspoken.terminal import note
 from wellspoken.training import defaults
+from wellspoken.training.check import stored_check
 from wellspoken.training.model_factory import ModelFactory
+from wellspoken.training.preferences import (
+    chosen_chat,
+    describe_preferences,
+    given_preferences,
+    with_preferences,
+)
 from wellspoken.training.preparation import prepare
 from wellspoken.training.recipe import Recipe, make_recipe
 from wellspoken.training.samples import SampleWriter, TimeBudget
@@ -39,6 +47,7 @@ def train(
     out: str | Path = "run",
     *,
     valid: Source | None = None,
+    preferences: Source | None = None,
     config: str | Path | None = None,
     resume: bool = False,
     read_options: ReadOptions | None = None,
@@ -47,25 +56,30 @@ def train(
     """Train `model` on `data`, and return the run folder.
 
     `options` are the keys of a recipe. Among them, `system` may also name a file.
+    `preferences` are pairs of a chosen and a rejected reply, on which it trains last.
     """
     paths = {"model": model, "persona": options.get("persona")}
     options |= {key: path and str(path) for key, path in paths.items()}
     options["system"] = read_system_text(options.get("system"))
-    recipe, folder = _checked(make_recipe(config, options)), RunFolder(out)
+    folder = RunFolder(out)
+    begun_as = folder.stored_recipe().get("objective") if resume else None
+    recipe = _checked(make_recipe(config, options, begun_as))
     folder.check_usable(resume)
     world = PartialState(cpu=best_device().type == "cpu")
     training, validation = _conversations(data, valid, read_options, recipe.seed)
+    voted = given_preferences(preferences, recipe)
     has_calls = any(turn.tool_calls for each in training + validation for turn in each.turns)
     facts = {
         "training data": describe(training),
         "validation data": describe(validation),
         "number of processes": world.num_processes,
+        "preferences": describe_preferences(voted),
     }
     check_same(folder, recipe.model_dump(exclude_none=True), facts, has_calls)
 
     # A chat template may print the date. Every process, and every resumed run, keeps the first.
     (started,) = broadcast_object_list([folder.started() if folder.is_started else datetime.now()])
-    run = prepared_run(recipe, folder, training, validation, started)
+    run = prepared_run(recipe, folder, training, validation, started, voted)
     facts[TOKENS] = run.data.fingerprint()
     check_same(folder, run.recipe.model_dump(), facts, has_calls)
     finished = folder.is_finished
@@ -80,6 +94,8 @@ def train(
                 _export(run, weights)
         if world.is_main_process:
             shutil.rmtree(folder.checkpoints, ignore_errors=True)
+            if check := stored_check(folder):
+                note(f"Kept {check['kept']}: {check['reason']}.")
             note(f"The model is in {folder.model}. Talk to it with: wellspoken chat {folder.path}")
             run.samples.check_export()
     world.wait_for_everyone()
@@ -92,6 +108,7 @@ def prepared_run(
     train: Sequence[Conversation],
     valid: Sequence[Conversation],
     date: datetime | None = None,
+    preferences: Sequence[Preference] = (),
 ) -> Run:
     """A run that is ready for its first update, with the recipe's defaults worked out."""
     budget = TimeBudget()
@@ -101,7 +118,8 @@ def prepared_run(
         from wellspoken.personas.character import Character  # Slow to import.
 
         character = Character(recipe.persona, recipe.persona_label, train)
-    factory = ModelFactory(recipe, train, valid, date)
+    # The chat template must show the system text and tools of the preferences too.
+    factory = ModelFactory(recipe, train, [*valid, *map(chosen_chat, preferences)], date)
     config, renderer, settings = factory.config, factory.renderer, recipe.objective_settings
     longest = example_length(recipe.max_length, config)
     if settings.needs_encoder and not config.is_encoder_decoder:
@@ -110,11 +128,11 @@ def prepared_run(
             "decoder-only. Use transformer, hred or a pretrained encoder-decoder."
         )
     data = prepare(train, valid, renderer, settings, longest, recipe.vectors, character)
+    data = with_preferences(data, preferences, recipe.seed)
     reply_length = defaults.reply_length(config, data.train.examples)
     samples = SampleWriter(folder, valid, renderer, reply_length, budget)
-    return Run(
-        defaults.resolved(recipe, config, data.train.examples), folder, factory, data, samples
-    )
+    recipe = defaults.resolved(recipe, config, data.train.examples)
+    return Run(recipe, folder, factory, data, samples, Decoding(max_new_tokens=reply_length))
 
 
 def _checked(recipe: Recipe) -> Recipe:
@@ -123,6 +141,7 @@ def _checked(recipe: Recipe) -> Recipe:
             f"Cannot report to {', '.join(sorted(missing))}: no such logger is installed. "
             "Install its package, such as tensorboard, wandb or mlflow."
         )
+    recipe.objective_settings.verify()
     if recipe.model in FROM_SCRATCH:
         return recipe
     return recipe.model_copy(update={"model": model_location(recipe.model)})
@@ -149,13 +168,14 @@ def _conversations(
 
 def _export(run: Run, weights: Path) -> None:
     renderer, recipe = run.factory.renderer, run.recipe
-    if heads := load_part(weights, "objective"):
+    if run.heads:
         with atomic_write(run.folder.heads) as draft:
-            save_file(heads, draft)
+            save_file(run.heads, draft)
     stands_alone = recipe.objective_settings.stands_alone
     card = model_card(recipe.model_dump(exclude_none=True), renderer.encoder_decoder, stands_alone)
     longest = defaults.reply_length(run.factory.config, run.data.train.examples)
+    plain = [(run.folder.plain.name, run.plain)] if recipe.keep_plain and run.plain else []
     # The chat model goes last, as its folder marks the run finished.
-    for name, file in [*run.side_models.items(), (run.folder.model.name, weights)]:
+    for name, file in [*run.side_models.items(), *plain, (run.folder.model.name, weights)]:
         if not (run.folder.path / name).exists():
             export(run.backbone(file).model, renderer, longest, card, run.folder.path / name)

@@ -49,8 +49,7 @@ class LocalJudge:
         encoder: str = ENCODER,
     ) -> None:
         wants_models = _mode() == "full"
-        chats = sample_chats(conversations, _WORDS_FOR_RULES)
-        self._rules = _learnt_rules(chats) if chats else Rules()
+        self._rules = learnt_rules(conversations)
         self._models = _load(language_model, encoder, conversations) if wants_models else None
         self.basis = self._basis(len(conversations), wants_models)
 
@@ -106,7 +105,10 @@ def _mode() -> str:
     return mode
 
 
-def _learnt_rules(chats: Sequence[Conversation]) -> Rules:
+def learnt_rules(conversations: Sequence[Conversation]) -> Rules:
+    if not (chats := sample_chats(conversations, _WORDS_FOR_RULES)):
+        return Rules()
+
     def learn() -> Arrays:
         return {"json": np.frombuffer(Rules.learn(chats).model_dump_json().encode(), np.uint8)}
 

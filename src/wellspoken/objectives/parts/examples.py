@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from wellspoken.data import Conversation, Message, pairs_of
+from wellspoken.data.preferences import Preference
 from wellspoken.models.examples import Example, render, without_context
 from wellspoken.models.renderer import Renderer
 
@@ -17,6 +18,8 @@ class Split(NamedTuple):
     renderer: Renderer
     max_length: int
     trains: bool
+    preferences: Sequence[Preference] = ()
+    shares_openings: bool = False  # The model reads what a batch's examples open with only once.
 
     def render(self, conversations: Sequence[Conversation]) -> list[Example]:
         """Other conversations, rendered as the run's own are."""

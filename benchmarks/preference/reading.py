@@ -1,0 +1,117 @@
+"""Do readers prefer the default's replies to those of plain fine-tuning? Every step resumes.
+
+    python benchmarks/preference/reading.py train DATA WORK --corpus abcd
+    python benchmarks/preference/reading.py reply DATA WORK --corpus abcd --split test
+    python benchmarks/preference/reading.py sheet DATA WORK --corpus abcd --split test
+    python benchmarks/preference/reading.py tally DATA WORK --corpus abcd --split test
+
+`sheet` writes WORK/CORPUS-SPLIT-RIVAL.txt for each rival, with the sides shuffled. A reader who has
+seen nothing else answers in the .json of the same name, for each item's number:
+{"0": {"better": "A" or "B" or "tie", "invents": ["A"], "ignores": []}, ...}. `tally` unblinds it.
+"""
+
+import argparse
+import json
+import random
+from collections import Counter
+from pathlib import Path
+
+import corpora
+
+import wellspoken
+from wellspoken import Decoding
+from wellspoken.attributes import words
+from wellspoken.evaluation.judge import is_looping
+from wellspoken.evaluation.ngrams import ngrams
+from wellspoken.evaluation.overlap import wording
+
+MODEL, NEW_TOKENS = "HuggingFaceTB/SmolLM2-135M-Instruct", 40
+SYSTEMS = {"ranked": ("ranked", 0), "mle": ("mle", 0), "mle-banned": ("mle", 4)}
+RIVALS = ("mle", "mle-banned")
+
+
+def train(chats, work, corpus, _):
+    for objective in ("mle", "ranked"):
+        options = {"objective": objective, "epochs": 1, "save_steps": 1000, "resume": True}
+        out = work / f"{corpus}-{objective}"
+        wellspoken.train(chats["train"], MODEL, out, valid=chats["valid"], **options)
+
+
+def reply(chats, work, corpus, split):
+    for system, (objective, banned) in SYSTEMS.items():
+        run, file = work / f"{corpus}-{objective}", work / f"{corpus}-{split}-{system}.replies"
+        if (run / "model").exists() and not file.exists():
+            decoding = Decoding(max_new_tokens=NEW_TOKENS, no_repeat_ngram=banned)
+            written = wellspoken.generate(run, chats[split], decoding=decoding)
+            file.write_text(json.dumps([each.reply for each in written]))
+
+
+def sheet(chats, work, corpus, split):
+    for rival in RIVALS:
+        items = []
+        for number, sides in enumerate(_shuffled(work, corpus, split, rival)):
+            if len({wording(text) for _, text in sides.values()}) > 1:
+                context = map(_line, chats[split][number].turns[:-1])
+                replies = (f"{side}: {text!r}" for side, (_, text) in sides.items())
+                items.append("\n".join([f"=== ITEM {number}", *context, "--- next", *replies]))
+        (work / f"{corpus}-{split}-{rival}.txt").write_text("\n\n".join(items))
+
+
+def tally(chats, work, corpus, split):
+    """Replies with the same words are a tie. They are not shown, so they carry no marks."""
+    for rival in RIVALS:
+        labels = json.loads((work / f"{corpus}-{split}-{rival}.json").read_text())
+        preferred, marks = [], {"invents": Counter(), "ignores": Counter()}
+        for number, sides in enumerate(_shuffled(work, corpus, split, rival)):
+            is_same = len({wording(text) for _, text in sides.values()}) == 1
+            label = {"better": "tie"} if is_same else labels[str(number)]
+            winner = None if label["better"] == "tie" else sides[label["better"]][0]
+            preferred.append({"ranked": "W", rival: "L", None: "T"}[winner])
+            for name, counts in marks.items():
+                counts.update(sides[side][0] for side in label.get(name, ()))
+        texts = {system: _replies(work, corpus, split, system) for system in ("ranked", rival)}
+        texts["people"] = [chat.turns[-1].content for chat in chats[split]]
+        check = json.loads((work / f"{corpus}-ranked/check.json").read_text())
+        row = {"corpus": corpus, "split": split, "rival": rival, "kept": check["kept"]}
+        row |= {name: preferred.count(name[0].upper()) for name in ("wins", "losses", "ties")}
+        row |= marks | {"counts": {system: _counts(each) for system, each in texts.items()}}
+        print(json.dumps(row | {"labels": "".join(preferred)}))
+
+
+def _replies(work, corpus, split, system):
+    return json.loads((work / f"{corpus}-{split}-{system}.replies").read_text())
+
+
+def _shuffled(work, corpus, split, rival):
+    """For each prompt, the system and the reply on each side."""
+    draw, systems = random.Random(f"{corpus} {split} {rival}"), ("ranked", rival)
+    for texts in zip(*(_replies(work, corpus, split, each) for each in systems), strict=True):
+        yield dict(zip("AB", draw.sample(list(zip(systems, texts, strict=True)), 2), strict=True))
+
+
+def _line(message):
+    speaker = {"assistant": "YOU", "user": message.name or "OTHER"}.get(message.role, "system log")
+    return f"[{speaker}] {message.content}"
+
+
+def _counts(texts):
+    bigrams = [gram for text in texts for gram in ngrams(words(text), 2)]
+    return {
+        "loops": sum(map(is_looping, texts)),
+        "commonest": max(Counter(map(wording, texts)).values()),
+        "dist_2": round(len(set(bigrams)) / len(bigrams), 3),
+        "words": round(sum(len(words(text)) for text in texts) / len(texts), 1),
+    }
+
+
+if __name__ == "__main__":
+    steps = {step.__name__: step for step in (train, reply, sheet, tally)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("step", choices=steps)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--corpus", choices=corpora.NAMES, required=True)
+    parser.add_argument("--split", choices=["dev", "test"], default="dev")
+    options = parser.parse_args()
+    chats = corpora.load(options.data, options.corpus)
+    steps[options.step](chats, options.work, options.corpus, options.split)

@@ -1,0 +1,76 @@
+"""The default: plain fine-tuning, and then a contrast with the model's own replies.
+
+In each round the model answers training prompts, and learns to prefer the person's reply to what
+it said (SPIN, Chen et al. 2024). Its habits are so met where they occur, and the next round meets
+those that took their place. The run keeps the result only if its validation replies are better.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from urllib.parse import urlsplit
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from wellspoken.data import Pair
+from wellspoken.data.preferences import Preference
+from wellspoken.errors import InputError
+from wellspoken.evaluation.judge.asked import AskedJudge
+from wellspoken.generation.systems import find_system
+from wellspoken.generation.systems.stored import StoredReplies
+from wellspoken.models.sharing import shared_out
+from wellspoken.objectives.base import Settings, Setup, Stage
+from wellspoken.objectives.mle import Mle
+from wellspoken.objectives.parts.contrast import Contrast, Weighting, contrast_examples
+from wellspoken.objectives.parts.rivals import Rivals
+
+_SAMPLES_FOR_A_TEACHER = 3
+
+
+class RankedSettings(Settings):
+    rounds: PositiveInt = 2
+    round_share: PositiveFloat = 0.4  # of the run's epochs, but no prompt comes twice in a round
+    prompts: PositiveInt = 5000  # at most, in a round
+    pace: PositiveFloat = 0.25  # times the recipe's learning rate
+    beta: PositiveFloat = Weighting().beta
+    likelihood: NonNegativeFloat = Weighting().likelihood
+    strengths: list[PositiveFloat] = Field([0.5, 1.0], min_length=1)
+    samples: NonNegativeInt = 0
+    teacher: str | None = None
+
+    def stages(self) -> list[Stage]:
+        rounds = [
+            Stage(
+                f"contrast-{number}",
+                partial(Contrast, Weighting(self.beta, self.likelihood)),
+                self.round_share,
+                self.pace,
+                make_examples=contrast_examples,
+                selects_after=1,  # Likelihood is best before the contrast has acted.
+                find_preferences=self._find_preferences,
+                strengths=tuple(self.strengths) if number == self.rounds else (1.0,),
+            )
+            for number in range(1, self.rounds + 1)
+        ]
+        return [Stage("likelihood", lambda _: Mle()), *rounds]
+
+    def verify(self) -> None:
+        if self.teacher is not None:
+            _ = _teacher(self.teacher).model.identity  # A server is asked which model it has.
+
+    def _find_preferences(self, setup: Setup, pairs: Sequence[Pair]) -> list[Preference]:
+        teacher = None if self.teacher is None else _teacher(self.teacher)
+        samples = self.samples or (_SAMPLES_FOR_A_TEACHER if teacher else 0)
+        rivals = Rivals(setup, samples, teacher)
+        return shared_out(rivals.preferences, rivals.worth_asking(pairs)[: self.prompts])
+
+
+def _teacher(location: str) -> AskedJudge:
+    system = find_system(location)
+    if isinstance(system, StoredReplies):
+        raise InputError(f"{location} is a replies file. Give --teacher a chat model or a URL.")
+    if "://" in location and ((url := urlsplit(location)).username is not None or url.query):
+        raise InputError(
+            "The teacher's URL is stored in the run's recipe, so it cannot hold a password or a "
+            "query. Put a key in OPENAI_API_KEY."
+        )
+    return AskedJudge(system)

@@ -1,0 +1,134 @@
+"""A run's check of itself: which checkpoint, at which strength, gives the best replies."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from accelerate import PartialState
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from wellspoken.atomic import atomic_write
+from wellspoken.data import Conversation, pairs_of
+from wellspoken.evaluation.judge import Assessment, LocalJudge
+from wellspoken.evaluation.trial import Judged, Standing, winner
+from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.queries import distinct_queries
+from wellspoken.generation.replies_file import write_replies
+from wellspoken.generation.reply import Query, Reply
+from wellspoken.generation.sampler import Sampler
+from wellspoken.models.backbone import Backbone
+from wellspoken.models.renderer import Renderer
+from wellspoken.models.sharing import shared_out
+from wellspoken.runs.folder import RunFolder
+from wellspoken.terminal import note
+
+FORMAT_VERSION = 1
+PLAIN = "plain fine-tuning"
+
+_FEWEST_PROMPTS, _MOST_PROMPTS, _TRAINING_REPLIES_PER_PROMPT = 40, 400, 20
+
+
+class Candidate(NamedTuple):
+    """The plain model, moved `strength` times as far as the stage moved it."""
+
+    stage: str
+    result: Path
+    strength: float
+
+    @property
+    def name(self) -> str:
+        return f"{self.stage} at strength {self.strength:g}"
+
+    def weights(self, plain: Path) -> dict[str, Tensor]:
+        weights = load_file(self.result)
+        for name, start in load_file(plain).items():
+            if name in weights:
+                weights[name] = start.lerp(weights[name], self.strength)
+        return weights
+
+
+@dataclass
+class Check:
+    folder: RunFolder
+    train: Sequence[Conversation]
+    valid: Sequence[Conversation]
+    renderer: Renderer
+    decoding: Decoding
+    backbone: Callable[[Path], Backbone]
+
+    def best(self, plain: Path, candidates: Sequence[Candidate]) -> Path:
+        """The file of the weights to go on with. The decision is stored, so that it resumes."""
+        world, kept = PartialState(), self.folder.checkpoints / "kept.weights"
+        record = stored_check(self.folder) or self._decide(plain, candidates)
+        chosen = next((each for each in candidates if each.name == record["kept"]), None)
+        world.wait_for_everyone()
+        if world.is_main_process:
+            with atomic_write(self.folder.check) as draft:
+                draft.write_text(json.dumps(record, indent=2), encoding="utf-8")
+            if chosen:
+                save_file(chosen.weights(plain), kept)
+        world.wait_for_everyone()
+        return kept if chosen else plain
+
+    def _decide(self, plain: Path, candidates: Sequence[Candidate]) -> dict[str, Any]:
+        count = len(pairs_of(self.train)) // _TRAINING_REPLIES_PER_PROMPT
+        queries = distinct_queries(self.valid, min(max(count, _FEWEST_PROMPTS), _MOST_PROMPTS))
+        standings: dict[str, Standing] = {}
+        if candidates and queries:
+            judge, backbone = LocalJudge(self.train), self.backbone(plain)
+            backbone.to(PartialState().device)
+            baseline = self._judged("check-plain", backbone, queries, judge)
+            for each in candidates:
+                weights = {k.removeprefix("backbone."): w for k, w in each.weights(plain).items()}
+                backbone.load_state_dict(weights, strict=False)
+                own = self._judged(
+                    f"check-{each.stage}-{each.strength:g}", backbone, queries, judge
+                )
+                standings[each.name] = found = Standing.of(own, baseline, judge)
+                note(
+                    f"Check, {each.name}: won {found.wins}, lost {found.losses}, tied {found.ties}"
+                )
+        kept = winner(standings)
+        return {
+            "format_version": FORMAT_VERSION,
+            "kept": kept or PLAIN,
+            "reason": _reason(kept, standings, len(queries)),
+            "candidates": {name: each._asdict() for name, each in standings.items()},
+        }
+
+    def _judged(
+        self, name: str, backbone: Backbone, queries: Sequence[Query], judge: LocalJudge
+    ) -> Judged:
+        sampler = Sampler(backbone.model, self.renderer)
+
+        def answer(own: Sequence[Query]) -> list[tuple[Reply, Assessment]]:
+            completions = sampler.complete([query.prompt for query in own], self.decoding, True)
+            replies = list(map(Reply.of, own, completions))
+            return list(zip(replies, judge.assess(replies), strict=True))
+
+        judged = shared_out(answer, queries)
+        if PartialState().is_main_process:
+            self.folder.samples.mkdir(exist_ok=True)
+            write_replies((reply for reply, _ in judged), self.folder.samples / f"{name}.jsonl")
+        return judged
+
+
+def stored_check(folder: RunFolder) -> dict[str, Any] | None:
+    """What the run `kept`, the `reason`, and how its `candidates` stood."""
+    return json.loads(folder.check.read_bytes()) if folder.check.exists() else None
+
+
+def _reason(kept: str | None, standings: dict[str, Standing], prompts: int) -> str:
+    if kept:
+        best = standings[kept]
+        return (
+            f"on {prompts} validation prompts the built-in judge preferred its reply {best.wins} "
+            f"times and plain fine-tuning's {best.losses}, with no more serious faults"
+        )
+    if not standings:
+        return "it found no better and worse replies to learn from, or none to check with"
+    objections = "; ".join(f"{name}: {each.objection}" for name, each in standings.items())
+    return f"nothing beat it on {prompts} validation prompts ({objections})"

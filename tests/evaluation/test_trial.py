@@ -1,0 +1,59 @@
+"""When a run may keep a model in place of the plain one."""
+
+import pytest
+import toy
+
+from wellspoken.data import Message, Prompt
+from wellspoken.evaluation.judge import Assessment, Fault, LocalJudge
+from wellspoken.evaluation.trial import Standing, winner
+from wellspoken.generation.reply import Completion, Query, Reply
+
+
+def judged(qualities, text=None, faults=(), calls=()):
+    """The faults and calls are the first reply's."""
+    return [
+        (
+            Reply.of(
+                Query(Prompt((Message("user", "Hi"),)), Message("assistant", f"person {n}")),
+                Completion(Message("assistant", text or f"model {n}", None, () if n else calls)),
+            ),
+            Assessment(quality, () if n else faults),
+        )
+        for n, quality in enumerate(qualities)
+    ]
+
+
+BETTER = [0.9, 0.9, 0.5, 0.1]
+
+
+@pytest.mark.parametrize(
+    ("own", "objection"),
+    [
+        (judged(BETTER), None),
+        (judged(BETTER, faults=(Fault("cut_off", "x"),)), None),
+        (judged([0.9, 0.5, 0.5, 0.1]), "it won 1 and lost 1"),
+        (judged(BETTER, text="Hey!"), "4 of its replies are 'Hey!'"),
+        (
+            judged(BETTER, faults=(Fault("invented", "$5"),)),
+            "1 of its replies have a serious fault, against 0",
+        ),
+        (judged(BETTER, calls=(toy.call("refund"),)), "it got more tool calls wrong"),
+    ],
+)
+def test_a_lead_counts_only_if_nothing_got_worse(own, objection):
+    assert Standing.of(own, judged([0.5] * 4), LocalJudge()).objection == objection
+
+
+def test_a_reply_that_is_given_to_everything_loses_to_others_as_good():
+    standing = Standing.of(judged([0.5] * 4), judged([0.5] * 4, text="Hey!"), LocalJudge())
+    assert (standing.wins, standing.objection) == (4, None)
+
+
+def test_the_largest_lead_without_an_objection_wins():
+    standings = {
+        "small": Standing(3, 2, 5, 0, None),
+        "large": Standing(5, 2, 3, 0, None),
+        "barred": Standing(9, 0, 1, 4, "faults"),
+    }
+    assert winner(standings) == "large"
+    assert winner({"barred": standings["barred"]}) is None
