@@ -52,7 +52,9 @@ def main(work):
 
     for name, fifth in {"without": {}, "with": {"persona": persona}}.items():
         run = work / "in-character" / name
-        wellspoken.train(train, out=run, valid=valid, resume=True, **RECIPE, **fifth)
+        wellspoken.train(
+            train, out=run, valid=valid, resume=True, objective="wellspoken", **RECIPE, **fifth
+        )
         replies = wellspoken.generate(run, test, limit=PROMPTS)
         write_json_lines((reply._asdict() for reply in replies), run.with_suffix(".jsonl"))
         report(name, replies)
