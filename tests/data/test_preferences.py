@@ -77,6 +77,7 @@ def test_pairs_that_teach_nothing_are_counted(capsys):
     [
         ({"prompt": "a", "chosen": "b"}, 'item 1: a preference needs the fields "chosen" and'),
         ({"chosen": "a", "rejected": "b"}, 'no "prompt"'),
+        ({"prompt": "", "chosen": "a", "rejected": "b"}, 'no "prompt"'),
         ({"prompt": "a", "chosen": toy.messages("b"), "rejected": "c"}, "end with a reply"),
         ({"prompt": "a", "chosen": "b", "rejected": "b"}, "no pair.*two equal replies"),
     ],

@@ -24,6 +24,8 @@ import json, multiprocessing, os, re, signal, socket, sys
 from wellspoken import train
 
 jobs, count, options = json.loads(sys.argv[1])
+if options.get("lora"):
+    import peft
 
 def work(out, fatal, rank, port):
     def watch(event, arguments):

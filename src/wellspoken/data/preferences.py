@@ -87,7 +87,8 @@ def _preference(record: Record, reading: Reading) -> Preference | None:
 def _prompt(record: Record, shared: list[Message], reading: Reading) -> Prompt:
     """`shared` is what both sides say before their replies. It may repeat the stated prompt."""
     given = [name for name in _PROMPTS if record.fields.get(name)]
-    if not (given or shared or "prompt" in record.fields):
+    opens_the_chat = record.fields.get("prompt") == []
+    if not (given or shared or opens_the_chat):
         raise reading.error(record.place, 'there is no "prompt" for the replies to answer.')
     if given and isinstance(request := record.fields[given[0]], Mapping) and "messages" in request:
         record, given = Record(record.place, dict(request)), ["messages"]  # OpenAI's layout.

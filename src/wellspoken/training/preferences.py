@@ -9,7 +9,7 @@ from hashlib import blake2b
 import torch
 from accelerate import PartialState
 
-from wellspoken.data import Conversation, Source, write_json_lines
+from wellspoken.data import Conversation, ReadOptions, Source, write_json_lines
 from wellspoken.data.preferences import Preference, read_preferences
 from wellspoken.data.system_text import opened_by
 from wellspoken.errors import InputError
@@ -24,7 +24,9 @@ from wellspoken.training.recipe import Recipe
 _HELD_OUT_SHARE, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 0.1, 5, 500
 
 
-def given_preferences(source: Source | None, recipe: Recipe) -> list[Preference]:
+def given_preferences(
+    source: Source | None, recipe: Recipe, options: ReadOptions | None
+) -> list[Preference]:
     """What `--preferences` names, with the run's system text."""
     if source is None:
         if recipe.preference_beta is not None:
@@ -35,7 +37,7 @@ def given_preferences(source: Source | None, recipe: Recipe) -> list[Preference]
             f"A run of {recipe.objective} replies with more than its weights, which --preferences "
             "would leave behind. Choose another --objective."
         )
-    preferences = read_preferences(source)
+    preferences = read_preferences(source, options.encoding if options else None)
     if not recipe.system:
         return preferences
     opened = (opened_by(recipe.system, each.prompt.messages) for each in preferences)

@@ -67,7 +67,7 @@ def train(
     folder.check_usable(resume)
     world = PartialState(cpu=best_device().type == "cpu")
     training, validation = _conversations(data, valid, read_options, recipe.seed)
-    voted = given_preferences(preferences, recipe)
+    voted = given_preferences(preferences, recipe, read_options)
     has_calls = any(turn.tool_calls for each in training + validation for turn in each.turns)
     facts = {
         "training data": describe(training),
