@@ -5,7 +5,7 @@ from torch.testing import assert_close
 
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import collate
-from wellspoken.models.examples import render
+from wellspoken.models.examples import Example, render
 from wellspoken.models.packing import Packing, attention_in_blocks
 
 FAMILIES = ["llama", "gpt2", "soft-capped", "scaled", "t5", "blenderbot", "pegasus", "hred"]
@@ -79,6 +79,22 @@ def test_packing_changes_no_state_and_no_gradient(family):
     assert_close(packed, states_and_gradients(), atol=1e-3, rtol=1e-3)
 
 
+@pytest.mark.parametrize("family", ["llama", "gpt2"])
+def test_many_replies_to_one_prompt_are_masked_apart_and_give_the_same_gradient(family):
+    backbone, prompt = Backbone(toy.model(family)), list(range(10, 70))
+    examples = [Example.of(prompt[: 40 + 5 * (n % 4)], [80 + n] * (n + 1)) for n in range(8)]
+    batch = collate([*examples, Example.of([5, 6], [7])])
+    assert Packing.of(batch.tokens).visible is not None
+
+    def states_and_gradients():
+        states = backbone(batch).tokens
+        return states, torch.autograd.grad(states[:, 0].sum(), list(backbone.parameters()))
+
+    packed = states_and_gradients()
+    backbone.packs = False
+    assert_close(packed, states_and_gradients(), atol=1e-3, rtol=1e-3)
+
+
 def test_packing_drops_padding_and_keeps_each_shared_opening_once():
     tokens = torch.tensor([[7, 8, 2, 8], [7, 8, 1, -1], [7, 8, -1, -1], [3, 8, 1, -1]])
     packing = Packing.of(tokens)
@@ -94,6 +110,15 @@ def test_attention_in_blocks_is_causal_attention_with_shared_keys():
         query, key, value, is_causal=True, scale=0.5, enable_gqa=True
     )
     assert_close(attention_in_blocks(query, key, value, 0.5), expected.transpose(1, 2))
+
+
+def test_attention_in_blocks_keeps_to_what_is_visible():
+    query, key, value = (torch.randn(1, heads, 300, 8) for heads in (6, 2, 2))
+    visible = (torch.rand(300, 300) < 0.5).tril().fill_diagonal_(True)
+    expected = torch.nn.functional.scaled_dot_product_attention(
+        query, key, value, visible, enable_gqa=True
+    )
+    assert_close(attention_in_blocks(query, key, value, visible=visible), expected.transpose(1, 2))
 
 
 def test_a_model_with_sliding_windows_is_not_packed():

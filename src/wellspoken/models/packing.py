@@ -1,8 +1,8 @@
 """Running a decoder-only model on a batch's distinct tokens only.
 
 The model sees one row with no padding, in which an opening that examples share (the system text,
-or a conversation's earlier turns) stands once. Only attention needs the examples apart, so it
-alone spreads them out.
+or a conversation's earlier turns) stands once. Only attention needs the examples apart. It spreads
+them out, or, where they share most of their tokens, masks what each may not see.
 """
 
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ from wellspoken.models.batch import NO_TOKEN
 ATTENTION = "wellspoken_packed"
 
 _BLOCK = 128
+_COST_OF_A_MASK = 2  # A fused causal kernel skips half of the square, and a masked one does not.
 _LONGEST_IN_BLOCKS = 1024  # Plain products keep their weights, which grow with the length squared.
 
 
@@ -28,6 +29,7 @@ class Packing(NamedTuple):
     origin: Tensor  # [packed]: where each packed token is in the flattened paths
     paths: Tensor  # [paths, length]: where each of their tokens is in the packed row
     place: Tensor  # [examples, length]: the same for the examples
+    visible: Tensor | None  # [packed, packed]: what each token attends to, if a mask is quicker
 
     @classmethod
     def of(cls, tokens: Tensor) -> "Packing":
@@ -37,12 +39,18 @@ class Packing(NamedTuple):
         is_path[:-1] = ((rows[:-1] != rows[1:]) & (rows[:-1] != NO_TOKEN)).any(1)
         path_of_row = is_path.cumsum(0) - is_path.long()
         rows = rows[is_path]
-        is_new = rows != NO_TOKEN
+        is_token = rows != NO_TOKEN
+        is_new = is_token.clone()
         is_new[1:] &= (rows[1:] != rows[:-1]).cumsum(1) > 0
         numbers = (is_new.flatten().cumsum(0) - 1).view_as(rows)
         paths = (numbers * is_new).cummax(0).values
         origin = is_new.flatten().nonzero()[:, 0]
-        return cls(rows[is_new], origin, paths, paths[path_of_row[row_of_example]])
+        visible = None
+        if _COST_OF_A_MASK * len(origin) ** 2 < rows.numel() * rows.shape[1]:
+            on_path = is_token.new_zeros(len(rows), len(origin))
+            on_path[is_token.nonzero()[:, 0], paths[is_token]] = True
+            visible = on_path[origin // rows.shape[1]].tril_()
+        return cls(rows[is_new], origin, paths, paths[path_of_row[row_of_example]], visible)
 
     def inputs(self) -> dict[str, Any]:
         return {
@@ -103,23 +111,33 @@ def _attention(
 ) -> tuple[Tensor, None]:
     if packing is None:
         return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
-    dtype = value.dtype
-    query, key, value = (
-        spread(each[0].transpose(0, 1).to(dtype), packing.paths).transpose(1, 2)
-        for each in (query, key, value)
-    )
+    dtype, visible = value.dtype, packing.visible
+    query, key = query.to(dtype), key.to(dtype)
+    if visible is None:
+        query, key, value = (
+            spread(each[0].transpose(0, 1), packing.paths).transpose(1, 2)
+            for each in (query, key, value)
+        )
     # On a CPU, fused attention gains nothing from bfloat16, and plain products more than double.
-    if query.is_cpu and dtype == torch.bfloat16 and packing.paths.shape[1] <= _LONGEST_IN_BLOCKS:
+    if query.is_cpu and dtype == torch.bfloat16 and query.shape[2] <= _LONGEST_IN_BLOCKS:
         output = attention_in_blocks(
-            query, key, value, options.get("scaling"), options.get("dropout", 0.0)
+            query, key, value, options.get("scaling"), options.get("dropout", 0.0), visible
         )
     else:
-        output, _ = sdpa_attention_forward(module, query, key, value, None, **options)
-    return output.flatten(0, 1).index_select(0, packing.origin)[None], None
+        mask = None if visible is None else visible[None, None]
+        output, _ = sdpa_attention_forward(module, query, key, value, mask, **options)
+    if visible is None:
+        output = output.flatten(0, 1).index_select(0, packing.origin)[None]
+    return output, None
 
 
 def attention_in_blocks(
-    query: Tensor, key: Tensor, value: Tensor, scaling: float | None = None, dropout: float = 0.0
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    scaling: float | None = None,
+    dropout: float = 0.0,
+    visible: Tensor | None = None,
 ) -> Tensor:
     """Causal attention by plain products, a block of queries at a time to skip what is masked."""
     rows, heads, length, width = query.shape
@@ -128,9 +146,16 @@ def attention_in_blocks(
     blocks = []
     for start in range(0, length, _BLOCK):
         end = min(start + _BLOCK, length)
-        mask = query.new_full((end - start, end), -torch.inf).triu(start + 1).repeat(sharing, 1)
+        mask = query.new_full((end - start, end), -torch.inf)
+        mask = (
+            mask.triu(start + 1)
+            if visible is None
+            else mask.masked_fill(visible[start:end, :end], 0)
+        )
         asking = query[:, :, start:end].reshape(len(key), -1, width)
-        scores = torch.baddbmm(mask, asking, key[:, :end].mT, alpha=scaling or width**-0.5)
+        scores = torch.baddbmm(
+            mask.repeat(sharing, 1), asking, key[:, :end].mT, alpha=scaling or width**-0.5
+        )
         weights = nn.functional.dropout(scores.softmax(-1), dropout)
         blocks.append((weights @ value[:, :end]).view(rows, heads, end - start, -1).transpose(1, 2))
     return torch.cat(blocks, dim=1)
