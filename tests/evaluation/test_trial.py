@@ -10,14 +10,14 @@ from wellspoken.generation.reply import Completion, Query, Reply
 
 
 def judged(qualities, text=None, faults=(), calls=()):
-    """The faults and calls are the first reply's."""
+    """The faults are the first two replies', and the calls the first one's."""
     return [
         (
             Reply.of(
                 Query(Prompt((Message("user", "Hi"),)), Message("assistant", f"person {n}")),
                 Completion(Message("assistant", text or f"model {n}", None, () if n else calls)),
             ),
-            Assessment(quality, () if n else faults),
+            Assessment(quality, faults if n < 2 else ()),
         )
         for n, quality in enumerate(qualities)
     ]
@@ -35,13 +35,20 @@ BETTER = [0.9, 0.9, 0.5, 0.1]
         (judged(BETTER, text="Hey!"), "4 of its replies are 'Hey!'"),
         (
             judged(BETTER, faults=(Fault("invented", "$5"),)),
-            "1 of its replies have a serious fault, against 0",
+            "2 of its replies have a serious fault, against 0",
         ),
         (judged(BETTER, calls=(toy.call("refund"),)), "it got more tool calls wrong"),
     ],
 )
 def test_a_lead_counts_only_if_nothing_got_worse(own, objection):
     assert Standing.of(own, judged([0.5] * 4), LocalJudge()).objection == objection
+
+
+def test_one_more_fault_is_within_chance():
+    invented = (Fault("invented", "$5"),)
+    own = judged(BETTER, faults=invented)
+    plain = judged([0.5] * 4, faults=invented)[:1] + judged([0.5] * 4)[1:]
+    assert Standing.of(own, plain, LocalJudge()).objection is None
 
 
 def test_a_reply_that_is_given_to_everything_loses_to_others_as_good():

@@ -11,8 +11,9 @@ from wellspoken.data.preferences import read_preferences
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import collate
 from wellspoken.objectives.base import Progress, Setup
-from wellspoken.objectives.parts.contrast import Contrast, Weighting, contrast_examples
+from wellspoken.objectives.parts.contrast import Contrast, Weighting
 from wellspoken.objectives.parts.examples import Split
+from wellspoken.objectives.parts.pair_examples import contrast_examples
 
 CAT, DOG = toy.exchange("cat"), toy.exchange("dog")
 RECORDS = [

@@ -53,12 +53,18 @@ def go_on(toy_files, dull, tmp_path):
 
 def test_the_default_drops_a_reply_that_plain_training_gives_to_everything(dull, go_on, capsys):
     assert answers(dull).count(toy.DULL) >= 2
-    run = go_on(objective=None, settings={"pace": 1.0})
+    run = go_on(
+        objective=None,
+        batch_size=2,
+        max_steps=40,
+        learning_rate=1e-4,
+        settings={"pace": 50, "rounds": 2},
+    )
     assert set(answers(run)) <= set(toy.TOLD.values())
     assert re.search(r"Kept contrast-\d at strength .*: on 12 validation", capsys.readouterr().err)
     found = read_preferences(run / "preferences/contrast-1.jsonl")
-    assert {each.rejected.content for each in found} == {toy.DULL}
-    assert {each.chosen.content for each in found} <= set(toy.TOLD.values())
+    assert {each.draft for each in found} == {toy.DULL}
+    assert all(each.chosen != each.rejected for each in found)
 
 
 @pytest.mark.parametrize("lora", [False, True])

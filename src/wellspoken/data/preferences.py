@@ -26,10 +26,15 @@ class Preference(NamedTuple):
     chosen: Message
     rejected: Message
     rejected_is_cut: bool = False  # It hit a token limit, so its writer never chose to stop.
+    draft: str | None = None  # What the model in training said to the prompt.
 
     def as_record(self) -> dict[str, Any]:
         """In TRL's conversational layout, which `read_preferences` reads back."""
-        extras = {"tools": list(self.prompt.tools), "rejected_is_cut": self.rejected_is_cut}
+        extras = {
+            "tools": list(self.prompt.tools),
+            "rejected_is_cut": self.rejected_is_cut,
+            "draft": self.draft,
+        }
         return {
             "prompt": [message.as_dict() for message in self.prompt.messages],
             "chosen": [self.chosen.as_dict()],
@@ -81,7 +86,8 @@ def _preference(record: Record, reading: Reading) -> Preference | None:
         reading.notes["pairs of two equal replies, skipped"] += 1
         return None
     prompt = _prompt(record, chosen[:-1], reading)
-    return Preference(prompt, better, worse, record.fields.get("rejected_is_cut") is True)
+    is_cut, draft = record.fields.get("rejected_is_cut") is True, record.fields.get("draft")
+    return Preference(prompt, better, worse, is_cut, draft if isinstance(draft, str) else None)
 
 
 def _prompt(record: Record, shared: list[Message], reading: Reading) -> Prompt:

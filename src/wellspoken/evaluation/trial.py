@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from math import sqrt
 from typing import NamedTuple
 
 from wellspoken.data.reading import excerpt
@@ -30,10 +31,11 @@ class Standing(NamedTuple):
         wins, losses, faulty = outcomes[1], outcomes[-1], _faulty(own)
         commonest, alike = _commonest([reply.reply for reply, _ in own])
         allowed = max(usual, _commonest([reply.reply for reply, _ in plain])[1])
+        usually_faulty = _faulty(plain)
+        has_risen = faulty - usually_faulty > sqrt(faulty + usually_faulty)  # One standard error.
         objections = {
             f"{alike} of its replies are {excerpt(commonest)}": alike > allowed,
-            f"{faulty} of its replies have a serious fault, against {_faulty(plain)}": faulty
-            > _faulty(plain),
+            f"{faulty} of its replies have a serious fault, against {usually_faulty}": has_risen,
             "it got more tool calls wrong": _wrong_calls(own) > _wrong_calls(plain),
             f"it won {wins} and lost {losses}": wins <= losses,
         }

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from itertools import count
 from typing import NamedTuple
 from zlib import crc32
@@ -16,6 +17,16 @@ from wellspoken.models.renderer import Renderer, drop_oldest, refused
 from wellspoken.terminal import track
 
 
+class Side(IntEnum):
+    """A reply's part in a contrast."""
+
+    NONE = 0
+    BETTER = 1
+    WORSE = -1
+    DRAFT = 2  # What the model itself said.
+    BLIND = 3  # The draft again, after a blank last message. It does not train.
+
+
 class Span(NamedTuple):
     """Where a reply lies in its example, and what objectives need to know of it."""
 
@@ -26,7 +37,7 @@ class Span(NamedTuple):
     bins: Sequence[bool] = ()
     pair: int = -1  # Its place among all the replies that were rendered together.
     calls: bool = False  # It holds a tool call.
-    side: int = 0  # In a contrast, 1 for the better reply of its `pair` and -1 for the worse.
+    side: Side = Side.NONE
 
 
 @dataclass(slots=True)
@@ -44,7 +55,8 @@ class Example:
 
     @property
     def reply_tokens(self) -> int:
-        return sum(span.end - span.start for each in (self, *self.rivals) for span in each.spans)
+        spans = (span for each in (self, *self.rivals) for span in each.spans)
+        return sum(span.end - span.start for span in spans if span.side != Side.BLIND)
 
     @classmethod
     def of(

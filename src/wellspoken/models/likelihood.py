@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch, collate
@@ -19,12 +18,14 @@ _LOGITS_PER_CHUNK_ELSEWHERE = 2**27
 
 def token_log_probs(backbone: Backbone, batch: Batch) -> Tensor:
     """The natural log of each of `batch.targets`' probability, as [reply tokens]."""
-    states = backbone(batch).tokens
-    return -torch.cat(
+    return log_probs_of(backbone, backbone(batch).tokens, batch.targets[:, None])[:, 0]
+
+
+def log_probs_of(backbone: Backbone, states: Tensor, tokens: Tensor) -> Tensor:
+    """From [positions, width] states, the log probabilities of [positions, choices] tokens."""
+    return torch.cat(
         [
-            cross_entropy(
-                backbone.logits(states[rows]).float(), batch.targets[rows], reduction="none"
-            )
+            backbone.logits(states[rows]).float().log_softmax(1).gather(1, tokens[rows])
             for rows in chunks(states, backbone.vocabulary_size)
         ]
     )

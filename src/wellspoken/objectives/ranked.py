@@ -1,8 +1,8 @@
-"""The default: plain fine-tuning, and then a contrast with the model's own replies.
+"""The default: plain fine-tuning, and then a round with the model's own replies.
 
-In each round the model answers training prompts, and learns to prefer the person's reply to what
-it said (SPIN, Chen et al. 2024). Its habits are so met where they occur, and the next round meets
-those that took their place. The run keeps the result only if its validation replies are better.
+The model drafts a reply to each training prompt. It learns to prefer the person's reply to a faulty
+draft (SPIN, Chen et al. 2024) or to a reply from another point, and a guide corrects each draft
+token by token. The run keeps the result only if its validation replies are better.
 """
 
 from collections.abc import Sequence
@@ -20,19 +20,22 @@ from wellspoken.generation.systems.stored import StoredReplies
 from wellspoken.models.sharing import shared_out
 from wellspoken.objectives.base import Settings, Setup, Stage
 from wellspoken.objectives.mle import Mle
-from wellspoken.objectives.parts.contrast import Contrast, Weighting, contrast_examples
-from wellspoken.objectives.parts.rivals import Rivals
+from wellspoken.objectives.parts.contrast import Contrast, Weighting
+from wellspoken.objectives.parts.guide import GuideSettings
+from wellspoken.objectives.parts.pair_examples import contrast_examples
+from wellspoken.objectives.parts.rivals import Rivals, worth_asking
 
 _SAMPLES_FOR_A_TEACHER = 3
 
 
 class RankedSettings(Settings):
-    rounds: PositiveInt = 2
-    round_share: PositiveFloat = 0.4  # of the run's epochs, but no prompt comes twice in a round
+    rounds: PositiveInt = 1
+    round_share: PositiveFloat = 1.0  # of the run's epochs, but no prompt comes twice in a round
     prompts: PositiveInt = 5000  # at most, in a round
-    pace: PositiveFloat = 0.25  # times the recipe's learning rate
+    pace: PositiveFloat = 0.35  # times the recipe's learning rate
     beta: PositiveFloat = Weighting().beta
-    likelihood: NonNegativeFloat = Weighting().likelihood
+    likelihood: NonNegativeFloat = 0.0
+    guide: GuideSettings = GuideSettings()
     strengths: list[PositiveFloat] = Field([0.5, 1.0], min_length=1)
     samples: NonNegativeInt = 0
     teacher: str | None = None
@@ -41,10 +44,10 @@ class RankedSettings(Settings):
         rounds = [
             Stage(
                 f"contrast-{number}",
-                partial(Contrast, Weighting(self.beta, self.likelihood)),
+                partial(Contrast, Weighting(self.beta, self.likelihood), guide=self.guide),
                 self.round_share,
                 self.pace,
-                make_examples=contrast_examples,
+                make_examples=partial(contrast_examples, with_drafts=True),
                 selects_after=1,  # Likelihood is best before the contrast has acted.
                 find_preferences=self._find_preferences,
                 strengths=tuple(self.strengths) if number == self.rounds else (1.0,),
@@ -61,7 +64,7 @@ class RankedSettings(Settings):
         teacher = None if self.teacher is None else _teacher(self.teacher)
         samples = self.samples or (_SAMPLES_FOR_A_TEACHER if teacher else 0)
         rivals = Rivals(setup, samples, teacher)
-        return shared_out(rivals.preferences, rivals.worth_asking(pairs)[: self.prompts])
+        return shared_out(rivals.preferences, worth_asking(pairs)[: self.prompts])
 
 
 def _teacher(location: str) -> AskedJudge:

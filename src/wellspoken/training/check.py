@@ -126,7 +126,7 @@ def _reason(kept: str | None, standings: dict[str, Standing], prompts: int) -> s
         best = standings[kept]
         return (
             f"on {prompts} validation prompts the built-in judge preferred its reply {best.wins} "
-            f"times and plain fine-tuning's {best.losses}, with no more serious faults"
+            f"times and plain fine-tuning's {best.losses}, with no clear rise in serious faults"
         )
     if not standings:
         return "it found no better and worse replies to learn from, or none to check with"

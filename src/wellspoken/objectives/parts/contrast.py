@@ -1,30 +1,24 @@
 """The contrast between a better and a worse reply, whoever ranked them.
 
-It is direct preference optimisation (Rafailov et al. 2023). A little of the better reply's
-likelihood is added, as the contrast alone is also met by making both replies unlikely.
+It is direct preference optimisation (Rafailov et al. 2023). That alone is also met by making both
+replies unlikely, so something holds the model: the better reply's likelihood, or a guide.
 """
 
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import logsigmoid
+from torch.nn.functional import kl_div, logsigmoid
 
-from wellspoken.data import Message
-from wellspoken.data.preferences import Preference
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch
-from wellspoken.models.examples import Example, Span
-from wellspoken.models.likelihood import token_log_probs
+from wellspoken.models.examples import Side
+from wellspoken.models.likelihood import chunks, log_probs_of, token_log_probs
 from wellspoken.objectives.base import NLL, Objective, Outcome, Progress, Setup, Stage
-from wellspoken.objectives.parts.examples import Split
+from wellspoken.objectives.parts.guide import Guide, GuideSettings
+from wellspoken.objectives.parts.pair_examples import contrast_examples
 
 CONTRAST_LOSS = "contrast_loss"
-
-_PAIRS_TOGETHER = 8  # Attention holds the conversation once for each, which bounds them.
 
 
 class Weighting(NamedTuple):
@@ -33,33 +27,57 @@ class Weighting(NamedTuple):
 
 
 class Contrast(Objective):
-    def __init__(self, weighting: Weighting, setup: Setup) -> None:
+    def __init__(
+        self, weighting: Weighting, setup: Setup, guide: GuideSettings | None = None
+    ) -> None:
         super().__init__()
-        self.weighting = weighting
+        self.weighting, self.guide = weighting, guide and Guide(guide, setup)
         setup.backbone.dropout = False  # Its noise would drown the difference from the reference.
         self.reference = [setup.backbone.frozen_copy()]  # In a list, so that it is not saved.
 
     def forward(self, backbone: Backbone, batch: Batch, progress: Progress) -> Outcome:
-        log_probs = token_log_probs(backbone, batch)
-        wanted = log_probs[batch.side[batch.reply] >= 0]
-        loss = -self.weighting.likelihood * wanted.sum()
-        outcome = Outcome(loss, {NLL: (-wanted.detach().sum(), len(wanted))})
-        if batch.side.any():
-            with torch.no_grad():
-                before = token_log_probs(self.reference[0].to(backbone.device), batch)
-            margins = _margins(log_probs - before, batch)
-            contrast = -logsigmoid(self.weighting.beta * margins).sum()
-            outcome.loss = loss + contrast
-            outcome.tallies[CONTRAST_LOSS] = contrast.detach(), len(margins)
-            outcome.tallies["accuracy"] = (margins > 0).sum(), len(margins)
+        if not batch.side.any():  # Validation on people's replies alone.
+            nll = -token_log_probs(backbone, batch).sum()
+            return Outcome(nll, {NLL: (nll.detach(), len(batch.targets))})
+        reference = self.reference[0].to(backbone.device)
+        with torch.no_grad():
+            before = reference(batch).tokens
+        side = batch.side[batch.reply]
+        # Only the reference reads the blind drafts.
+        states = backbone(batch.only(batch.side != Side.BLIND)).tokens
+        trained, ranked = side[side != Side.BLIND], side.abs() == Side.BETTER
+
+        targets, sign = batch.targets[ranked, None], side[ranked]
+        log_probs = log_probs_of(backbone, states[trained != Side.DRAFT], targets)[:, 0]
+        gains = log_probs - log_probs_of(reference, before[ranked], targets)[:, 0]
+        pairs, place = batch.pair[batch.reply][ranked].unique(return_inverse=True)
+        margins = gains.new_zeros(len(pairs)).index_add(0, place, sign * gains)
+        contrast = -logsigmoid(self.weighting.beta * margins).sum()
+        nll = -log_probs[sign == Side.BETTER]
+        outcome = Outcome(contrast + self.weighting.likelihood * nll.sum())
+        outcome.tallies[NLL] = nll.detach().sum(), len(nll)
+        outcome.tallies[CONTRAST_LOSS] = contrast.detach(), len(margins)
+        outcome.tallies["accuracy"] = (margins > 0).sum(), len(margins)
+
+        if self.guide and (side == Side.DRAFT).any():
+            tokens, shares = _guided(self.guide, reference, before, batch)
+            own = log_probs_of(backbone, states[trained == Side.DRAFT], tokens)
+            outcome.loss += self.guide.settings.weight * kl_div(own, shares, reduction="sum")
         return outcome
 
 
-def _margins(gains: Tensor, batch: Batch) -> Tensor:
-    """From each reply token's gain to each pair's: the better reply's sum less the worse one's."""
-    pairs, place = batch.pair.unique(return_inverse=True)
-    signed = gains * batch.side[batch.reply]
-    return gains.new_zeros(len(pairs)).index_add(0, place[batch.reply], signed)
+@torch.no_grad()
+def _guided(guide: Guide, model: Backbone, states: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+    """The guide's targets for each token of the drafts, from the model's states for the batch."""
+    side = batch.side[batch.reply]
+    readings = states[side == Side.DRAFT], states[side == Side.BLIND]
+    history, said = guide.history(batch.only(batch.side == Side.DRAFT))
+    parts = []
+    for rows in chunks(readings[0], model.vocabulary_size):
+        seeing, blind = (model.logits(each[rows]).float().log_softmax(1) for each in readings)
+        parts.append(guide.targets(seeing, blind, history[rows], said[rows]))
+    tokens, shares = map(torch.cat, zip(*parts, strict=True))
+    return tokens, shares
 
 
 def preference_stage(beta: float | None) -> Stage:
@@ -72,48 +90,3 @@ def preference_stage(beta: float | None) -> Stage:
         make_examples=contrast_examples,
         selects_by=CONTRAST_LOSS,
     )
-
-
-def contrast_examples(split: Split) -> list[Example]:
-    """The split's preferences; without any, its plain examples.
-
-    Where the model reads a shared opening once, the pairs of a conversation go together.
-    """
-    if not split.preferences:
-        return list(split.examples)
-    pairs = [_rendered(each, number, split) for number, each in enumerate(split.preferences)]
-    pairs.sort(key=lambda pair: pair[0].tokens[: pair[0].spans[0].start].tobytes())
-    groups = _in_conversations(pairs, _PAIRS_TOGETHER if split.shares_openings else 1)
-    return [replace(group[-1][0], rivals=(group[-1][1], *sum(group[:-1], ()))) for group in groups]
-
-
-def _rendered(preference: Preference, number: int, split: Split) -> tuple[Example, Example]:
-    renderer, limit = split.renderer, split.max_length
-
-    def tokens(reply: Message, is_cut: bool = False) -> list[int]:
-        whole = renderer.reply(reply)
-        return (whole[:-1] or whole if is_cut else whole)[: limit - min(limit // 4, 64)]
-
-    better = tokens(preference.chosen)
-    worse = tokens(preference.rejected, preference.rejected_is_cut)
-    room = limit - (0 if renderer.encoder_decoder else max(len(better), len(worse)))
-    prompt = renderer.prompt(preference.prompt.messages, room, preference.prompt.tools).tokens
-    return (
-        Example.of(prompt, better, Span(0, 0, pair=number, side=1)),
-        Example.of(prompt, worse, Span(0, 0, pair=number, side=-1)),
-    )
-
-
-def _in_conversations(
-    pairs: list[tuple[Example, Example]], most: int
-) -> Iterator[list[tuple[Example, Example]]]:
-    """Runs of pairs in which each prompt opens the next."""
-    group = pairs[:1]
-    for pair in pairs[1:]:
-        shared = group[-1][0].spans[0].start
-        goes_on = np.array_equal(group[-1][0].tokens[:shared], pair[0].tokens[:shared])
-        if len(group) == most or not goes_on:
-            yield group
-            group = []
-        group.append(pair)
-    yield group

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from random import Random
 
 import numpy as np
 import torch
@@ -18,61 +19,65 @@ from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.reply import Query, Reply
 from wellspoken.models.loading import position_limit
 from wellspoken.objectives.base import Setup
+from wellspoken.objectives.parts.pair_examples import usual_length
+from wellspoken.objectives.parts.swaps import swapped
 from wellspoken.terminal import note
 
-# A small model that is pushed toward long replies runs on into nonsense.
-_SHORTEST_SHARE, _FEWEST_TOKENS = 0.8, 16
+# Of the drafts without a fault. With more, the model trades one stock phrase for another.
+_DRAFTS_REJECTED = 0.15
 _SAME_WORDS = 0.6  # The share of words in common at which two replies say the same.
 _TEMPERATURE, _TOP_K = 0.7, 40
 _CLEAR_LEAD = 0.2  # In a score that spans about 1.
 
 
 class Rivals:
-    """The person's reply against the greedy one; with `samples`, the best against the worst."""
+    """The person's reply against the model's draft, or against a reply from another point.
+
+    With `samples`, the best of the model's own replies against the worst.
+    """
 
     def __init__(self, setup: Setup, samples: int, teacher: AskedJudge | None) -> None:
         self.setup, self.samples, self.teacher = setup, samples, teacher
         self.rules = learnt_rules(setup.conversations)
-        lengths = [span.end - span.start for each in setup.examples for span in each.spans]
-        self.longest = int(np.quantile(lengths, _SHORTEST_SHARE))
-
-    def worth_asking(self, pairs: Sequence[Pair]) -> list[Query]:
-        """The prompts that people answered in words alone, and not at the greatest length."""
-        return [
-            Query(pair.prompt, Message("assistant", pair.reply))
-            for pair in pairs
-            if not pair.message.tool_calls
-            and len(self.setup.renderer.reply(pair.reply)) <= self.longest
-        ]
 
     def preferences(self, queries: Sequence[Query]) -> list[Preference]:
-        greedy = self._answers(queries, Decoding())
-        if not self.samples:
-            return [_pair(each.as_reference(), each) for each in greedy if self._falls_short(each)]
-        seed = int(torch.randint(2**31, ()))
+        drafts, seed = self._answers(queries, Decoding()), int(torch.randint(2**31, ()))
+        if self.samples:
+            pairs = self._ranked(drafts, seed)
+        else:
+            random = Random(seed)
+            pairs = [self._beside_the_person(draft, random) for draft in drafts]
+        found = zip(pairs, drafts, strict=True)
+        return [pair._replace(draft=draft.reply or None) for pair, draft in found if pair]
+
+    def _beside_the_person(self, draft: Reply, random: Random) -> Preference | None:
+        person = draft.as_reference()
+        if self._is_faulty(person):  # Nothing is pushed toward a detail that the context lacks.
+            return None
+        if self._is_faulty(draft) or (random.random() < _DRAFTS_REJECTED and _differs(draft)):
+            return _pair(person, draft)
+        other = swapped(draft, self.setup.pairs, random)
+        return _pair(person, Reply(draft.context, draft.reference, other)) if other else None
+
+    def _ranked(self, greedy: Sequence[Reply], seed: int) -> list[Preference | None]:
+        queries = [each.query for each in greedy]
         sampling = Decoding(temperature=_TEMPERATURE, top_k=_TOP_K, seed=seed)
         drawn = iter(self._answers([q for q in queries for _ in range(self.samples)], sampling))
         groups = [[first, *(next(drawn) for _ in range(self.samples))] for first in greedy]
         scores = self._scores([reply for group in groups for reply in group])
-        ranked = map(self._best_and_worst, groups, scores.reshape(len(groups), -1))
-        return [pair for pair in ranked if pair]
+        return list(map(self._best_and_worst, groups, scores.reshape(len(groups), -1)))
 
     def _answers(self, queries: Sequence[Query], decoding: Decoding) -> list[Reply]:
         sampler = self.setup.sampler
-        limit = min(max(self.longest, _FEWEST_TOKENS), position_limit(sampler.model.config) // 2)
+        limit = min(usual_length(self.setup.examples), position_limit(sampler.model.config) // 2)
         prompts = [query.prompt for query in queries]
         written = sampler.complete(prompts, replace(decoding, max_new_tokens=limit), show=True)
         return list(map(Reply.of, queries, written))
 
-    def _falls_short(self, reply: Reply) -> bool:
-        """Whether the person's is clearly better, and safe to push toward."""
-        if reply.reply == reply.reference or self._is_faulty(reply.as_reference()):
-            return False
-        own, theirs = set(words(reply.reply)), set(words(reply.reference))
-        return self._is_faulty(reply) or len(own & theirs) < _SAME_WORDS * len(own | theirs)
-
     def _is_faulty(self, reply: Reply) -> bool:
-        return not reply.reply.strip() or any(self.rules.faults(reply))
+        """Being cut off is no fault here, as the limit is ours."""
+        faults = (fault for fault in self.rules.faults(reply) if fault.name != "cut_off")
+        return not reply.reply.strip() or any(faults)
 
     def _scores(self, replies: Sequence[Reply]) -> np.ndarray:
         """Higher is better; NaN where the teacher's answer cannot be read."""
@@ -100,6 +105,17 @@ class Rivals:
             return None
         (high, best), (low, worst) = max(sound, key=_score), min(rated, key=_score)
         return _pair(best, worst) if high - low >= _CLEAR_LEAD else None
+
+
+def worth_asking(pairs: Sequence[Pair]) -> list[Query]:
+    """The prompts that people answered in words alone."""
+    spoken = (pair for pair in pairs if not pair.message.tool_calls)
+    return [Query(pair.prompt, Message("assistant", pair.reply)) for pair in spoken]
+
+
+def _differs(reply: Reply) -> bool:
+    own, theirs = set(words(reply.reply)), set(words(reply.reference))
+    return len(own & theirs) < _SAME_WORDS * len(own | theirs)
 
 
 def _score(rated: tuple[float, Reply]) -> float:

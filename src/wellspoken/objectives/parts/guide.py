@@ -1,0 +1,82 @@
+"""What a model would say if it attended to the last message, and stopped in good time.
+
+The model reads its own draft twice, once with the last message blanked. A token that is as likely
+without the message is a habit, and one that is likelier with it is an answer. Decoding this way
+would take two passes and a server of our own, so the weights learn to do it in one.
+"""
+
+from dataclasses import replace
+from math import log
+
+import numpy as np
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+from torch import Tensor
+
+from wellspoken.data import Message
+from wellspoken.generation.repeats import among, continuations, reply_so_far
+from wellspoken.models.batch import Batch
+from wellspoken.objectives.base import Setup
+from wellspoken.recipe_files import Table
+
+_BLANK = "..."
+_CANDIDATES, _LONGEST_HISTORY = 32, 1024
+_ECHO_TOKENS, _REPEAT_TOKENS, _SHORTEST_REPLY = 4, 2, 2
+
+
+class GuideSettings(Table):
+    weight: NonNegativeFloat = 0.05  # For each nat of KL to the guide, beside the contrast.
+    attention: NonNegativeFloat = 1.0  # Times what the last message adds to a token, in nats.
+    largest_gain: NonNegativeFloat = 1.5  # A copied word gains far more, and would always win.
+    plausible: float = Field(0.1, gt=0, le=1)  # As a share of the likeliest token's probability.
+    temperature: PositiveFloat = 0.5
+
+    # In nats.
+    echo: NonNegativeFloat = 2.0
+    repeat: NonNegativeFloat = 3.0
+    stop: NonNegativeFloat = 2.0
+
+
+def without_last_message(messages: tuple[Message, ...]) -> tuple[Message, ...]:
+    if not messages or messages[-1].role not in ("user", "tool"):
+        return messages
+    return (*messages[:-1], replace(messages[-1], content=_BLANK))
+
+
+class Guide:
+    def __init__(self, settings: GuideSettings, setup: Setup) -> None:
+        self.settings, self.stop_token = settings, setup.renderer.stop_token
+        met = np.unique(np.concatenate([example.tokens for example in setup.examples])).tolist()
+        numbers = [t for t in met if any(map(str.isdigit, setup.renderer.text_of([t])))]
+        self.numbers = torch.tensor(numbers, dtype=torch.long)
+
+    @staticmethod
+    def history(batch: Batch) -> tuple[Tensor, Tensor]:
+        """What `targets` needs to know of each reply token: [tokens, length] and [tokens]."""
+        return batch.history(min(batch.tokens.shape[1], _LONGEST_HISTORY)), batch.said
+
+    def targets(
+        self, seeing: Tensor, blind: Tensor, history: Tensor, said: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The likeliest next tokens and the share that each should get, both [rows, candidates].
+
+        `seeing` and `blind` are log probabilities, [rows, vocabulary]. `history` is [rows, length],
+        and each of its rows ends with `said` tokens of the reply.
+        """
+        settings = self.settings
+        scores, tokens = seeing.topk(min(_CANDIDATES, seeing.shape[1]))
+        gains = (scores - blind.gather(1, tokens)).clamp(max=settings.largest_gain)
+
+        stops = tokens == self.stop_token
+        # A number has to be copied exactly, and ending as an earlier turn did repeats nothing.
+        exempt = stops | torch.isin(tokens, self.numbers.to(tokens.device))
+        echoes = among(tokens, continuations(history, _ECHO_TOKENS)) & ~exempt
+        own = reply_so_far(history, said)
+        repeats = among(tokens, continuations(own, _REPEAT_TOKENS)) & ~exempt
+        scores = scores - settings.echo * echoes - settings.repeat * repeats
+        scores += settings.stop * (stops & (said[:, None] >= _SHORTEST_REPLY))
+
+        implausible = scores < scores.amax(1, keepdim=True) + log(settings.plausible)
+        scores += settings.attention * torch.where(echoes | repeats, gains.clamp(max=0), gains)
+        shares = (scores / settings.temperature).masked_fill(implausible, -torch.inf).softmax(1)
+        return tokens, shares
