@@ -13,7 +13,7 @@ from wellspoken.evaluation.overlap import wording
 
 NAMES = ("dailydialog", "abcd", "friends")
 TRAINING_CHATS = {"dailydialog": 70, "abcd": 70, "friends": 110}
-VALIDATION_CHATS, PROMPTS = 12, {"dev": 50, "test": 100}
+VALIDATION_CHATS, PROMPTS = 12, {"dev": 100, "test": 100}
 _SCENE_TURNS = 10  # A whole scene of Friends can be many times as long as the other chats.
 
 

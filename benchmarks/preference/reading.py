@@ -5,7 +5,7 @@
     python benchmarks/preference/reading.py sheet DATA WORK --corpus abcd --split test
     python benchmarks/preference/reading.py tally DATA WORK --corpus abcd --split test
 
-`sheet` writes WORK/CORPUS-SPLIT-RIVAL.txt for each rival, with the sides shuffled. A reader who has
+`sheet` writes WORK/SIZE/CORPUS-SPLIT-RIVAL.txt for each rival, with the sides shuffled. A reader who has
 seen nothing else answers in the .json of the same name, for each item's number:
 {"0": {"better": "A" or "B" or "tie", "invents": ["A"], "ignores": []}, ...}. `tally` unblinds it.
 """
@@ -13,6 +13,7 @@ seen nothing else answers in the .json of the same name, for each item's number:
 import argparse
 import json
 import random
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -21,20 +22,39 @@ import corpora
 import wellspoken
 from wellspoken import Decoding
 from wellspoken.attributes import words
+from wellspoken.cli.process import tune_for_models
 from wellspoken.evaluation.judge import is_looping
 from wellspoken.evaluation.ngrams import ngrams
 from wellspoken.evaluation.overlap import wording
 
-MODEL, NEW_TOKENS = "HuggingFaceTB/SmolLM2-135M-Instruct", 40
+MODEL, NEW_TOKENS = "HuggingFaceTB/SmolLM2-{}-Instruct", 40
 SYSTEMS = {"ranked": ("ranked", 0), "mle": ("mle", 0), "mle-banned": ("mle", 4)}
 RIVALS = ("mle", "mle-banned")
 
+EPOCHS = {"135M": 2, "360M": 1}  # The default's only option.
+_ONE_EPOCH = {"epochs": 1, "save_steps": 1000}
+# Plain fine-tuning's best on `dev`, of two epochs and of one at 5e-5, 1e-4 and 1.7e-4.
+TUNED = {
+    ("135M", "dailydialog"): _ONE_EPOCH | {"learning_rate": 1e-4},
+    ("135M", "friends"): _ONE_EPOCH | {"learning_rate": 1e-4},
+    ("135M", "abcd"): {"epochs": 2},
+    ("360M", "dailydialog"): _ONE_EPOCH | {"learning_rate": 5e-5},
+}
+
 
 def train(chats, work, corpus, _):
-    for objective in ("mle", "ranked"):
-        options = {"objective": objective, "epochs": 1, "save_steps": 1000, "resume": True}
-        out = work / f"{corpus}-{objective}"
-        wellspoken.train(chats["train"], MODEL, out, valid=chats["valid"], **options)
+    """A run that was interrupted has no time."""
+    recipes = {"mle": TUNED[work.name, corpus], "ranked": {"epochs": EPOCHS[work.name]}}
+    model = MODEL.format(work.name)
+    for objective, recipe in recipes.items():
+        out, started = work / f"{corpus}-{objective}", time.time()
+        is_new = not out.exists()
+        options = {"objective": objective, "valid": chats["valid"], "resume": True}
+        wellspoken.train(chats["train"], model, out, **options | recipe)
+        if is_new:
+            ends = {"plain": (out / "logs/likelihood.jsonl").stat().st_mtime, "all": time.time()}
+            seconds = {name: round(end - started) for name, end in ends.items()}
+            (work / f"{corpus}-{objective}.seconds").write_text(json.dumps(seconds))
 
 
 def reply(chats, work, corpus, split):
@@ -72,7 +92,9 @@ def tally(chats, work, corpus, split):
         texts = {system: _replies(work, corpus, split, system) for system in ("ranked", rival)}
         texts["people"] = [chat.turns[-1].content for chat in chats[split]]
         check = json.loads((work / f"{corpus}-ranked/check.json").read_text())
-        row = {"corpus": corpus, "split": split, "rival": rival, "kept": check["kept"]}
+        row = {"model": work.name, "corpus": corpus, "split": split, "rival": rival}
+        timed = work / f"{corpus}-ranked.seconds"
+        row |= {"kept": check["kept"], "seconds": timed.exists() and json.loads(timed.read_text())}
         row |= {name: preferred.count(name[0].upper()) for name in ("wins", "losses", "ties")}
         row |= marks | {"counts": {system: _counts(each) for system, each in texts.items()}}
         print(json.dumps(row | {"labels": "".join(preferred)}))
@@ -112,6 +134,8 @@ if __name__ == "__main__":
     parser.add_argument("work", type=Path)
     parser.add_argument("--corpus", choices=corpora.NAMES, required=True)
     parser.add_argument("--split", choices=["dev", "test"], default="dev")
+    parser.add_argument("--size", choices=EPOCHS, default="135M")
     options = parser.parse_args()
+    tune_for_models()
     chats = corpora.load(options.data, options.corpus)
-    steps[options.step](chats, options.work, options.corpus, options.split)
+    steps[options.step](chats, options.work / options.size, options.corpus, options.split)

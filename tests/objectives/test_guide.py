@@ -69,10 +69,11 @@ def test_a_number_may_be_copied():
     assert shares({seven: 0.5, B: 0.5}, None, history, 7, echo=2, repeat=2) == normalised(1, 1)
 
 
-def test_stopping_is_helped_only_once_something_is_said():
-    even = {toy.renderer("llama").stop_token: 0.5, B: 0.5}
-    assert shares(even, history=(70, 71), said=2, stop=1, temperature=0.5) == normalised(E**2, 1)
-    assert shares(even, history=(70, 71), said=0, stop=1) == normalised(1, 1)
+def test_stopping_is_helped_only_at_the_length_of_peoples_replies():
+    renderer = toy.renderer("llama")
+    even, usual = {renderer.stop_token: 0.5, B: 0.5}, len(renderer.reply("the 7"))
+    assert shares(even, said=usual, stop=1, temperature=0.5) == normalised(E**2, 1)
+    assert shares(even, said=usual - 1, stop=1) == normalised(1, 1)
 
 
 @pytest.mark.parametrize("family", ["llama", "soft-capped", "t5"])

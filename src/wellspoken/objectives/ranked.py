@@ -34,7 +34,7 @@ class RankedSettings(Settings):
     prompts: PositiveInt = 5000  # at most, in a round
     pace: PositiveFloat = 0.35  # times the recipe's learning rate
     beta: PositiveFloat = Weighting().beta
-    likelihood: NonNegativeFloat = 0.0
+    likelihood: NonNegativeFloat = 0.01
     guide: GuideSettings = GuideSettings()
     strengths: list[PositiveFloat] = Field([0.5, 1.0], min_length=1)
     samples: NonNegativeInt = 0

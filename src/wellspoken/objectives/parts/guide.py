@@ -17,11 +17,12 @@ from wellspoken.data import Message
 from wellspoken.generation.repeats import among, continuations, reply_so_far
 from wellspoken.models.batch import Batch
 from wellspoken.objectives.base import Setup
+from wellspoken.objectives.parts.habits import said_in
 from wellspoken.recipe_files import Table
 
 _BLANK = "..."
 _CANDIDATES, _LONGEST_HISTORY = 32, 1024
-_ECHO_TOKENS, _REPEAT_TOKENS, _SHORTEST_REPLY = 4, 2, 2
+_ECHO_TOKENS, _REPEAT_TOKENS = 4, 2
 
 
 class GuideSettings(Table):
@@ -49,6 +50,8 @@ class Guide:
         met = np.unique(np.concatenate([example.tokens for example in setup.examples])).tolist()
         numbers = [t for t in met if any(map(str.isdigit, setup.renderer.text_of([t])))]
         self.numbers = torch.tensor(numbers, dtype=torch.long)
+        # Helped to stop any sooner, an agent loses the question that follows "I can help".
+        self.long_enough = int(np.median([len(reply) for reply in said_in(setup.examples)]))
 
     @staticmethod
     def history(batch: Batch) -> tuple[Tensor, Tensor]:
@@ -74,7 +77,7 @@ class Guide:
         own = reply_so_far(history, said)
         repeats = among(tokens, continuations(own, _REPEAT_TOKENS)) & ~exempt
         scores = scores - settings.echo * echoes - settings.repeat * repeats
-        scores += settings.stop * (stops & (said[:, None] >= _SHORTEST_REPLY))
+        scores += settings.stop * (stops & (said[:, None] >= self.long_enough))
 
         implausible = scores < scores.amax(1, keepdim=True) + log(settings.plausible)
         scores += settings.attention * torch.where(echoes | repeats, gains.clamp(max=0), gains)
