@@ -5,8 +5,8 @@
     python benchmarks/preference/reading.py sheet DATA WORK --corpus abcd --split test
     python benchmarks/preference/reading.py tally DATA WORK --corpus abcd --split test
 
-`sheet` writes WORK/SIZE/CORPUS-SPLIT-RIVAL.txt for each rival, with the sides shuffled. A reader who has
-seen nothing else answers in the .json of the same name, for each item's number:
+`sheet` writes WORK/SIZE/CORPUS-SPLIT-RIVAL.txt for each rival, with the sides shuffled. A reader
+who has seen nothing else answers in the .json of the same name, for each item's number:
 {"0": {"better": "A" or "B" or "tie", "invents": ["A"], "ignores": []}, ...}. `tally` unblinds it.
 """
 
