@@ -16,6 +16,7 @@ from wellspoken import Decoding, load
 from wellspoken.cli.process import tune_for_models
 from wellspoken.data import read_corpus
 from wellspoken.generation.queries import queries_of, spread_order
+from wellspoken.models.loading import stated_reply_length
 
 CHECKED = 25
 
@@ -30,7 +31,8 @@ def differences(run, replies):
         prompt = tokenizer.apply_chat_template(
             messages, list(ours.tools) or None, add_generation_prompt=True, return_tensors="pt"
         )
-        written = model.generate(**prompt)[0, prompt["input_ids"].shape[1] :]
+        written = model.generate(**prompt, max_new_tokens=stated_reply_length(model))
+        written = written[0, prompt["input_ids"].shape[1] :]
         different += tokenizer.decode(written, skip_special_tokens=True).strip() != ours.reply
     return {"checked": len(replies), "different": different}
 

@@ -19,7 +19,7 @@ import wellspoken
 from wellspoken.cli.process import tune_for_models
 from wellspoken.data import pairs_of, read_corpus
 from wellspoken.models.hardware import best_device
-from wellspoken.models.loading import load_model, position_limit
+from wellspoken.models.loading import load_model, position_limit, stated_reply_length
 from wellspoken.models.renderer import Renderer
 
 
@@ -28,7 +28,8 @@ def with_transformers(model, tokenizer, prompts):
     for start in range(0, len(prompts), 32):
         batch = tokenizer.pad({"input_ids": prompts[start : start + 32]}, return_tensors="pt")
         given = 0 if model.config.is_encoder_decoder else batch["input_ids"].shape[1]
-        written = model.generate(**batch.to(model.device))[:, given:]
+        limit = stated_reply_length(model)
+        written = model.generate(**batch.to(model.device), max_new_tokens=limit)[:, given:]
         replies += [text.strip() for text in tokenizer.decode(written, skip_special_tokens=True)]
     return replies
 
@@ -45,7 +46,7 @@ def main():
     tokenizer = AutoTokenizer.from_pretrained(options.run / "model")
     renderer = Renderer(tokenizer, model.config.is_encoder_decoder)
     room = position_limit(model.config)
-    room -= 0 if renderer.encoder_decoder else model.generation_config.max_new_tokens
+    room -= 0 if renderer.encoder_decoder else stated_reply_length(model)
 
     def prompts():
         pairs = pairs_of(read_corpus(options.data).conversations)[: options.limit]

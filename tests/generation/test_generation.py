@@ -144,7 +144,7 @@ import json, re, sys
 sys.modules["wellspoken"] = None  # Any import of it now fails.
 from transformers import pipeline
 decoder_only, encoder_decoder, chats = json.loads(sys.argv[1])
-chat = pipeline("text-generation", decoder_only)
+chat = pipeline("text-generation", decoder_only, max_new_tokens=32)
 print(json.dumps([chat(each)[0]["generated_text"][-1]["content"].strip() for each in chats]))
 for folder in (decoder_only, encoder_decoder):
     card = open(folder + "/README.md").read()

@@ -12,8 +12,8 @@ from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.kv_cache import Prompts
 from wellspoken.generation.reply import Completion
 from wellspoken.generation.token_loop import batches, choices, decode
-from wellspoken.models.loading import position_limit
-from wellspoken.models.renderer import RenderedPrompt, Renderer
+from wellspoken.models.loading import position_limit, stated_reply_length
+from wellspoken.models.renderer import RenderedPrompt, Renderer, stop_tokens
 from wellspoken.terminal import progress_bar
 
 _NEW_TOKENS_BY_DEFAULT = 128
@@ -24,9 +24,7 @@ class Sampler:
 
     def __init__(self, model: Any, renderer: Renderer) -> None:
         self.model, self.renderer = model, renderer
-        stated = model.generation_config.eos_token_id
-        stated = stated if isinstance(stated, list) else [stated]
-        self.stop_tokens = sorted({*renderer.stop_tokens, *stated} - {None})
+        self.stop_tokens = stop_tokens(model, renderer)
 
     def sample(
         self, prompts: Prompts, decoding: Decoding, *, all_beams: bool = False, show: bool = False
@@ -87,7 +85,7 @@ class Sampler:
     def _lengths(self, decoding: Decoding) -> tuple[int, int]:
         """The most tokens for a reply, and for its prompt."""
         limit = position_limit(self.model.config)
-        saved = self.model.generation_config.max_new_tokens
+        saved = stated_reply_length(self.model)
         new_tokens = decoding.max_new_tokens or saved or min(_NEW_TOKENS_BY_DEFAULT, limit // 2)
         if new_tokens >= limit:
             raise InputError(f"This model holds {limit} tokens. Ask for fewer --max-new-tokens.")

@@ -37,6 +37,12 @@ def position_limit(config: Any) -> int:
     return next((limit for limit in stated if limit and limit > 0), _UNLIMITED)
 
 
+def stated_reply_length(model: Any) -> int | None:
+    """The most tokens that we let the model write unasked, if its folder says."""
+    options = model.generation_config
+    return getattr(options, "wellspoken_reply_length", options.max_new_tokens)
+
+
 def example_length(asked: int | None, config: Any) -> int:
     """The most tokens in a training example."""
     limit = position_limit(config)

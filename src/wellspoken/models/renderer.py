@@ -195,3 +195,10 @@ def drop_oldest(messages: Sequence[Message], count: int) -> list[Message]:
     """The messages without the `count` oldest. System text stays."""
     dropped = set([index for index, each in enumerate(messages) if each.role != "system"][:count])
     return [message for index, message in enumerate(messages) if index not in dropped]
+
+
+def stop_tokens(model: Any, renderer: Renderer) -> list[int]:
+    """Those of the chat template, and those that the model states."""
+    stated = model.generation_config.eos_token_id
+    stated = stated if isinstance(stated, list) else [stated]
+    return sorted({*renderer.stop_tokens, *stated} - {None})

@@ -7,12 +7,19 @@ from transformers import GenerationConfig
 
 from wellspoken.atomic import atomic_write
 from wellspoken.models.backbone import decoder_start
-from wellspoken.models.renderer import Renderer
+from wellspoken.models.loading import position_limit
+from wellspoken.models.renderer import Renderer, stop_tokens
+from wellspoken.runs.source_files import restore_source_files
 from wellspoken.terminal import without_transformers_bars
 
 
-def export(model: Any, renderer: Renderer, max_new_tokens: int, card: str, folder: Path) -> None:
-    """Write the model, with any adapters merged into it, its tokenizer and its `card`."""
+def export(
+    model: Any, renderer: Renderer, reply_length: int, card: str, folder: Path, source: str | None
+) -> None:
+    """Write the model, with any adapters merged into it, its tokenizer and its `card`.
+
+    `source` is the pretrained model that it was, if any.
+    """
     if hasattr(model, "merge_and_unload"):
         model = model.merge_and_unload()
     tokenizer = renderer.tokenizer
@@ -25,8 +32,10 @@ def export(model: Any, renderer: Renderer, max_new_tokens: int, card: str, folde
     model.generation_config = GenerationConfig(
         do_sample=False,
         num_beams=1,
-        max_new_tokens=max_new_tokens,
-        eos_token_id=sorted({*renderer.stop_tokens, tokenizer.eos_token_id} - {None}),
+        # Servers apply `max_new_tokens` to every request, and with no limit `generate` stops at 20.
+        max_length=position_limit(model.config),
+        wellspoken_reply_length=reply_length,
+        eos_token_id=sorted({*stop_tokens(model, renderer), tokenizer.eos_token_id} - {None}),
         pad_token_id=tokenizer.pad_token_id,
         bos_token_id=tokenizer.bos_token_id,
         decoder_start_token_id=decoder_start(model) if renderer.encoder_decoder else None,
@@ -38,4 +47,6 @@ def export(model: Any, renderer: Renderer, max_new_tokens: int, card: str, folde
     with atomic_write(folder) as draft, without_transformers_bars():
         model.save_pretrained(draft)
         tokenizer.save_pretrained(draft)
+        if source:
+            restore_source_files(source, draft, model, tokenizer)
         (draft / "README.md").write_text(card, encoding="utf-8")

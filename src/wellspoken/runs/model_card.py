@@ -11,7 +11,7 @@ from wellspoken.models.scratch import FROM_SCRATCH
 _DECODER_ONLY = """\
 from transformers import pipeline
 
-chat = pipeline("text-generation", "FOLDER")
+chat = pipeline("text-generation", "FOLDER", max_new_tokens=LENGTH)
 print(chat([{"role": "user", "content": "Hello!"}])[0]["generated_text"][-1]["content"])"""
 
 _ENCODER_DECODER = """\
@@ -21,7 +21,8 @@ tokenizer = AutoTokenizer.from_pretrained("FOLDER")
 model = AutoModelForSeq2SeqLM.from_pretrained("FOLDER")
 messages = [{"role": "user", "content": "Hello!"}]
 prompt = tokenizer.apply_chat_template(messages, return_tensors="pt", truncation=True)
-print(tokenizer.decode(model.generate(**prompt)[0], skip_special_tokens=True))"""
+written = model.generate(**prompt, max_new_tokens=LENGTH)
+print(tokenizer.decode(written[0], skip_special_tokens=True))"""
 
 _HRED = """\
 import wellspoken
@@ -29,7 +30,9 @@ import wellspoken
 print(wellspoken.load("FOLDER").reply("Hello!"))"""
 
 
-def model_card(recipe: Mapping[str, Any], encoder_decoder: bool, stands_alone: bool) -> str:
+def model_card(
+    recipe: Mapping[str, Any], encoder_decoder: bool, stands_alone: bool, reply_length: int
+) -> str:
     """Unless the model `stands_alone`, its run replies with more than these weights."""
     model = recipe["model"]
     paths = {key: Path(recipe[key]) for key in ("model", "vectors", "persona") if key in recipe}
@@ -45,7 +48,7 @@ def model_card(recipe: Mapping[str, Any], encoder_decoder: bool, stands_alone: b
         "# Chat model",
         f"`{shared['model']}`, trained with wellspoken's `{recipe['objective']}` objective. It can "
         "repeat what its training conversations say, and any base model's licence applies.",
-        f"```python\n{usage}\n```",
+        f"```python\n{usage.replace('LENGTH', str(reply_length))}\n```",
     ]
     if not stands_alone:
         sections.append("This is a part of the system. For all of it, open the run in wellspoken.")

@@ -31,6 +31,7 @@ class ModelFactory:
     ) -> None:
         self.recipe = recipe
         self.built = None
+        self.location: str | None = None
         if recipe.model in scratch.FROM_SCRATCH:
             if recipe.lora:
                 raise InputError(
@@ -55,7 +56,7 @@ class ModelFactory:
         return self._make() if model is None else model
 
     def _make(self) -> Any:
-        model = load_model(self.location) if self.built is None else deepcopy(self.built)
+        model = load_model(self.location) if self.location else deepcopy(self.built)
         if self.recipe.gradient_checkpointing:
             _enable_checkpointing(model)
         return _with_lora(model, self.recipe) if self.recipe.lora else model

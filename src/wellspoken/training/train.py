@@ -172,10 +172,11 @@ def _export(run: Run, weights: Path) -> None:
         with atomic_write(run.folder.heads) as draft:
             save_file(run.heads, draft)
     stands_alone = recipe.objective_settings.stands_alone
-    card = model_card(recipe.model_dump(exclude_none=True), renderer.encoder_decoder, stands_alone)
     longest = defaults.reply_length(run.factory.config, run.data.train.examples)
+    stated = recipe.model_dump(exclude_none=True)
+    card = model_card(stated, renderer.encoder_decoder, stands_alone, longest)
     plain = [(run.folder.plain.name, run.plain)] if recipe.keep_plain and run.plain else []
     # The chat model goes last, as its folder marks the run finished.
     for name, file in [*run.side_models.items(), *plain, (run.folder.model.name, weights)]:
-        if not (run.folder.path / name).exists():
-            export(run.backbone(file).model, renderer, longest, card, run.folder.path / name)
+        if not (folder := run.folder.path / name).exists():
+            export(run.backbone(file).model, renderer, longest, card, folder, run.factory.location)
