@@ -4,6 +4,7 @@ import json
 import shlex
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -15,9 +16,11 @@ from wellspoken.training.recipe import make_recipe
 def test_train_generate_evaluate(wellspoken, toy_files, tmp_path):
     run, replies = tmp_path / "run", tmp_path / "replies.jsonl"
     flags = ["--objective", "wellspoken", "--strength", 0.5, "--set", "weights.repetitiveness=0"]
-    flags += ["--max-steps", 6]
+    flags += ["--max-steps", 6, "--lora", "--lora-rank", 2]
     assert wellspoken(*toy_files.command(run, *flags))[:2] == (0, "")
-    settings = make_recipe(run / "recipe.toml", {}).settings
+    recipe = make_recipe(run / "recipe.toml", {})
+    settings = recipe.settings
+    assert recipe.lora_rank == 2
     assert (settings["strength"], settings["weights"]["repetitiveness"]) == (0.5, 0)
 
     assert wellspoken("generate", run, toy_files.test, "-o", replies, "--limit", 4)[:2] == (0, "")
@@ -43,6 +46,11 @@ def test_set_takes_a_recipes_key_or_an_objectives_setting_in_both_commands(
     assert wellspoken("persona", "train", script, "--out", out, *flags)[0] == 0
     recipe = json.loads((out / "persona.json").read_text())["recipe"]
     assert (recipe["epochs"], recipe["width"]) == (1, 4)
+
+
+def test_version(wellspoken):
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    assert wellspoken("--version")[:2] == (0, f"wellspoken {project['version']}\n")
 
 
 def test_chat(wellspoken, toy_run):

@@ -1,6 +1,7 @@
 """The command-line application that each command's module registers with."""
 
-from importlib.metadata import entry_points
+from importlib.metadata import entry_points, version
+from typing import Annotated
 
 import typer
 
@@ -13,7 +14,16 @@ app = typer.Typer(
 )
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"wellspoken {version('wellspoken')}")
+        raise typer.Exit
+
+
+_VERSION = typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+
+
 @app.callback()
-def _load_plugins() -> None:
+def _load_plugins(_: Annotated[bool, _VERSION] = False) -> None:
     for plugin in entry_points(group="wellspoken.plugins"):
         plugin.load()

@@ -30,6 +30,7 @@ _RECIPE_FLAGS = (
     flag("patience", "N", "Stop after N validations without a gain.", int | None),
     flag("seed", "N", "The seed for weights, order and hold-out.", int | None),
     flag("lora", None, "Train low-rank adapters, merged at the end.", bool),
+    flag("lora_rank", "N", "The adapters' rank, with --lora. [default: 16]", int | None),
     flag("gradient_checkpointing", None, "Trade time for memory.", bool),
     flag("precision", "NAME", "auto (default), float32 or bfloat16."),
     flag("vectors", "NAME", "A sentence-transformer or a GloVe text file."),
