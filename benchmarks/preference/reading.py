@@ -31,20 +31,19 @@ MODEL, NEW_TOKENS = "HuggingFaceTB/SmolLM2-{}-Instruct", 40
 SYSTEMS = {"ranked": ("ranked", 0), "mle": ("mle", 0), "mle-banned": ("mle", 4)}
 RIVALS = ("mle", "mle-banned")
 
-EPOCHS = {"135M": 2, "360M": 1}  # The default's only option.
 _ONE_EPOCH = {"epochs": 1, "save_steps": 1000}
 # Plain fine-tuning's best on `dev`, of two epochs and of one at 5e-5, 1e-4 and 1.7e-4.
 TUNED = {
-    ("135M", "dailydialog"): _ONE_EPOCH | {"learning_rate": 1e-4},
-    ("135M", "friends"): _ONE_EPOCH | {"learning_rate": 1e-4},
+    ("135M", "dailydialog"): _ONE_EPOCH | {"learning_rate": 5e-5},
+    ("135M", "friends"): _ONE_EPOCH | {"learning_rate": 5e-5},
     ("135M", "abcd"): {"epochs": 2},
-    ("360M", "dailydialog"): _ONE_EPOCH | {"learning_rate": 5e-5},
+    ("360M", "dailydialog"): _ONE_EPOCH | {"learning_rate": 3e-5},  # Scaled by width, not tuned.
 }
 
 
 def train(chats, work, corpus, _):
     """A run that was interrupted has no time."""
-    recipes = {"mle": TUNED[work.name, corpus], "ranked": {"epochs": EPOCHS[work.name]}}
+    recipes = {"mle": TUNED[work.name, corpus], "ranked": {"keep_plain": True}}
     model = MODEL.format(work.name)
     for objective, recipe in recipes.items():
         out, started = work / f"{corpus}-{objective}", time.time()
@@ -134,7 +133,7 @@ if __name__ == "__main__":
     parser.add_argument("work", type=Path)
     parser.add_argument("--corpus", choices=corpora.NAMES, required=True)
     parser.add_argument("--split", choices=["dev", "test"], default="dev")
-    parser.add_argument("--size", choices=EPOCHS, default="135M")
+    parser.add_argument("--size", choices=["135M", "360M"], default="135M")
     options = parser.parse_args()
     tune_for_models()
     chats = corpora.load(options.data, options.corpus)

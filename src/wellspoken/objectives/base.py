@@ -151,6 +151,7 @@ class Settings(Table):
     """An objective's `[settings]`, and the training that they describe."""
 
     needs_encoder: ClassVar[str] = ""  # Why a decoder-only model will not do, if so.
+    default_pace: ClassVar[float] = 1.0  # Times a pretrained model's rate, where none is given.
     stands_alone: ClassVar[bool] = True  # The exported weights are all that replying needs.
 
     def stages(self) -> list[Stage]:

@@ -7,6 +7,7 @@ token by token. The run keeps the result only if its validation replies are bett
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -29,10 +30,13 @@ _SAMPLES_FOR_A_TEACHER = 3
 
 
 class RankedSettings(Settings):
+    # Readers prefer the replies of a model that has kept more of what it knew.
+    default_pace: ClassVar[float] = 0.4
+
     rounds: PositiveInt = 1
     round_share: PositiveFloat = 1.0  # of the run's epochs, but no prompt comes twice in a round
     prompts: PositiveInt = 5000  # at most, in a round
-    pace: PositiveFloat = 0.35  # times the recipe's learning rate
+    pace: PositiveFloat = 0.75  # times the recipe's learning rate
     beta: PositiveFloat = Weighting().beta
     likelihood: NonNegativeFloat = 0.01
     guide: GuideSettings = GuideSettings()
@@ -55,6 +59,10 @@ class RankedSettings(Settings):
             for number in range(1, self.rounds + 1)
         ]
         return [Stage("likelihood", lambda _: Mle()), *rounds]
+
+    @classmethod
+    def defaults(cls, from_scratch: bool) -> dict[str, Any]:
+        return {"pace": 0.25} if from_scratch else {}
 
     def verify(self) -> None:
         if self.teacher is not None:

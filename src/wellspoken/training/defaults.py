@@ -17,6 +17,7 @@ def resolved(recipe: Recipe, config: Any, examples: Sequence[Example]) -> Recipe
     from_scratch = recipe.model in FROM_SCRATCH
     # Wider layers take smaller steps: 1.3e-4 at a width of 768, 2.4e-5 at 4,096.
     pretrained_rate = (0.5 if recipe.lora else 0.1) / config.get_text_config().hidden_size
+    pretrained_rate *= recipe.objective_settings.default_pace
     defaults: dict[str, Any] = {
         "max_length": example_length(recipe.max_length, config),
         "learning_rate": _SCRATCH_LEARNING_RATE
