@@ -29,7 +29,7 @@ class GuideSettings(Table):
     weight: NonNegativeFloat = 0.05  # For each nat of KL to the guide, beside the contrast.
     attention: NonNegativeFloat = 1.0  # Times what the last message adds to a token, in nats.
     largest_gain: NonNegativeFloat = 1.5  # A copied word gains far more, and would always win.
-    plausible: float = Field(0.1, gt=0, le=1)  # As a share of the likeliest token's probability.
+    plausible: float = Field(default=0.1, gt=0, le=1)  # Of the likeliest token's probability.
     temperature: PositiveFloat = 0.5
 
     # In nats.
