@@ -100,7 +100,7 @@ def test_two_processes_resume_among_their_own_replies_and_votes(toy_files, tmp_p
         {"prompt": animal, "chosen": fact, "rejected": "no"} for animal, fact in toy.FACTS.items()
     ]
     options = {"max_steps": 5, "save_steps": 1, "batch_size": 2, "preferences": votes}
-    options |= {"valid": toy.records(2), "settings": {"strengths": [1.0]}}
+    options |= {"valid": toy.records(2), "settings": {"rounds": 2, "strengths": [1.0]}}
     options |= {"model": toy_files.model("llama"), "lora": True}
     moments = [r"contrast-2/checkpoint-1/whole", r"preferences/checkpoint-3/whole", None]
     launch([*(("broken", m) for m in moments), ("unbroken", None)], processes=2, **options)
