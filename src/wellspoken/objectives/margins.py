@@ -10,7 +10,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat
 from torch import Tensor
@@ -21,7 +20,7 @@ from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch
 from wellspoken.objectives.base import NLL, Objective, Outcome, Progress, Setup, Stage, Weights
 from wellspoken.objectives.mle import AfterLikelihood
-from wellspoken.objectives.parts.habits import Habits, said_in
+from wellspoken.objectives.parts.habits import Habits, number_tokens, said_in, tokens_met
 from wellspoken.objectives.parts.token_loss import token_loss
 
 _LONGEST_HISTORY = 512
@@ -65,16 +64,16 @@ class Margins(Objective):
         setup.backbone.dropout = settings.dropout
         size, weights = setup.backbone.vocabulary_size, settings.weights
         self.habits = Habits(said_in(setup.examples), size)
-        met = np.unique(np.concatenate([example.tokens for example in setup.examples])).tolist()
-        texts = [setup.renderer.text_of([token]) for token in met]
+        met = tokens_met(setup.examples, setup.renderer)
         is_content, is_number = torch.zeros(2, size, dtype=torch.bool)
-        is_number[met] = torch.tensor([any(map(str.isdigit, text)) for text in texts])
-        is_content[_whole_content_words(dict(zip(met, texts, strict=True)), setup)] = True
+        is_number[number_tokens(met)] = True
+        is_content[_whole_content_words(met, setup)] = True
         is_content &= ~is_number
         anywhere = torch.zeros(size)
         if setup.in_character is not None:
+            texts = list(met.values())
             odds = setup.in_character(texts) * [bool(words(text)) for text in texts]
-            anywhere[met] = -weights.character * torch.tensor(odds.clip(-2, 2)).float()
+            anywhere[list(met)] = -weights.character * torch.tensor(odds.clip(-2, 2)).float()
         anywhere[self.stop_token] = weights.informativeness * settings.stop
         self.register_buffer("is_content", is_content, persistent=False)
         self.register_buffer("is_number", is_number, persistent=False)

@@ -20,6 +20,8 @@ from wellspoken.objectives.parts.pair_examples import contrast_examples
 
 CONTRAST_LOSS = "contrast_loss"
 
+_LONGEST_HISTORY = 1024  # The tokens in which the guide looks for an echo.
+
 
 class Weighting(NamedTuple):
     beta: float = 0.1  # DPO's: the higher, the sooner a pair counts as learnt.
@@ -71,7 +73,8 @@ def _guided(guide: Guide, model: Backbone, states: Tensor, batch: Batch) -> tupl
     """The guide's targets for each token of the drafts, from the model's states for the batch."""
     side = batch.side[batch.reply]
     readings = states[side == Side.DRAFT], states[side == Side.BLIND]
-    history, said = guide.history(batch.only(batch.side == Side.DRAFT))
+    drafts = batch.only(batch.side == Side.DRAFT)
+    history, said = drafts.history(min(drafts.tokens.shape[1], _LONGEST_HISTORY)), drafts.said
     parts = []
     for rows in chunks(readings[0], model.vocabulary_size):
         seeing, blind = (model.logits(each[rows]).float().log_softmax(1) for each in readings)

@@ -15,13 +15,12 @@ from torch import Tensor
 
 from wellspoken.data import Message
 from wellspoken.generation.repeats import among, continuations, reply_so_far
-from wellspoken.models.batch import Batch
 from wellspoken.objectives.base import Setup
-from wellspoken.objectives.parts.habits import said_in
+from wellspoken.objectives.parts.habits import number_tokens, said_in, tokens_met
 from wellspoken.recipe_files import Table
 
 _BLANK = "..."
-_CANDIDATES, _LONGEST_HISTORY = 32, 1024
+_CANDIDATES = 32
 _ECHO_TOKENS, _REPEAT_TOKENS = 4, 2
 
 
@@ -47,16 +46,10 @@ def without_last_message(messages: tuple[Message, ...]) -> tuple[Message, ...]:
 class Guide:
     def __init__(self, settings: GuideSettings, setup: Setup) -> None:
         self.settings, self.stop_token = settings, setup.renderer.stop_token
-        met = np.unique(np.concatenate([example.tokens for example in setup.examples])).tolist()
-        numbers = [t for t in met if any(map(str.isdigit, setup.renderer.text_of([t])))]
+        numbers = number_tokens(tokens_met(setup.examples, setup.renderer))
         self.numbers = torch.tensor(numbers, dtype=torch.long)
         # Helped to stop any sooner, an agent loses the question that follows "I can help".
         self.long_enough = int(np.median([len(reply) for reply in said_in(setup.examples)]))
-
-    @staticmethod
-    def history(batch: Batch) -> tuple[Tensor, Tensor]:
-        """What `targets` needs to know of each reply token: [tokens, length] and [tokens]."""
-        return batch.history(min(batch.tokens.shape[1], _LONGEST_HISTORY)), batch.said
 
     def targets(
         self, seeing: Tensor, blind: Tensor, history: Tensor, said: Tensor

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from wellspoken.models.batch import NO_TOKEN
 from wellspoken.models.examples import Example
+from wellspoken.models.renderer import Renderer
 
 _CONTINUATIONS = 64
 _PRIOR_COUNT = 5
@@ -15,6 +16,16 @@ _PRIOR_COUNT = 5
 
 def said_in(examples: Sequence[Example]) -> list[np.ndarray]:
     return [example.tokens[span.start : span.end] for example in examples for span in example.spans]
+
+
+def tokens_met(examples: Sequence[Example], renderer: Renderer) -> dict[int, str]:
+    """Each token that the examples hold, with its text."""
+    met = np.unique(np.concatenate([example.tokens for example in examples])).tolist()
+    return {token: renderer.text_of([token]) for token in met}
+
+
+def number_tokens(texts: dict[int, str]) -> list[int]:
+    return [token for token, text in texts.items() if any(map(str.isdigit, text))]
 
 
 def token_shares(replies: Sequence[np.ndarray], size: int) -> Tensor:

@@ -10,6 +10,7 @@ from wellspoken.data.preferences import Preference
 from wellspoken.models.examples import Example, Side, Span
 from wellspoken.objectives.parts.examples import Split
 from wellspoken.objectives.parts.guide import without_last_message
+from wellspoken.objectives.parts.habits import said_in
 
 _PAIRS_TOGETHER = 12
 # A reply's habits show early, and its end would only cost time.
@@ -20,7 +21,7 @@ _Rows = list[Example]  # The better reply first.
 
 def usual_length(examples: Sequence[Example]) -> int:
     """How many tokens of a reply the default recipe writes and learns from."""
-    lengths = [span.end - span.start for each in examples for span in each.spans]
+    lengths = [len(reply) for reply in said_in(examples)]
     return max(int(np.quantile(lengths, _USUAL_SHARE)), _FEWEST_TOKENS)
 
 

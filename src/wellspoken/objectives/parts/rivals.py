@@ -57,7 +57,8 @@ class Rivals:
         if self._is_faulty(draft) or (random.random() < _DRAFTS_REJECTED and _differs(draft)):
             return _pair(person, draft)
         other = swapped(draft, self.setup.pairs, random)
-        return _pair(person, Reply(draft.context, draft.reference, other)) if other else None
+        prompt, theirs, _ = draft.query
+        return Preference(prompt, theirs, Message("assistant", other)) if other else None
 
     def _ranked(self, greedy: Sequence[Reply], seed: int) -> list[Preference | None]:
         queries = [each.query for each in greedy]
