@@ -10,7 +10,7 @@ import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from wellspoken.data import Conversation, read_corpus
-from wellspoken.models.hardware import best_device, uses_bfloat16
+from wellspoken.models.hardware import best_device, dtype_of
 
 LEARNING_RATE = 1e-4
 
@@ -138,7 +138,7 @@ def _trl(options, settings, train, valid, clock, folder):
         per_device_train_batch_size=batch_size,
         learning_rate=LEARNING_RATE,
         optim="adamw_torch_fused",
-        bf16=uses_bfloat16("auto"),
+        bf16=dtype_of("auto") == torch.bfloat16,
         use_cpu=best_device().type == "cpu",
         model_init_kwargs={"dtype": torch.float32},
         save_strategy="no",
@@ -181,7 +181,7 @@ def _loss(model, name, conversations):
 def _best_gflops():
     """The machine's limit: the best of ten large square products, in the training precision."""
     size = 8192 if torch.cuda.is_available() else 2048
-    dtype = torch.bfloat16 if uses_bfloat16("auto") else torch.float32
+    dtype = dtype_of("auto")
     matrix, times = torch.randn(size, size, device=best_device()).to(dtype), []
     for _ in range(10):
         started = time.perf_counter()

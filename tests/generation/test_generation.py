@@ -11,10 +11,11 @@ from transformers import AutoTokenizer
 import wellspoken
 from wellspoken import Decoding, InputError
 from wellspoken.data import Message
+from wellspoken.generation.batching import batches
 from wellspoken.generation.choosing import Chooser, discourage_repeats
 from wellspoken.generation.reranking import Reranker
 from wellspoken.generation.run_decoder import RunDecoder
-from wellspoken.generation.token_loop import Step, batches, decode
+from wellspoken.generation.token_loop import Step, decode
 from wellspoken.models.batch import NO_TOKEN
 from wellspoken.models.packing import packs, try_packing
 from wellspoken.runs.folder import RunFolder

@@ -13,7 +13,7 @@ from wellspoken.models.batch import collate
 from wellspoken.models.examples import render
 from wellspoken.models.loading import load_model
 from wellspoken.runs.folder import RunFolder
-from wellspoken.training import train as training
+from wellspoken.training import results
 from wellspoken.training.model_factory import _enable_checkpointing
 
 
@@ -21,13 +21,13 @@ from wellspoken.training.model_factory import _enable_checkpointing
 def test_merged_lora_gives_the_adapted_models_logits(toy_files, tmp_path, monkeypatch, family):
     tokens = torch.tensor([[5, 9, 200, 31]])
     inputs = {"input_ids": tokens} | ({"decoder_input_ids": tokens} if family == "t5" else {})
-    export, adapted = training.export, []
+    export, adapted = results.export, []
 
     def look_then_export(model, *rest):
         adapted.append(model.eval()(**inputs).logits)
         export(model, *rest)
 
-    monkeypatch.setattr(training, "export", look_then_export)
+    monkeypatch.setattr(results, "export", look_then_export)
     run = toy_files.train(tmp_path / "run", family, lora=True, objective="mle", max_steps=10)
 
     merged = load_model(run / "model")(**inputs).logits

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from wellspoken.data import Conversation
 from wellspoken.models import scratch
-from wellspoken.models.examples import Example, render
+from wellspoken.models.examples import Example, render, renderable
 from wellspoken.models.loading import example_length, load_config, load_tokenizer
 from wellspoken.models.preludes import extend_template
 from wellspoken.models.renderer import Renderer
@@ -31,7 +31,7 @@ def preview(model: str | Path, conversations: Sequence[Conversation], limit: int
         encoder_decoder, longest = config.is_encoder_decoder, example_length(None, config)
     extend_template(tokenizer, conversations)
     renderer = Renderer(tokenizer, encoder_decoder)
-    examples, notes = render(conversations, renderer, longest)
+    examples, notes = render(renderable(conversations, renderer), renderer, longest)
     return Preview(
         dict(notes),
         sum(example.reply_tokens for example in examples),

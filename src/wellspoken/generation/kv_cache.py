@@ -10,11 +10,12 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from wellspoken.models.backbone import decoder_start
 from wellspoken.models.batch import NO_TOKEN, padded
-from wellspoken.models.packing import Packing, packs
+from wellspoken.models.loading import rope_switch
+from wellspoken.models.packing import Packing
 
 Prompts = Sequence[Sequence[int]]
 
-_CACHE_NAMES = ("cache", "past_key_values")  # Releases of `transformers` differ.
+_CACHE_NAMES = ("cache", "past_key_values", "cache_params")  # Releases of `transformers` differ.
 _LIVE_SHARE_OF_CACHE = 0.75
 
 
@@ -23,7 +24,7 @@ class Reader:
 
     logits: Tensor
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, prompts: Prompts) -> None:
         self.model = model
         self.cache: Any = None
         base = model.get_base_model() if hasattr(model, "get_base_model") else model
@@ -40,15 +41,11 @@ class Reader:
         return output.logits
 
 
-def read(model: Any, prompts: Prompts) -> Reader:
-    return PackedReader(model, prompts) if packs(model) else PaddedReader(model, prompts)
-
-
 class PackedReader(Reader):
     """One cache for all rows, so that what prompts have in common is read and kept once."""
 
     def __init__(self, model: Any, prompts: Prompts) -> None:
-        super().__init__(model)
+        super().__init__(model, prompts)
         tokens = padded(prompts).to(model.device)
         packing = Packing.of(tokens)
         rows, columns = (tokens != NO_TOKEN).nonzero(as_tuple=True)
@@ -74,11 +71,13 @@ class PackedReader(Reader):
 
 
 class PaddedReader(Reader):
-    """A row for each prompt, which suits any model."""
+    """A row for each prompt, which suits most models."""
 
     def __init__(self, model: Any, prompts: Prompts) -> None:
-        super().__init__(model)
+        super().__init__(model, prompts)
         self.encoded: Any = None
+        config = model.config.get_text_config()
+        self.attends = model.config.is_encoder_decoder or hasattr(config, "num_attention_heads")
         tokens = padded(prompts, left=not model.config.is_encoder_decoder).to(model.device)
         self.mask = (tokens != NO_TOKEN).long()
         self.tokens = tokens.clamp(min=0)
@@ -97,6 +96,8 @@ class PaddedReader(Reader):
         self.tokens = torch.cat([self.tokens, chosen[:, None]], dim=1)
         if self.encoded is None:
             self.mask = torch.cat([self.mask, torch.ones_like(chosen[:, None])], dim=1)
+        if self.tokens.shape[1] - 1 == rope_switch(self.model.config):
+            self.cache = None  # Its keys were turned at the rates for short texts.
         self._read()
 
     def _read(self) -> None:
@@ -109,4 +110,25 @@ class PaddedReader(Reader):
             optional = {"position_ids": positions, "logits_to_keep": 1}
             inputs = {key: value for key, value in optional.items() if key in self.accepted}
             inputs["input_ids"] = unread
-        self.logits = self._run(**inputs, attention_mask=self.mask)[:, -1].float()
+        # A state-space model's mask covers only the tokens that it is given.
+        mask = self.mask if self.attends else self.mask[:, -unread.shape[1] :]
+        self.logits = self._run(**inputs, attention_mask=mask)[:, -1].float()
+
+
+class StockReader(Reader):
+    """Reads each row alone and whole at every step: slow, and right for any decoder-only model."""
+
+    def __init__(self, model: Any, prompts: Prompts) -> None:
+        super().__init__(model, prompts)
+        self.rows = [torch.tensor(prompt, device=model.device) for prompt in prompts]
+        self._read()
+
+    def advance(self, kept_rows: Tensor, chosen: Tensor) -> None:
+        pairs = zip(kept_rows.tolist(), chosen[:, None], strict=True)
+        self.rows = [torch.cat([self.rows[row], token]) for row, token in pairs]
+        self._read()
+
+    def _read(self) -> None:
+        last = {"logits_to_keep": 1} if "logits_to_keep" in self.accepted else {}
+        outputs = (self.model(input_ids=row[None], use_cache=False, **last) for row in self.rows)
+        self.logits = torch.stack([output.logits[0, -1] for output in outputs]).float()

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-import torch
-
 from wellspoken.data.conversation import Prompt, spoken
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.latents import PriorDraws, load_prior
@@ -13,7 +11,7 @@ from wellspoken.generation.mutual_information import BACKWARD, MutualInformation
 from wellspoken.generation.reply import Completion
 from wellspoken.generation.reranking import Reranker
 from wellspoken.generation.sampler import Sampler
-from wellspoken.models.hardware import Precision, best_device, uses_bfloat16
+from wellspoken.models.hardware import Precision, best_device, dtype_of
 from wellspoken.models.loading import load_model, load_tokenizer
 from wellspoken.models.packing import try_packing
 from wellspoken.models.preludes import allow_tool_results
@@ -26,8 +24,8 @@ from wellspoken.terminal import note
 class RunDecoder:
     def __init__(self, run: str | Path, precision: Precision) -> None:
         self._run, location = RunFolder(run), model_location(run)
-        dtype = torch.bfloat16 if uses_bfloat16(precision) else torch.float32
-        model, tokenizer = load_model(location, dtype).to(best_device()), load_tokenizer(location)
+        model = load_model(location, dtype_of(precision)).to(best_device())
+        tokenizer = load_tokenizer(location)
         try_packing(model)
         allow_tool_results(tokenizer)
         self.sampler = Sampler(model, Renderer(tokenizer, model.config.is_encoder_decoder))

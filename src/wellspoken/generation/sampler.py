@@ -1,19 +1,21 @@
 """The one sampler: `generate`, chat, validation and the objectives all write replies with it."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 from wellspoken.data import Prompt
 from wellspoken.errors import InputError
+from wellspoken.generation.batching import batches
 from wellspoken.generation.beams import beam_search
 from wellspoken.generation.choosing import Chooser
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.kv_cache import Prompts
 from wellspoken.generation.reply import Completion
-from wellspoken.generation.token_loop import batches, choices, decode
-from wellspoken.models.loading import position_limit, stated_reply_length
+from wellspoken.generation.token_loop import choices, decode
+from wellspoken.models.loading import position_limit, require_embedding, stated_reply_length
+from wellspoken.models.probing import evaluating
 from wellspoken.models.renderer import RenderedPrompt, Renderer, stop_tokens
+from wellspoken.models.sharing import in_step
 from wellspoken.terminal import progress_bar
 
 _NEW_TOKENS_BY_DEFAULT = 128
@@ -25,6 +27,7 @@ class Sampler:
     def __init__(self, model: Any, renderer: Renderer) -> None:
         self.model, self.renderer = model, renderer
         self.stop_tokens = stop_tokens(model, renderer)
+        self._embedding_rows = len(model.get_input_embeddings().weight)
 
     def sample(
         self, prompts: Prompts, decoding: Decoding, *, all_beams: bool = False, show: bool = False
@@ -35,11 +38,12 @@ class Sampler:
         `show` draws a progress bar.
         """
         new_tokens, room = self._lengths(decoding)
-        prompts = [prompt[-room:] for prompt in prompts]
+        prompts = [self._readable(prompt, room) for prompt in prompts]
         chooser, count = self._chooser(decoding), decoding.beams if all_beams else 1
         written: list[list[int]] = [[]] * (len(prompts) * count)
-        with self._without_dropout(), progress_bar("Replying", len(prompts), "replies") as bar:
-            bar.disable |= not show
+        bar = progress_bar("Replying", len(prompts), "replies")
+        bar.disable |= not show
+        with evaluating(self.model), in_step(self.model), bar:
             for rows in batches(self.model, prompts, new_tokens, decoding.beams):
                 batch = [prompts[row] for row in rows]
                 if decoding.beams > 1:
@@ -66,8 +70,8 @@ class Sampler:
         new_tokens, room = self._lengths(decoding)
         how = self.stop_tokens, new_tokens, self._chooser(decoding), self._bare_prompt(decoding)
         tokens: list[int] = []
-        with self._without_dropout():
-            for _, chosen in choices(self.model, [prompt[-room:]], *how):
+        with evaluating(self.model):
+            for _, chosen in choices(self.model, [self._readable(prompt, room)], *how):
                 tokens = tokens + chosen.tolist()
                 yield tokens
 
@@ -81,6 +85,10 @@ class Sampler:
         message = self.renderer.message_of([t for t in tokens if t not in self.stop_tokens])
         shortened = bool(prompt.dropped_turns or prompt.cut)
         return Completion(message, tokens[-1] not in self.stop_tokens, shortened)
+
+    def _readable(self, prompt: Sequence[int], room: int) -> Sequence[int]:
+        require_embedding(max(prompt, default=0), self._embedding_rows, self.renderer.tokenizer)
+        return prompt[-room:]
 
     def _lengths(self, decoding: Decoding) -> tuple[int, int]:
         """The most tokens for a reply, and for its prompt."""
@@ -96,13 +104,3 @@ class Sampler:
 
     def _bare_prompt(self, decoding: Decoding) -> list[int] | None:
         return self.renderer.bare_prompt if decoding.guidance else None
-
-    @contextmanager
-    def _without_dropout(self) -> Iterator[None]:
-        training = [module for module in self.model.modules() if module.training]
-        self.model.eval()
-        try:
-            yield
-        finally:
-            for module in training:
-                module.training = True

@@ -1,19 +1,14 @@
 """Writing replies token by token, a batch at a time."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import takewhile
-from operator import eq
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from wellspoken.generation.kv_cache import Prompts, read
+from wellspoken.generation.kv_cache import Prompts
+from wellspoken.generation.readers import read
 from wellspoken.models.batch import padded
-from wellspoken.models.packing import packs
-
-_MOST_ROWS_AND_TOKENS = {"cpu": (128, 8192)}
-_MOST_ROWS_AND_TOKENS_ELSEWHERE = (1024, 65536)
 
 
 class Step(NamedTuple):
@@ -65,37 +60,3 @@ def decode(model: Any, prompts: Prompts, *how: Any) -> list[list[int]]:
         for row, token in zip(rows.tolist(), chosen.tolist(), strict=True):
             written[row].append(token)
     return written
-
-
-def batches(model: Any, prompts: Prompts, new_tokens: int, beams: int = 1) -> Iterator[list[int]]:
-    """The prompts that are quickest answered together."""
-    rows, tokens = _MOST_ROWS_AND_TOKENS.get(model.device.type, _MOST_ROWS_AND_TOKENS_ELSEWHERE)
-    if packs(model) and beams == 1:
-        # Every row attends to the whole of a shared cache, so it is kept smaller.
-        return _by_opening(prompts, rows, tokens // 4)
-    return _by_length(prompts, rows // beams, tokens // beams, new_tokens // 4)
-
-
-def _by_length(prompts: Prompts, rows: int, tokens: int, reply: int) -> Iterator[list[int]]:
-    """Longest first, so that lack of memory shows at once."""
-    waiting = sorted(range(len(prompts)), key=lambda index: -len(prompts[index]))
-    while waiting:
-        size = max(min(rows, tokens // (len(prompts[waiting[0]]) + reply)), 1)
-        yield waiting[:size]
-        del waiting[:size]
-
-
-def _by_opening(prompts: Prompts, rows: int, tokens: int) -> Iterator[list[int]]:
-    """In sorted order, neighbours share their openings. Only what differs counts as `tokens`."""
-    batch: list[int] = []
-    used = 0
-    for index in sorted(range(len(prompts)), key=lambda index: list(prompts[index])):
-        if batch:
-            shared = sum(takewhile(bool, map(eq, prompts[batch[-1]], prompts[index])))
-            used += len(prompts[index]) - shared
-        if len(batch) == rows or used > tokens:
-            yield batch
-            batch, used = [], 0
-        batch.append(index)
-    if batch:
-        yield batch

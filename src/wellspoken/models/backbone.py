@@ -6,6 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
+from unittest.mock import patch
 
 import torch
 from torch import Tensor, nn
@@ -59,6 +60,7 @@ class Backbone(nn.Module):
         self.model = model
         self.encoder_decoder = bool(model.config.is_encoder_decoder)
         self.vocabulary_size, self.width = model.get_output_embeddings().weight.shape
+        self._body_output: Any = None
         self.context_width = self._context_width()
         self.head_is_linear = self._probe_head()
         try_packing(model)
@@ -73,7 +75,7 @@ class Backbone(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return self.model.get_output_embeddings().weight.device
+        return self.model.device
 
     def forward(self, batch: Batch) -> States:
         if self.encoder_decoder:
@@ -147,8 +149,21 @@ class Backbone(nn.Module):
         return received[0], output
 
     def _own_logits(self, states: Tensor) -> Tensor:
-        with self._head_given(states[None]):
+        with self._head_given(states[None]), self._body_skipped():
             return self.model(**self._one_token(), use_cache=False).logits[0]
+
+    @contextmanager
+    def _body_skipped(self) -> Iterator[None]:
+        """The layers run for the first token ever. After that, their output is replayed."""
+        body = self.model.get_decoder()
+        if self.model.get_output_embeddings() in body.modules():
+            yield
+        elif self._body_output is None:
+            with body.register_forward_hook(lambda *call: setattr(self, "_body_output", call[2])):
+                yield
+        else:
+            with patch.object(body, "forward", lambda *_, **__: self._body_output):
+                yield
 
     @contextmanager
     def _head_given(self, substitute: Tensor | None) -> Iterator[list[Tensor]]:
@@ -179,10 +194,12 @@ class Backbone(nn.Module):
         weight, bias = self.linear_head()
         # Large states, so that a soft cap shows.
         states = torch.linspace(-100, 100, 2 * self.width).view(2, -1).to(weight)
-        plain = type(self.model.get_output_embeddings()) is nn.Linear
+        layer = self.model.get_output_embeddings()
+        # With trainable markers, `weight` is the table with their rows put in.
+        plain = type(layer) is nn.Linear or hasattr(layer, "token_adapter")
         expected = functional.linear(states, weight, bias).float()
         tolerance = 8 * torch.finfo(weight.dtype).eps * float(expected.abs().max())
-        return plain and torch.allclose(self._own_logits(states).float(), expected, 0, tolerance)
+        return torch.allclose(self._own_logits(states).float(), expected, 0, tolerance) and plain
 
 
 def _ungrouped(values: Tensor, group: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any
+from zlib import crc32
 
 from jinja2 import TemplateError
 
@@ -89,16 +90,51 @@ class ChatTemplate:
         """Help desks log what an agent's action gave, and not the action."""
         return self.shows([USER, Message("tool", ASIDE)], ASIDE)
 
+    @cached_property
+    def takes_no_user(self) -> bool:
+        """Whether a prompt may lack a message of the user's, as a shortened one can."""
+        return self.shows([ASSISTANT], ANSWERED)
+
+    @cached_property
+    def takes_any_call_id(self) -> bool:
+        """Mistral's want nine letters and digits."""
+        unnamed = replace(CALL, tool_calls=(tool_call(TOOL_NAME, {}),))
+        return not self.takes_calls or self.shows([USER, unnamed], TOOL_NAME, tools=[TOOL])
+
     def arranged(self, messages: Sequence[Message]) -> Sequence[Message]:
         """The same words, in an order of roles that the template accepts."""
+        if any(each.tool_calls for each in messages) and not self.takes_any_call_id:
+            messages = _with_short_ids(messages)
         system = [each for each in messages if each.role == "system"]
         rest = [each for each in messages if each.role != "system"]
-        if not rest or (rest[0].role != "user" and not self.takes_opener):
+        has_user = any(each.role == "user" for each in rest)
+        may_open = self.takes_opener and (has_user or self.takes_no_user)
+        if not rest or (rest[0].role != "user" and not may_open):
             rest = [Message("user", ""), *rest]
             messages = [*system, *rest]
         if system and not self.takes_system:
             messages = [_joined([*system, rest[0]], "\n\n"), *rest[1:]]
         return messages if self.takes_runs else _alternating(messages)
+
+
+def _with_short_ids(messages: Sequence[Message]) -> list[Message]:
+    """A result that names no call answers the first that is still open."""
+
+    def short(name: str) -> str:
+        return name if re.fullmatch("[A-Za-z0-9]{9}", name) else f"c{crc32(name.encode()):08x}"
+
+    renamed, waiting = [], []
+    for message in messages:
+        if calls := message.tool_calls:
+            waiting = [short(call.get("id") or f"{n} {call}") for n, call in enumerate(calls)]
+            named = tuple(call | {"id": name} for call, name in zip(calls, waiting, strict=True))
+            message = replace(message, tool_calls=named)
+        elif message.role == "tool":
+            name = short(message.tool_call_id or next(iter(waiting), ""))
+            waiting = [each for each in waiting if each != name]
+            message = replace(message, tool_call_id=name)
+        renamed.append(message)
+    return renamed
 
 
 def _alternating(messages: Sequence[Message]) -> list[Message]:

@@ -14,7 +14,7 @@ from jinja2 import TemplateError
 
 from wellspoken.data.conversation import Conversation, Message, Pair, Tool
 from wellspoken.models.renderer import Renderer, drop_oldest, refused
-from wellspoken.terminal import track
+from wellspoken.terminal import note, track
 
 
 class Side(IntEnum):
@@ -90,6 +90,25 @@ def render(
     return Rendered(rendered.examples, +rendered.notes)
 
 
+def renderable(conversations: Sequence[Conversation], renderer: Renderer) -> list[Conversation]:
+    """Those that the chat template accepts. The others are counted, and the first is named."""
+    accepted, refusals = [], []
+    for conversation in conversations:
+        try:
+            for pair in conversation.pairs(with_calls=True)[-1 - conversation.both_sides :]:
+                renderer.template.text(renderer.template.arranged(pair.context), conversation.tools)
+                if pair.message.tool_calls:
+                    renderer.reply(pair.message)
+            accepted.append(conversation)
+        except TemplateError as error:
+            refusals.append(refused(pair.message, error))
+    if refusals and not accepted:
+        raise refusals[0]
+    if refusals:
+        note(f"  Conversations left out: {len(refusals):,}. The first: {refusals[0]}")
+    return accepted
+
+
 def _wording(message: Message) -> int:
     calls = "".join(json.dumps(call["function"]) for call in message.tool_calls)
     return crc32("".join(filter(str.isalnum, (message.content + calls).casefold())).encode())
@@ -137,6 +156,9 @@ class _ExampleBuilder:
             tokens = self.renderer.reply(message)
         except TemplateError as error:
             raise refused(message, error) from error
+        self.notes["replies whose reasoning the chat template has no place for"] += (
+            self.renderer.loses_reasoning(message.content)
+        )
         if message.content and message.tool_calls:
             is_lost = tokens == self.renderer.reply(replace(message, content=""))
             self.notes["texts beside a tool call that the chat template leaves out"] += is_lost

@@ -1,24 +1,35 @@
 """What this machine is quickest at."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 import torch
 from torch import Tensor
 
-Precision = Literal["auto", "float32", "bfloat16"]
+from wellspoken.errors import unknown
+
+Precision = Literal["auto", "float32", "bfloat16", "float16"]
 
 
 def best_device() -> torch.device:
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
-def uses_bfloat16(precision: Precision) -> bool:
-    """Under `auto`, only where the hardware has the instructions: emulated, it is slower."""
+def dtype_of(precision: Precision) -> torch.dtype:
+    """`auto` is bfloat16 only where the hardware has the instructions: emulated, it is slower."""
+    if precision not in get_args(Precision):
+        raise unknown("precision", precision, get_args(Precision))
     if precision != "auto":
-        return precision == "bfloat16"
+        return getattr(torch, precision)
     if torch.cuda.is_available():
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return best_device().type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        is_native = best_device().type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+    return torch.bfloat16 if is_native else torch.float32
+
+
+def computing_in(dtype: torch.dtype, device: torch.device) -> torch.autocast:
+    """Within it, matrix products run in `dtype`."""
+    return torch.autocast(device.type, dtype, enabled=dtype != torch.float32)
 
 
 def product_dtype(device: torch.device) -> torch.dtype:

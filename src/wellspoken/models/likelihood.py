@@ -1,9 +1,11 @@
 """How likely a model finds given replies. Training's loss, with its gradient fused in, is apart."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch, collate
@@ -11,9 +13,11 @@ from wellspoken.models.examples import Example
 from wellspoken.models.loading import position_limit
 
 Tokens = Sequence[int]
+Result = TypeVar("Result")
 
 _LOGITS_PER_CHUNK = {"cpu": 2**24}
 _LOGITS_PER_CHUNK_ELSEWHERE = 2**27
+_CHUNKS_KEPT = 4
 
 
 def token_log_probs(backbone: Backbone, batch: Batch) -> Tensor:
@@ -23,12 +27,11 @@ def token_log_probs(backbone: Backbone, batch: Batch) -> Tensor:
 
 def log_probs_of(backbone: Backbone, states: Tensor, tokens: Tensor) -> Tensor:
     """From [positions, width] states, the log probabilities of [positions, choices] tokens."""
-    return torch.cat(
-        [
-            backbone.logits(states[rows]).float().log_softmax(1).gather(1, tokens[rows])
-            for rows in chunks(states, backbone.vocabulary_size)
-        ]
-    )
+
+    def of(rows: slice) -> Tensor:
+        return backbone.logits(states[rows]).float().log_softmax(1).gather(1, tokens[rows])
+
+    return torch.cat(recomputed(of, chunks(states, backbone.vocabulary_size), kept=_CHUNKS_KEPT))
 
 
 def reply_log_probs(
@@ -58,3 +61,10 @@ def chunks(states: Tensor, vocabulary_size: int) -> list[slice]:
     count = -(-len(states) * vocabulary_size // budget)
     size = -(-len(states) // count)
     return [slice(start, start + size) for start in range(0, len(states), size)]
+
+
+def recomputed(work: Callable[[slice], Result], runs: list[slice], kept: int = 1) -> list[Result]:
+    """`work` on each run. Only the last few have their logits `kept` for the backward pass."""
+    early = runs[:-kept] if torch.is_grad_enabled() else []
+    results = [checkpoint(work, rows, use_reentrant=False) for rows in early]
+    return results + [work(rows) for rows in runs[len(early) :]]

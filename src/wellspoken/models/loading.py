@@ -1,13 +1,25 @@
 """Opening a Hugging Face model by name or folder."""
 
+import json
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+)
+from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+from transformers.utils import cached_file
 
 import wellspoken.models.hred  # noqa: F401  (registers HRED with the Auto classes)
 from wellspoken.errors import InputError
+from wellspoken.models.adapters import merged, with_stored_adapter
+from wellspoken.models.memory import release_memory
 from wellspoken.models.templates import ensure_template
 from wellspoken.terminal import without_transformers_bars
 
@@ -16,18 +28,57 @@ _LONGEST_BY_DEFAULT = 1024
 
 
 def load_config(name: str | Path) -> Any:
-    return _opened(AutoConfig, name)
+    return _opened(AutoConfig, adapter_base(name) or name)
 
 
 def load_tokenizer(name: str | Path) -> Any:
-    tokenizer = _opened(AutoTokenizer, name)
+    has_own = model_file(name, "tokenizer_config.json")
+    tokenizer = _opened(AutoTokenizer, name if has_own else adapter_base(name) or name)
     ensure_template(tokenizer)
     return tokenizer
 
 
 def load_model(name: str | Path, dtype: torch.dtype = torch.float32) -> Any:
-    kind = AutoModelForSeq2SeqLM if load_config(name).is_encoder_decoder else AutoModelForCausalLM
-    return _opened(kind, name, dtype=dtype)
+    """In the class that it was saved from. An adapter comes merged into its base."""
+    release_memory()
+    if base := adapter_base(name):
+        return merged(with_stored_adapter(load_model(base, dtype), name))
+    return _opened(_auto_class(load_config(name)), name, dtype=dtype)
+
+
+def adapter_base(name: str | Path) -> str | None:
+    """The model that `name` adapts, if it is only an adapter."""
+    file = None if model_file(name, "config.json") else model_file(name, "adapter_config.json")
+    if file is None:
+        return None
+    try:
+        base = json.loads(file.read_bytes())["base_model_name_or_path"]
+    except (ValueError, KeyError) as error:
+        raise InputError(f"{file} is damaged ({error}). Restore it.") from error
+    if not (base and model_file(base, "config.json")):
+        raise InputError(
+            f"{name} is an adapter, and its base model {base!r} cannot be found. "
+            f"Set base_model_name_or_path in {file} to that model's name or folder."
+        )
+    return base
+
+
+def model_file(name: str | Path, file: str) -> Path | None:
+    """One of a model's files, fetched if need be."""
+    try:
+        found = cached_file(str(name), file)
+    except (OSError, ValueError):
+        return None
+    return Path(found) if found else None
+
+
+def stored_dtype(config: Any) -> torch.dtype:
+    return config.dtype or config.get_text_config().dtype or torch.float32
+
+
+def parameter_count(config: Any) -> int:
+    with torch.device("meta"):
+        return _auto_class(config).from_config(deepcopy(config)).num_parameters()
 
 
 def position_limit(config: Any) -> int:
@@ -37,10 +88,27 @@ def position_limit(config: Any) -> int:
     return next((limit for limit in stated if limit and limit > 0), _UNLIMITED)
 
 
+def rope_switch(config: Any) -> int | None:
+    """The length past which `longrope` turns every position of a batch at other rates."""
+    config = config.get_text_config()
+    rope = getattr(config, "rope_parameters", None) or {}
+    return rope["original_max_position_embeddings"] if rope.get("rope_type") == "longrope" else None
+
+
 def stated_reply_length(model: Any) -> int | None:
     """The most tokens that we let the model write unasked, if its folder says."""
     options = model.generation_config
     return getattr(options, "wellspoken_reply_length", options.max_new_tokens)
+
+
+def require_embedding(token: int, rows: int, tokenizer: Any) -> None:
+    """A tokenizer may know more tokens than its model, which is harmless until one is used."""
+    if token >= rows:
+        raise InputError(
+            f"The tokenizer of {tokenizer.name_or_path} gives {tokenizer.decode([token])!r} the "
+            f"number {token:,}, but the model has only {rows:,} embeddings. Use the model's own "
+            "tokenizer, or save the model again after `resize_token_embeddings`."
+        )
 
 
 def example_length(asked: int | None, config: Any) -> int:
@@ -61,3 +129,11 @@ def _opened(kind: Any, name: str | Path, **options: Any) -> Any:
             f"Cannot open the model {str(name)!r}: {cause} Give a run folder, a model folder or "
             "a Hugging Face name; `train` also takes `transformer` and `hred`."
         ) from error
+
+
+def _auto_class(config: Any) -> Any:
+    if config.is_encoder_decoder:
+        return AutoModelForSeq2SeqLM
+    multimodal = MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES.get(config.model_type)
+    is_multimodal = multimodal and config.get_text_config() is not config
+    return AutoModelForImageTextToText if is_multimodal else AutoModelForCausalLM

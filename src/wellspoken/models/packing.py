@@ -14,6 +14,8 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
 from wellspoken.models.batch import NO_TOKEN
+from wellspoken.models.loading import position_limit
+from wellspoken.models.probing import agrees, evaluating
 
 ATTENTION = "wellspoken_packed"
 
@@ -68,7 +70,7 @@ def spread(packed: Tensor, places: Tensor) -> Tensor:
 
 
 def packs(model: Any) -> bool:
-    return model.config._attn_implementation == ATTENTION
+    return model.config.get_text_config()._attn_implementation == ATTENTION
 
 
 @torch.no_grad()
@@ -76,27 +78,30 @@ def try_packing(model: Any) -> None:
     """Switch to our attention, and keep it if packing leaves the logits as they were."""
     if not _has_plain_attention(model):
         return
-    tokens = torch.tensor([[0, 0, 1, 1], [0, 1, 1, 0]], device=model.device)
-    packing, config, training = Packing.of(tokens), model.config, model.training
-    model.eval()
-    expected = model(input_ids=tokens, attention_mask=tokens >= 0, use_cache=False).logits
-    own, config._attn_implementation = config._attn_implementation, ATTENTION
-    kept = packing.place.flatten()
-    packed = model(**packing.inputs(), use_cache=False, logits_to_keep=kept).logits[0]
-    tolerance = max(1e-4, 4 * torch.finfo(expected.dtype).eps) * expected.float().std()
-    if len(packed) != len(kept) or (packed - expected.flatten(0, 1)).abs().mean() > tolerance:
-        config._attn_implementation = own
-    model.train(training)
+    tokens = torch.tensor([[1, 3, 3, 4, 4, 2], [1, 3, 4, 4, 3, 0]], device=model.device)
+    tokens %= len(model.get_input_embeddings().weight)
+    packing, config = Packing.of(tokens), model.config.get_text_config()
+
+    def packed() -> Tensor:
+        kept = packing.place.flatten()
+        return model(**packing.inputs(), use_cache=False, logits_to_keep=kept).logits[0]
+
+    with evaluating(model):
+        expected = model(input_ids=tokens, attention_mask=tokens >= 0, use_cache=False).logits
+        own, config._attn_implementation = config._attn_implementation, ATTENTION
+        if not agrees(packed, expected.flatten(0, 1)):
+            config._attn_implementation = own
 
 
 def _has_plain_attention(model: Any) -> bool:
-    config = model.config
+    """Windows and chunks would not show in a short probe."""
+    config = model.config.get_text_config()
     return (
-        not config.is_encoder_decoder
+        not model.config.is_encoder_decoder
         and getattr(model, "_supports_attention_backend", False)
         and config._attn_implementation == "sdpa"
         and set(getattr(config, "layer_types", None) or ()) <= {"full_attention"}
-        and not getattr(config, "sliding_window", None)
+        and not 0 < (getattr(config, "sliding_window", None) or 0) < position_limit(config)
     )
 
 

@@ -14,9 +14,7 @@ from wellspoken.data.conversation import Message, Tool
 from wellspoken.errors import InputError
 from wellspoken.models.call_syntax import CallSyntax
 from wellspoken.models.chat_template import (
-    ANSWERED,
     ASKED,
-    ASSISTANT,
     CALL,
     TOOL,
     USER,
@@ -24,6 +22,7 @@ from wellspoken.models.chat_template import (
 )
 from wellspoken.models.control_tokens import ControlTokens
 from wellspoken.models.preludes import prelude
+from wellspoken.models.reply_frame import ReplyFrame
 
 _OPEN_TAG = re.compile(r"<[^<>\s]*\Z")
 
@@ -53,12 +52,16 @@ class Renderer:
         self._cue = asked.partition(ASKED)[2]
         self._added = {n: t.content for n, t in tokenizer.added_tokens_decoder.items()}
         self._special = {n for n, t in tokenizer.added_tokens_decoder.items() if t.special}
-        self._lead_in, self._ending, self.stop_token = self._reply_frame(asked)
+        self._frame = ReplyFrame() if encoder_decoder else ReplyFrame.of(self.template)
+        self._ending, self.stop_token = self._reply_end()
         # Role markers are not always flagged as special. Reasoning tags are the model's to write.
-        markers = self._markers(asked + self._ending)
-        markers = [token for token in markers if "think" not in self._added[token]]
-        controls = sorted({*self._special, *markers})
+        self.markers = sorted({*self._markers(asked + self._frame.lead_in), self.stop_token})
+        roles = [token for token in self.markers if "think" not in self._added.get(token, "think")]
+        controls = sorted({*self._special, *roles})
         self._control = ControlTokens(tokenizer, [self._added[token] for token in controls])
+        opening = self._frame.answer_start
+        is_marked = self._frame.reasons or self._markers(opening)
+        self._answer_start = self._control.encode(opening) if is_marked else []
         start = [t for t in self._control.encode(asked)[:1] if t == tokenizer.bos_token_id]
         # The shortest prompt that asks for a reply: what the model sees when denied the context.
         self.bare_prompt = (start + self._control.encode(self._cue)) or [self.stop_token]
@@ -74,8 +77,8 @@ class Renderer:
 
         if len(without(0)) <= room:
             return RenderedPrompt(without(0))
-        droppable = max(sum(message.role != "system" for message in context) - 1, 0)
-        dropped = bisect_left(range(droppable), True, key=lambda count: len(without(count)) <= room)
+        counts = _droppable(context)
+        dropped = counts[bisect_left(counts[:-1], True, key=lambda n: len(without(n)) <= room)]
         tokens = without(dropped)
         if len(tokens) <= room:
             return RenderedPrompt(tokens, dropped)
@@ -91,7 +94,7 @@ class Renderer:
         if isinstance(safe, Message):
             text, stop = self._call_text(safe), self._call_stop_token
         else:
-            text, stop = self._lead_in + safe + self._ending, self.stop_token
+            text, stop = self._frame.written(safe) + self._ending, self.stop_token
         if not self.encoder_decoder:
             tokens = self._control.encode_after(self._cue, text)
         elif safe == reply:
@@ -111,13 +114,16 @@ class Renderer:
         """Whether `message_of` can tell this model's tool calls from its words."""
         return self.template.takes_calls and self._call_syntax.is_understood
 
+    def loses_reasoning(self, reply: str) -> bool:
+        return self._frame.is_closed and self._frame.answer_start in reply
+
     def word(self, word: str) -> list[int]:
         """The tokens of a word in the middle of a sentence."""
         return self._control.encode_after("a", f" {word}")
 
     def text_of(self, tokens: Sequence[int]) -> str:
-        text = self.tokenizer.decode(list(tokens), skip_special_tokens=True)
-        return text.removeprefix(self._lead_in).strip()
+        text = self.tokenizer.decode(self._answer(tokens), skip_special_tokens=True)
+        return text.removeprefix(self._frame.lead_in).strip()
 
     def message_of(self, tokens: Sequence[int]) -> Message:
         """What the model said with these tokens, and the tools that it called."""
@@ -126,6 +132,8 @@ class Renderer:
             if calls:
                 for token in self._special.intersection(tokens):
                     words = words.replace(self._added[token], "")
+                if self._frame.reasons:
+                    words = words.rpartition(self._frame.answer_start)[2]
                 return Message("assistant", words.strip(), tool_calls=calls)
         return Message("assistant", self.text_of(tokens))
 
@@ -146,29 +154,29 @@ class Renderer:
                 [message.as_dict()], chat_template=alone, tokenize=False
             )
         asked = self.template.text([USER], [TOOL])
-        answered = self.template.text([USER, message], [TOOL], ask=False)
+        answered = self.template.text(self.template.arranged([USER, message]), [TOOL], ask=False)
         # Where the two part ways inside a tag, the whole tag is the model's to write.
         text = answered.removeprefix(_OPEN_TAG.sub("", commonprefix([asked, answered])))
-        end = self._ending.strip()
+        text, end = self._frame.closed(text), self._ending.strip()
         # As for a spoken reply, whatever follows the end marker is not the model's to write.
         return "".join(text.rpartition(end)[:2]) if end and end in text else text.rstrip()
 
-    def _reply_frame(self, asked: str) -> tuple[str, str, int]:
-        """What the template writes before a reply and after it, and the token that ends it."""
-        lead_in = ending = ""
-        stop = self.tokenizer.eos_token_id
-        if not self.encoder_decoder:
-            before, _, after = self.template.text([USER, ASSISTANT], ask=False).partition(ANSWERED)
-            lead_in = before.removeprefix(asked) if before.startswith(asked) else ""
-            if markers := self._markers(after):
-                stop = markers[0]
-                ending = "".join(after.partition(self._added[stop])[:2])
-        if stop is None:
+    def _reply_end(self) -> tuple[str, int]:
+        """What the template writes after a reply, up to the token that ends it; and that token."""
+        if markers := self._markers(self._frame.after):
+            return "".join(self._frame.after.partition(self._added[markers[0]])[:2]), markers[0]
+        if self.tokenizer.eos_token_id is None:
             raise InputError(
                 f"{self.tokenizer.name_or_path} has no token that ends a reply. "
                 "Set eos_token in its tokenizer_config.json."
             )
-        return lead_in, ending, stop
+        return "", self.tokenizer.eos_token_id
+
+    def _answer(self, tokens: Sequence[int]) -> list[int]:
+        """What follows the reasoning or the channel's name, if the model wrote any."""
+        tokens, marker = list(tokens), self._answer_start
+        ends = (n + len(marker) for n in range(len(tokens)) if tokens[n:][: len(marker)] == marker)
+        return tokens[next(ends, 0) :]
 
     def _markers(self, text: str) -> list[int]:
         tokens = self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
@@ -189,6 +197,17 @@ def refused(message: Message, error: TemplateError) -> InputError:
         f"{(message.content or str(message.tool_calls))[:60]!r}: {error}. "
         "Mend or remove that conversation."
     )
+
+
+def _droppable(messages: Sequence[Message]) -> list[int]:
+    """How many of the oldest messages can go without parting a tool's result from its call."""
+    counts, after_call = [0], False
+    for count, message in enumerate(each for each in messages if each.role != "system"):
+        is_result = after_call and message.role == "tool"
+        if count and not is_result:
+            counts.append(count)
+        after_call = is_result or bool(message.tool_calls)
+    return counts
 
 
 def drop_oldest(messages: Sequence[Message], count: int) -> list[Message]:

@@ -1,8 +1,10 @@
-"""Work that the processes of a run divide among themselves, outside of an update."""
+"""Work that the processes of a run divide among themselves, and that differs in length."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
+import torch
 from accelerate import PartialState
 from accelerate.utils import gather_object
 
@@ -18,3 +20,33 @@ def shared_out(
     size = -(-len(items) // world.num_processes)
     own = items[world.process_index * size :][:size]
     return gather_object(work(own) if own else [])
+
+
+@contextmanager
+def in_step(model: Any) -> Iterator[None]:
+    """Each pass of a sharded model needs every process, so one that is done makes idle passes."""
+    if not (torch.distributed.is_initialized() and any(map(_is_sharded, model.modules()))):
+        yield
+        return
+
+    def anyone_works(self_works: bool) -> bool:
+        count = torch.tensor(int(self_works), device=model.device)
+        torch.distributed.all_reduce(count)
+        return bool(count)
+
+    def announce(*_: Any) -> None:
+        anyone_works(True)
+
+    decoder = model.get_decoder()  # An encoder runs once a batch, which is in step already.
+    with decoder.register_forward_pre_hook(announce):
+        yield
+    token = torch.zeros(1, 1, dtype=torch.long, device=model.device)
+    with torch.no_grad():
+        while anyone_works(False):
+            decoder(input_ids=token, use_cache=False)
+
+
+def _is_sharded(module: torch.nn.Module) -> bool:
+    from torch.distributed.fsdp import FSDPModule, FullyShardedDataParallel
+
+    return isinstance(module, FSDPModule | FullyShardedDataParallel)

@@ -6,22 +6,23 @@ from typing import Any
 from transformers import GenerationConfig
 
 from wellspoken.atomic import atomic_write
+from wellspoken.models.adapters import merged
 from wellspoken.models.backbone import decoder_start
 from wellspoken.models.loading import position_limit
 from wellspoken.models.renderer import Renderer, stop_tokens
-from wellspoken.runs.source_files import restore_source_files
+from wellspoken.runs.source_files import restore_config, restore_tokenizer_files
 from wellspoken.terminal import without_transformers_bars
 
 
 def export(
     model: Any, renderer: Renderer, reply_length: int, card: str, folder: Path, source: str | None
 ) -> None:
-    """Write the model, with any adapters merged into it, its tokenizer and its `card`.
+    """Write the model, with any adapter merged into it, its tokenizer and its `card`.
 
     `source` is the pretrained model that it was, if any.
     """
-    if hasattr(model, "merge_and_unload"):
-        model = model.merge_and_unload()
+    if hasattr(model, "peft_config"):
+        model = merged(model)
     tokenizer = renderer.tokenizer
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.convert_ids_to_tokens(renderer.stop_token)
@@ -48,5 +49,15 @@ def export(
         model.save_pretrained(draft)
         tokenizer.save_pretrained(draft)
         if source:
-            restore_source_files(source, draft, model, tokenizer)
+            restore_config(source, draft, model)
+            restore_tokenizer_files(source, draft, tokenizer)
+        (draft / "README.md").write_text(card, encoding="utf-8")
+
+
+def export_adapter(model: Any, tokenizer: Any, card: str, folder: Path, source: str) -> None:
+    """Write the adapter alone, for `peft`, with the chat template that it was trained on."""
+    with atomic_write(folder) as draft:
+        model.save_pretrained(draft, save_embedding_layers=False)
+        tokenizer.save_pretrained(draft)
+        restore_tokenizer_files(source, draft, tokenizer)
         (draft / "README.md").write_text(card, encoding="utf-8")

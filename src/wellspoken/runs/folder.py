@@ -34,6 +34,7 @@ class RunFolder:
         self.check = self.path / "check.json"
         self.heads = self.path / "heads.safetensors"
         self.plain = self.path / "plain"
+        self.adapter = self.path / "adapter"
         self.model = self.path / "model"
 
     @classmethod

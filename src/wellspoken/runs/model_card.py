@@ -7,6 +7,7 @@ from typing import Any
 import tomli_w
 
 from wellspoken.models.scratch import FROM_SCRATCH
+from wellspoken.runs.folder import RunFolder
 
 _DECODER_ONLY = """\
 from transformers import pipeline
@@ -34,22 +35,52 @@ def model_card(
     recipe: Mapping[str, Any], encoder_decoder: bool, stands_alone: bool, reply_length: int
 ) -> str:
     """Unless the model `stands_alone`, its run replies with more than these weights."""
-    model = recipe["model"]
-    paths = {key: Path(recipe[key]) for key in ("model", "vectors", "persona") if key in recipe}
-    shared = {**recipe, **{key: path.name for key, path in paths.items() if path.exists()}}
-    if "teacher" in recipe.get("settings", {}):  # A folder or a server's address.
-        shared["settings"] = {**recipe["settings"], "teacher": "(not shown)"}
-    usage = _HRED if model == "hred" else _ENCODER_DECODER if encoder_decoder else _DECODER_ONLY
-    header = ["library_name: transformers", "tags: [conversational, wellspoken]"]
-    if not Path(model).is_absolute() and model not in FROM_SCRATCH:
-        header.append(f"base_model: {model}")
-    sections = [
-        "\n".join(["---", *header, "---"]),
-        "# Chat model",
-        f"`{shared['model']}`, trained with wellspoken's `{recipe['objective']}` objective. It can "
-        "repeat what its training conversations say, and any base model's licence applies.",
-        f"```python\n{usage.replace('LENGTH', str(reply_length))}\n```",
-    ]
+    is_hred = recipe["model"] == "hred"
+    usage = _HRED if is_hred else _ENCODER_DECODER if encoder_decoder else _DECODER_ONLY
+    sections = [f"```python\n{usage.replace('LENGTH', str(reply_length))}\n```"]
     if not stands_alone:
         sections.append("This is a part of the system. For all of it, open the run in wellspoken.")
-    return "\n\n".join([*sections, "## Recipe", f"```toml\n{tomli_w.dumps(shared)}```\n"])
+    return _card(recipe, "transformers", "Chat model", sections)
+
+
+def adapter_card(recipe: Mapping[str, Any]) -> str:
+    usage = "Put it on its base with `PeftModel.from_pretrained`, and use this folder's tokenizer."
+    return _card(recipe, "peft", "Chat adapter", [usage])
+
+
+def _card(recipe: Mapping[str, Any], library: str, title: str, usage: list[str]) -> str:
+    runs = _lineage(recipe)
+    base = runs[0]["model"]
+    header = [f"library_name: {library}", "tags: [conversational, wellspoken]"]
+    if not Path(base).is_absolute() and base not in FROM_SCRATCH:
+        header.append(f"base_model: {base}")
+    steps = ", and then ".join(f"`{run['objective']}`" for run in runs)
+    sections = [
+        "\n".join(["---", *header, "---"]),
+        f"# {title}",
+        f"`{_shareable(runs[0])['model']}`, trained with wellspoken's {steps}. It can repeat what "
+        "its training conversations say, and any base model's licence applies.",
+        *usage,
+        "## Recipe" if len(runs) == 1 else "## Recipes, in order",
+        *(f"```toml\n{tomli_w.dumps(_shareable(run))}```" for run in runs),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def _lineage(recipe: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """The recipe of each run since the base model, the earliest first."""
+    runs, seen = [recipe], set()
+    while (model := Path(runs[0]["model"])) not in seen and model.name in ("model", "adapter"):
+        seen.add(model)  # A run that was moved into its parent's place names itself.
+        if earlier := RunFolder(model.parent).stored_recipe():
+            runs.insert(0, earlier)
+    return runs
+
+
+def _shareable(recipe: Mapping[str, Any]) -> dict[str, Any]:
+    paths = {key: Path(recipe[key]) for key in ("model", "vectors", "persona") if key in recipe}
+    names = {key: path.name for key, path in paths.items() if path.is_absolute() or path.exists()}
+    shared = {**recipe, **names}
+    if "teacher" in recipe.get("settings", {}):  # A folder or a server's address.
+        shared["settings"] = {**recipe["settings"], "teacher": "(not shown)"}
+    return shared

@@ -42,6 +42,8 @@ def check_same(
         return
     before, now = folder.facts(), dict(facts)
     if stored := folder.stored_recipe():
+        # Before the key existed, LoRA left the markers alone.
+        stored = ({"train_markers": False} if stored.get("lora") else {}) | stored
         before, now = _flat(stored) | before, _flat(recipe) | now
     differences = {
         key: f"{key} was {before.get(key, 'not set')} and is "

@@ -9,7 +9,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from transformers.utils import cached_file
+from wellspoken.models.loading import adapter_base, model_file
 
 _UNCHANGED = (
     "tokenizer.json",
@@ -28,19 +28,21 @@ _UNCHANGED = (
 )
 
 
-def restore_source_files(source: str, folder: Path, model: Any, tokenizer: Any) -> None:
+def restore_config(source: str, folder: Path, model: Any) -> None:
+    saved, config = _read(folder / "config.json"), _read(_source_file(source, "config.json"))
+    config.pop("task_specific_params", None)
+    for part in (config, *(each for each in config.values() if isinstance(each, dict))):
+        part |= {key: saved["dtype"] for key in ("dtype", "torch_dtype") if key in part}
+    # Some models open only as a part of what was saved.
+    if config["model_type"] == saved["model_type"]:
+        _write(config | {"architectures": [type(model).__name__]}, folder / "config.json")
+
+
+def restore_tokenizer_files(source: str, folder: Path, tokenizer: Any) -> None:
     """Replace what was saved in `folder`, except where training changed it."""
     for name in _UNCHANGED:
         if file := _source_file(source, name):
             shutil.copyfile(file, folder / name)
-
-    saved, config = _read(folder / "config.json"), _read(_source_file(source, "config.json"))
-    # A multimodal model may have been opened as its text model alone.
-    if config.get("model_type") == saved["model_type"]:
-        config.pop("task_specific_params", None)
-        config |= {key: saved["dtype"] for key in ("dtype", "torch_dtype") if key in config}
-        _write(config | {"architectures": [type(model).__name__]}, folder / "config.json")
-
     name = "tokenizer_config.json"
     options = _read(_source_file(source, name)) or _read(folder / name)
     if isinstance(template := tokenizer.chat_template, dict):
@@ -51,13 +53,8 @@ def restore_source_files(source: str, folder: Path, model: Any, tokenizer: Any) 
 
 
 def _source_file(source: str, name: str) -> Path | None:
-    found = cached_file(
-        source,
-        name,
-        _raise_exceptions_for_missing_entries=False,
-        _raise_exceptions_for_connection_errors=False,
-    )
-    return Path(found) if found else None
+    """An adapter has the files of its base, unless it brings its own."""
+    return model_file(source, name) or model_file(adapter_base(source) or source, name)
 
 
 def _read(file: Path | None) -> dict[str, Any]:

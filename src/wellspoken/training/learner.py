@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch
+from wellspoken.models.hardware import computing_in
 from wellspoken.models.likelihood import token_log_probs
 from wellspoken.objectives.base import NLL, Objective, Progress
 from wellspoken.runs.weights import load_part
@@ -18,15 +18,15 @@ HEAD_LEARNING_RATE = 1e-3
 
 
 class Learner(nn.Module):
-    def __init__(self, backbone: Backbone, objective: Objective, bfloat16: bool) -> None:
+    def __init__(self, backbone: Backbone, objective: Objective, dtype: torch.dtype) -> None:
         super().__init__()
-        self.backbone, self.objective, self.mixed_precision = backbone, objective, bfloat16
+        self.backbone, self.objective, self.product_dtype = backbone, objective, dtype
         # FSDP finds the layers to shard by this name.
         self._no_split_modules = backbone.model._no_split_modules
 
     def forward(self, batch: Batch, progress: Progress) -> dict[str, Any]:
         device = self.backbone.device
-        with torch.autocast(device.type, torch.bfloat16, enabled=self.mixed_precision):
+        with computing_in(self.product_dtype, device):
             batch = batch.to(device)
             outcome = self.objective(self.backbone, batch, progress)
             tallies = dict(outcome.tallies)
@@ -46,18 +46,18 @@ class Learner(nn.Module):
         return [group for group in groups if group["params"]]
 
 
-def save_learnt(learner: nn.Module, state: Mapping[str, Tensor], file: Path) -> None:
-    """Save what training changes: tied weights once, frozen ones not at all."""
+def learnt_part(learner: nn.Module, state: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """What training changes: tied weights once, frozen ones not at all."""
     trained = {name for name, weight in learner.named_parameters() if weight.requires_grad}
     kept = [name for name in state if name in trained or name.startswith("objective.")]
-    save_file({name: state[name].contiguous() for name in kept}, file, {"format": "pt"})
+    return {name: state[name].contiguous() for name in kept}
 
 
-def restore_backbone(backbone: Backbone, file: Path) -> None:
-    weights = load_part(file, "backbone")
-    trained = {name for name, weight in backbone.named_parameters() if weight.requires_grad}
+def restore_model(model: nn.Module, file: Path) -> None:
+    weights = load_part(file, "backbone.model")
+    trained = {name for name, weight in model.named_parameters() if weight.requires_grad}
     if trained != weights.keys():
         raise RuntimeError(
             f"{file} does not fit this model: {sorted(trained ^ weights.keys())[:3]}"
         )
-    backbone.load_state_dict(weights, strict=False)
+    model.load_state_dict(weights, strict=False)

@@ -1,9 +1,10 @@
 """The model that a run starts from."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,16 +12,33 @@ import torch
 from wellspoken.data import Conversation
 from wellspoken.errors import InputError
 from wellspoken.models import scratch
-from wellspoken.models.loading import load_config, load_model, load_tokenizer
+from wellspoken.models.adapters import text_modules, with_new_adapter, with_stored_adapter
+from wellspoken.models.frozen import load_frozen
+from wellspoken.models.hardware import dtype_of
+from wellspoken.models.loading import (
+    adapter_base,
+    load_config,
+    load_model,
+    load_tokenizer,
+    parameter_count,
+    stored_dtype,
+)
 from wellspoken.models.preludes import extend_template
 from wellspoken.models.renderer import Renderer
+from wellspoken.models.stopping import knows_when_to_stop
 from wellspoken.runs.folder import model_location
 from wellspoken.terminal import note
+from wellspoken.training.learner import restore_model
 from wellspoken.training.recipe import Recipe
+
+_LARGE = 10**9  # Parameters.
 
 
 class ModelFactory:
-    """Makes the untrained model afresh for each stage, since sharding changes a model for good."""
+    """Makes the untrained model afresh for each stage, since sharding changes a model for good.
+
+    Its `recipe` has the defaults that depend on the model's weights filled in.
+    """
 
     def __init__(
         self,
@@ -48,18 +66,74 @@ class ModelFactory:
         if added := extend_template(tokenizer, [*train, *valid], recipe.system):
             note(f"  Added to the chat template, and exported with it: {', '.join(added)}.")
         self.renderer = Renderer(tokenizer, self.config.is_encoder_decoder, date)
+        self.base = self.location and adapter_base(self.location)
+        self.is_large = bool(self.location) and parameter_count(self.config) >= _LARGE
+        self._quantized: Any = None
+        self._markers: list[int] = []
         # Loaded now, so that a model without weights is refused before the data is prepared.
-        self._first: Any = self._make()
+        first = self._load()
+        self.embedding_rows = len(first.get_input_embeddings().weight)
+        saves_memory = recipe.lora and self.is_large and first.supports_gradient_checkpointing
+        self._decide("gradient_checkpointing", lambda: saves_memory)
+        if recipe.lora and not self.base:
+            self._decide("train_markers", lambda: not knows_when_to_stop(first, self.renderer))
+            if self.recipe.train_markers:
+                note("  The embeddings of the chat template's markers train too (train_markers).")
+                self._markers = self.renderer.markers
+        self._first: Any = self._prepared(first)
 
-    def model(self) -> Any:
+    def model(self, weights: Path | None = None) -> Any:
+        """The model in training, as it began or with the trained `weights`."""
         model, self._first = self._first, None
-        return self._make() if model is None else model
+        model = self._prepared(self._load()) if model is None else model
+        if weights:
+            restore_model(model, weights)
+        return model
 
-    def _make(self) -> Any:
-        model = load_model(self.location) if self.location else deepcopy(self.built)
+    def for_export(self, weights: Path) -> Any:
+        """The trained model, with any adapter on the source's own weights, never 4-bit ones."""
+        if not (self.recipe.lora and self.location):
+            return self.model(weights)
+        self._first = self._quantized = None
+        # A small model can afford float32, which loses nothing of a small update.
+        dtype = stored_dtype(self.config) if self.is_large else torch.float32
+        model = self._with_adapter(load_model(self.base or self.location, dtype))
+        restore_model(model, weights)
+        return model
+
+    def _decide(self, key: str, default: Callable[[], bool]) -> None:
+        if getattr(self.recipe, key) is None:
+            self.recipe = self.recipe.model_copy(update={key: default()})
+
+    def _load(self) -> Any:
+        if not self.location:
+            return deepcopy(self.built)
+        if not self.recipe.lora:
+            return load_model(self.location)
+        if self._quantized is None:
+            dtype, quantize = dtype_of(self.recipe.precision), self.recipe.quantize
+            model = load_frozen(self.base or self.location, dtype, quantize)
+            if not quantize:
+                return model
+            self._quantized = model  # Slow to make, so all stages share its weights.
+        return deepcopy(self._quantized, {id(w): w for w in self._quantized.parameters()})
+
+    def _prepared(self, model: Any) -> Any:
         if self.recipe.gradient_checkpointing:
             _enable_checkpointing(model)
-        return _with_lora(model, self.recipe) if self.recipe.lora else model
+        if self.recipe.lora:
+            return self._with_adapter(model)
+        # Several processes would wait for gradients that the parts for images never get.
+        text = {weight for layer in text_modules(model) for weight in layer.parameters()}
+        for weight in set(model.parameters()) - text:
+            weight.requires_grad_(False)
+        return model
+
+    def _with_adapter(self, model: Any) -> Any:
+        if self.base:
+            return with_stored_adapter(model, self.recipe.model)
+        torch.manual_seed(self.recipe.seed)
+        return with_new_adapter(model, self.recipe.lora_rank, self._markers)
 
 
 def _enable_checkpointing(model: Any) -> None:
@@ -68,15 +142,3 @@ def _enable_checkpointing(model: Any) -> None:
             model.gradient_checkpointing_enable({"use_reentrant": False})
     except ValueError as error:
         raise InputError(f"{error} Leave out --gradient-checkpointing.") from error
-
-
-def _with_lora(model: Any, recipe: Recipe) -> Any:
-    from peft import LoraConfig, get_peft_model
-
-    torch.manual_seed(recipe.seed)
-    rank = recipe.lora_rank
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "fan_in_fan_out")  # peft corrects it for GPT-2's layers.
-        return get_peft_model(
-            model, LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
-        )

@@ -13,7 +13,7 @@ from wellspoken.data import Conversation, ReadOptions, Source, write_json_lines
 from wellspoken.data.preferences import Preference, read_preferences
 from wellspoken.data.system_text import opened_by
 from wellspoken.errors import InputError
-from wellspoken.models.hardware import uses_bfloat16
+from wellspoken.models.hardware import computing_in, dtype_of
 from wellspoken.objectives.base import Setup, Stage
 from wellspoken.runs.folder import RunFolder
 from wellspoken.terminal import note
@@ -98,7 +98,7 @@ def own_preferences(
         )
         setup.backbone.to(world.device)
         torch.manual_seed(recipe.seed + number)
-        with torch.autocast(world.device.type, torch.bfloat16, uses_bfloat16(recipe.precision)):
+        with computing_in(dtype_of(recipe.precision), world.device):
             found = stage.find_preferences(setup, [setup.pairs[place] for place in places])
         if world.is_main_process:
             folder.preferences.mkdir(exist_ok=True)

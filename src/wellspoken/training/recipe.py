@@ -18,6 +18,7 @@ from pydantic import (
 from wellspoken.attributes import DEFAULT_VECTORS
 from wellspoken.data.reading import listing
 from wellspoken.errors import InputError, unknown
+from wellspoken.models.frozen import Quantization
 from wellspoken.models.hardware import Precision
 from wellspoken.models.scratch import FROM_SCRATCH
 from wellspoken.objectives import DEFAULT_OBJECTIVE, FORMER_DEFAULT, OBJECTIVES
@@ -49,7 +50,9 @@ class Recipe(Table):
     seed: int = Field(0, ge=0, lt=2**32)
     lora: bool = False
     lora_rank: PositiveInt = 16
-    gradient_checkpointing: bool = False
+    quantize: Quantization | None = None
+    train_markers: bool | None = None
+    gradient_checkpointing: bool | None = None
     precision: Precision = "auto"
     vectors: str = DEFAULT_VECTORS
     persona: str | None = None
@@ -95,6 +98,9 @@ def make_recipe(
         raise InputError("Training to stay in character needs a persona model. Add --persona DIR.")
     if recipe.keep_plain and not any(stage.strengths for stage in settings.stages()):
         raise InputError(f"{recipe.objective} trains no plain model to keep. Leave out keep_plain.")
+    if not recipe.lora and (recipe.quantize or recipe.train_markers):
+        key = "quantize" if recipe.quantize else "train_markers"
+        raise InputError(f"{key} applies to weights that stay frozen. Add --lora.")
     _check_names(settings.stages(), recipe.objective)
     return recipe.model_copy(update={"settings": settings.model_dump(exclude_none=True)})
 

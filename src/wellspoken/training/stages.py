@@ -15,7 +15,7 @@ from transformers import TrainerCallback
 from wellspoken.errors import InputError, TrainingStopped
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.models.backbone import Backbone
-from wellspoken.models.hardware import uses_bfloat16
+from wellspoken.models.hardware import dtype_of
 from wellspoken.objectives.base import Setup, Stage
 from wellspoken.objectives.parts.contrast import preference_stage
 from wellspoken.objectives.parts.examples import Split
@@ -26,7 +26,7 @@ from wellspoken.training import planning
 from wellspoken.training.callbacks import Checkpointer, ProgressReporter, SeedEachStep, StopOnSignal
 from wellspoken.training.check import Candidate, Check
 from wellspoken.training.checkpoints import Checkpoints, Selection
-from wellspoken.training.learner import Learner, restore_backbone
+from wellspoken.training.learner import Learner
 from wellspoken.training.model_factory import ModelFactory
 from wellspoken.training.preferences import own_preferences
 from wellspoken.training.preparation import PreparedData
@@ -48,10 +48,7 @@ class Run:
     heads: dict[str, Tensor] = field(default_factory=dict)  # Of the last objective that has any.
 
     def backbone(self, weights: Path | None) -> Backbone:
-        backbone = Backbone(self.factory.model())
-        if weights is not None:
-            restore_backbone(backbone, weights)
-        return backbone
+        return Backbone(self.factory.model(weights))
 
     def train_stages(self) -> Path:
         """Returns the file with the chat model's best weights."""
@@ -107,7 +104,7 @@ class Run:
     def learner(self, stage: Stage, setup: Setup | None = None) -> Learner:
         setup = setup or self.setup()
         torch.manual_seed(self.recipe.seed)
-        return Learner(setup.backbone, stage.build(setup), uses_bfloat16(self.recipe.precision))
+        return Learner(setup.backbone, stage.build(setup), dtype_of(self.recipe.precision))
 
     def _check(self) -> Check:
         chats = self.data.train.conversations, self.data.valid.conversations

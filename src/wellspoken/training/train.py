@@ -9,21 +9,18 @@ from typing import Any
 
 from accelerate import PartialState
 from accelerate.utils import broadcast_object_list
-from safetensors.torch import save_file
 from transformers.integrations import get_available_reporting_integrations
 
-from wellspoken.atomic import atomic_write
 from wellspoken.data import Conversation, ReadOptions, Source, has_split, hold_out, read_corpus
 from wellspoken.data.preferences import Preference
 from wellspoken.data.system_text import read_system_text, with_system_text
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding
+from wellspoken.models.examples import renderable
 from wellspoken.models.hardware import best_device
-from wellspoken.models.loading import example_length
+from wellspoken.models.loading import example_length, require_embedding
 from wellspoken.models.scratch import FROM_SCRATCH
-from wellspoken.runs.export import export
 from wellspoken.runs.folder import RunFolder, model_location
-from wellspoken.runs.model_card import model_card
 from wellspoken.runs.resuming import TOKENS, check_same, describe
 from wellspoken.terminal import note
 from wellspoken.training import defaults
@@ -37,6 +34,7 @@ from wellspoken.training.preferences import (
 )
 from wellspoken.training.preparation import prepare
 from wellspoken.training.recipe import Recipe, make_recipe
+from wellspoken.training.results import write_results
 from wellspoken.training.samples import SampleWriter, TimeBudget
 from wellspoken.training.stages import Run
 
@@ -65,6 +63,8 @@ def train(
     begun_as = folder.stored_recipe().get("objective") if resume else None
     recipe = _checked(make_recipe(config, options, begun_as))
     folder.check_usable(resume)
+    if (stored := folder.stored_recipe()).get("lora") and recipe.train_markers is None:
+        recipe = recipe.model_copy(update={"train_markers": stored.get("train_markers", False)})
     world = PartialState(cpu=best_device().type == "cpu")
     training, validation = _conversations(data, valid, read_options, recipe.seed)
     voted = given_preferences(preferences, recipe, read_options)
@@ -91,13 +91,13 @@ def train(
             world.wait_for_everyone()
             weights = run.train_stages()
             if world.is_main_process:
-                _export(run, weights)
+                write_results(run, weights)
         if world.is_main_process:
             shutil.rmtree(folder.checkpoints, ignore_errors=True)
             if check := stored_check(folder):
                 note(f"Kept {check['kept']}: {check['reason']}.")
             note(f"The model is in {folder.model}. Talk to it with: wellspoken chat {folder.path}")
-            run.samples.check_export()
+            run.samples.check_export(run.factory.is_large)
     world.wait_for_everyone()
     return folder.path
 
@@ -120,7 +120,9 @@ def prepared_run(
         character = Character(recipe.persona, recipe.persona_label, train)
     # The chat template must show the system text and tools of the preferences too.
     factory = ModelFactory(recipe, train, [*valid, *map(chosen_chat, preferences)], date)
-    config, renderer, settings = factory.config, factory.renderer, recipe.objective_settings
+    recipe, config, renderer = factory.recipe, factory.config, factory.renderer
+    train, valid = renderable(train, renderer), renderable(valid, renderer)
+    settings = recipe.objective_settings
     longest = example_length(recipe.max_length, config)
     if settings.needs_encoder and not config.is_encoder_decoder:
         raise InputError(
@@ -128,6 +130,9 @@ def prepared_run(
             "decoder-only. Use transformer, hred or a pretrained encoder-decoder."
         )
     data = prepare(train, valid, renderer, settings, longest, recipe.vectors, character)
+    examples = (*data.train.examples, *data.valid.examples)
+    highest = max(int(example.tokens.max()) for example in examples)
+    require_embedding(highest, factory.embedding_rows, renderer.tokenizer)
     data = with_preferences(data, preferences, recipe.seed)
     reply_length = defaults.reply_length(config, data.train.examples)
     samples = SampleWriter(folder, valid, renderer, reply_length, budget)
@@ -141,6 +146,8 @@ def _checked(recipe: Recipe) -> Recipe:
             f"Cannot report to {', '.join(sorted(missing))}: no such logger is installed. "
             "Install its package, such as tensorboard, wandb or mlflow."
         )
+    if recipe.precision == "float16" and best_device().type != "cuda":
+        raise InputError("Training in float16 needs a GPU's loss scaling. Leave out --precision.")
     recipe.objective_settings.verify()
     if recipe.model in FROM_SCRATCH:
         return recipe
@@ -164,19 +171,3 @@ def _conversations(
         return training, training
     note(f"Holding out {len(held_out):,} of them for validation.")
     return training, held_out
-
-
-def _export(run: Run, weights: Path) -> None:
-    renderer, recipe = run.factory.renderer, run.recipe
-    if run.heads:
-        with atomic_write(run.folder.heads) as draft:
-            save_file(run.heads, draft)
-    stands_alone = recipe.objective_settings.stands_alone
-    longest = defaults.reply_length(run.factory.config, run.data.train.examples)
-    stated = recipe.model_dump(exclude_none=True)
-    card = model_card(stated, renderer.encoder_decoder, stands_alone, longest)
-    plain = [(run.folder.plain.name, run.plain)] if recipe.keep_plain and run.plain else []
-    # The chat model goes last, as its folder marks the run finished.
-    for name, file in [*run.side_models.items(), *plain, (run.folder.model.name, weights)]:
-        if not (folder := run.folder.path / name).exists():
-            export(run.backbone(file).model, renderer, longest, card, folder, run.factory.location)

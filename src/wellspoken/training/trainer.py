@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import torch
+from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
@@ -21,7 +22,7 @@ from wellspoken.runs.weights import load_part
 from wellspoken.terminal import track
 from wellspoken.training import defaults
 from wellspoken.training.checkpoints import WEIGHTS
-from wellspoken.training.learner import Learner, restore_backbone, save_learnt
+from wellspoken.training.learner import Learner, learnt_part, restore_model
 from wellspoken.training.planning import Update, split, validation_batches
 from wellspoken.training.recipe import Recipe
 
@@ -107,17 +108,18 @@ class StageTrainer(Trainer):
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
         state = self.accelerator.get_state_dict(self.model)
         if self.args.should_save:
+            state = learnt_part(self.learner, state)
             self._require_finite("A weight", sum(float(w.sum()) for w in state.values()))
             folder = Path(output_dir or str(self.args.output_dir))
             folder.mkdir(parents=True, exist_ok=True)
-            save_learnt(self.learner, state, folder / WEIGHTS)
+            save_file(state, folder / WEIGHTS, {"format": "pt"})
 
     def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
         if self.is_fsdp_enabled:
             super()._load_from_checkpoint(resume_from_checkpoint, model)
             return
         file = Path(resume_from_checkpoint, WEIGHTS)
-        restore_backbone(self.learner.backbone, file)
+        restore_model(self.learner.backbone.model, file)
         self.learner.objective.load_state_dict(load_part(file, "objective"))
 
     def _progress(self, step: int) -> Progress:
@@ -151,6 +153,7 @@ def _arguments(recipe: Recipe, plan: StagePlan, folder: Path, has_heads: bool) -
         logging_steps=min(every, 10),
         logging_nan_inf_filter=False,
         seed=recipe.seed,
+        fp16=recipe.precision == "float16",  # For its loss scaling.
         report_to=recipe.report_to or "none",
         run_name=f"{folder.parent.parent.name}-{folder.name}",
         disable_tqdm=True,

@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.hardware import aligned, product_dtype
-from wellspoken.models.likelihood import chunks
+from wellspoken.models.likelihood import chunks, recomputed
 
 
 class Shift(NamedTuple):
@@ -45,7 +45,7 @@ def token_loss(
 ) -> TokenLoss:
     """The summed loss of `targets`, [tokens], from their `states`, [tokens, width]."""
     if not backbone.head_is_linear:
-        return plain_token_loss(backbone, states, targets, shift, margins)
+        return _in_chunks(backbone, states, targets, shift, margins)
     weight, bias = backbone.linear_head()
     vectors, reply = shift or (None, None)
     dtype, learning = product_dtype(states.device), torch.is_grad_enabled()
@@ -83,6 +83,25 @@ def plain_token_loss(
         (slope,) = torch.autograd.grad(kl_at(states.detach() + probe[shift.reply]).sum(), probe)
     per_reply = kl.new_zeros(len(probe)).index_add(0, shift.reply, kl.detach())
     return TokenLoss(cross_entropy + kl.sum(), cross_entropy.detach(), per_reply, slope)
+
+
+def _in_chunks(
+    backbone: Backbone,
+    states: Tensor,
+    targets: Tensor,
+    shift: Shift | None,
+    margins: Margins | None,
+) -> TokenLoss:
+    """For an output layer that caps or scales. Each chunk's logits are made again going back."""
+
+    def loss_of(rows: slice) -> TokenLoss:
+        own_shift = shift and Shift(shift.vectors, shift.reply[rows])
+        own_margins = margins and (lambda _: margins(rows))
+        return plain_token_loss(backbone, states[rows], targets[rows], own_shift, own_margins)
+
+    parts = recomputed(loss_of, chunks(states, backbone.vocabulary_size))
+    fields = zip(*parts, strict=True)
+    return TokenLoss._make(None if each[0] is None else torch.stack(each).sum(0) for each in fields)
 
 
 class _Shifted:

@@ -1,0 +1,44 @@
+"""How much memory there is, and how much was used. All in bytes."""
+
+import ctypes
+import gc
+import mmap
+import platform
+
+import psutil
+import torch
+
+
+def release_memory() -> None:
+    """Give back what the last model held. Mapped weights cannot reuse the allocator's own."""
+    gc.collect()
+    torch.cuda.empty_cache()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+def discard_pages(tensor: torch.Tensor) -> None:
+    """Free a tensor that is never read again, although the rest of its file stays mapped."""
+    start = -(-tensor.data_ptr() // mmap.PAGESIZE) * mmap.PAGESIZE
+    length = (tensor.data_ptr() + tensor.nbytes - start) // mmap.PAGESIZE * mmap.PAGESIZE
+    if platform.system() == "Linux" and tensor.is_contiguous() and length > 0:
+        place = ctypes.c_void_p(start), ctypes.c_size_t(length)
+        ctypes.CDLL(None).madvise(*place, mmap.MADV_DONTNEED)
+
+
+def device_memory(device: torch.device) -> int:
+    if device.type == "cuda":
+        return torch.cuda.get_device_properties(device).total_memory
+    return psutil.virtual_memory().total
+
+
+def peak_memory(device: torch.device) -> int:
+    """The most that this process has held on the device."""
+    if device.type == "cuda":
+        return torch.cuda.max_memory_reserved(device)
+    if platform.system() == "Windows":
+        return psutil.Process().memory_info().peak_wset
+    import resource  # Not on Windows.
+
+    unit = 1 if platform.system() == "Darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit

@@ -1,0 +1,31 @@
+"""What a trained run leaves in its folder."""
+
+from pathlib import Path
+
+from safetensors.torch import save_file
+
+from wellspoken.atomic import atomic_write
+from wellspoken.runs.export import export, export_adapter
+from wellspoken.runs.model_card import adapter_card, model_card
+from wellspoken.training import defaults
+from wellspoken.training.stages import Run
+
+
+def write_results(run: Run, weights: Path) -> None:
+    factory, recipe, folder = run.factory, run.recipe, run.folder
+    renderer, source = factory.renderer, factory.location
+    if run.heads:
+        with atomic_write(folder.heads) as draft:
+            save_file(run.heads, draft)
+    stated = recipe.model_dump(exclude_none=True)
+    if recipe.lora and source and not folder.adapter.exists():
+        how = renderer.tokenizer, adapter_card(stated), folder.adapter, source
+        export_adapter(factory.for_export(weights), *how)
+    stands_alone = recipe.objective_settings.stands_alone
+    longest = defaults.reply_length(factory.config, run.data.train.examples)
+    card = model_card(stated, renderer.encoder_decoder, stands_alone, longest)
+    plain = [(folder.plain.name, run.plain)] if recipe.keep_plain and run.plain else []
+    # The chat model goes last, as its folder marks the run finished.
+    for name, file in [*run.side_models.items(), *plain, (folder.model.name, weights)]:
+        if not (folder.path / name).exists():
+            export(factory.for_export(file), renderer, longest, card, folder.path / name, source)
