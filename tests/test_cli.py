@@ -8,7 +8,9 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import torch
 import toy
+from torch.nn.modules.module import register_module_forward_hook
 
 from wellspoken.training.recipe import make_recipe
 
@@ -138,3 +140,12 @@ def test_help_and_convert_do_not_import_torch(toy_files):
     for arguments in (["--help"], ["train", "--help"], ["convert", toy_files.test]):
         done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True)
         assert done.returncode == 0 and done.stdout
+
+
+def test_replying_takes_a_precision(wellspoken, toy_run):
+    question, answer = toy.exchange("cat")
+    seen = set()
+    with register_module_forward_hook(lambda *call: seen.add(getattr(call[2], "dtype", None))):
+        code, out, _ = wellspoken("chat", toy_run, "--precision", "float16", stdin=question)
+    assert (code, out) == (0, f"{answer}\n") and torch.float16 in seen
+    assert "Did you mean 'bfloat16'" in wellspoken("chat", toy_run, "--precision", "bfloat")[2]

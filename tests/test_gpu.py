@@ -11,6 +11,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import cosine_similarity
 
 import wellspoken
+from wellspoken.generation.sampler import Sampler
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import collate
 from wellspoken.models.examples import render
@@ -66,10 +67,28 @@ def test_training_learns(toy_files, tmp_path, family, objective):
     assert_knows_the_toy_facts(toy_files.train(tmp_path / "run", family, **options))
 
 
-def test_the_supplied_fsdp_configuration(toy_files, tmp_path):
+@pytest.mark.parametrize("objective", ["mle", "unlikelihood"])
+def test_the_supplied_fsdp_configuration(toy_files, tmp_path, objective):
     configuration = Path(__file__).parents[1] / "recipes/accelerate/fsdp.yaml"
     launch = ["-m", "accelerate.commands.launch", "--config_file", configuration]
     launch += ["--num_processes", str(torch.cuda.device_count())]
-    command = toy_files.command(tmp_path / "run", "--max-steps", 300)
+    command = toy_files.command(tmp_path / "run", "--max-steps", 300, "--objective", objective)
     subprocess.run([sys.executable, *launch, "-m", "wellspoken", *command], check=True)
     assert_knows_the_toy_facts(tmp_path / "run")
+
+
+@pytest.mark.parametrize(
+    "options", [{"precision": "float16"}, {"precision": "auto", "quantize": "4bit"}]
+)
+def test_adapters_learn_in_float16_and_on_4_bits(toy_files, toy_run, tmp_path, options):
+    options = options | {"objective": "ranked", "lora": True, "max_steps": 30}
+    assert_knows_the_toy_facts(toy_files.train(tmp_path / "run", toy_run, **options))
+
+
+def test_a_long_shared_opening_stays_within_the_budget_of_memory():
+    model = Backbone(toy.model("llama").cuda()).model
+    model.config.max_position_embeddings = 8192
+    prompts = [[5] * 4000 + [6 + n % 300, 6 + n // 300] for n in range(2000)]
+    torch.cuda.reset_peak_memory_stats()
+    Sampler(model, toy.renderer()).sample(prompts, wellspoken.Decoding(max_new_tokens=4))
+    assert torch.cuda.max_memory_allocated() < torch.cuda.get_device_properties().total_memory / 4

@@ -12,7 +12,7 @@ from wellspoken.objectives import OBJECTIVES
 SOURCE = Path(wellspoken.__file__).parent
 LAYERS = [
     *("errors", "terminal", "atomic", "cache", "recipe_files", "sample"),
-    *("data", "attributes", "models", "runs", "generation", "personas", "evaluation"),
+    *("data", "attributes", "models", "runs", "exporting", "generation", "personas", "evaluation"),
     *("objectives", "training", "comparison", "studies", "playground", "extending", "cli"),
 ]
 

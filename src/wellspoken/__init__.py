@@ -14,13 +14,14 @@ if TYPE_CHECKING:
     from wellspoken.data import ReadOptions
     from wellspoken.errors import InputError, TrainingStopped
     from wellspoken.evaluation import inspect
+    from wellspoken.exporting.export import export
     from wellspoken.generation.decoding_options import Decoding
     from wellspoken.generation.generate import generate
     from wellspoken.generation.systems import ServerOptions, load
     from wellspoken.personas.personas import load_personas
     from wellspoken.personas.training import train_personas
     from wellspoken.training.drop_in import WithObjective
-    from wellspoken.training.train import train
+    from wellspoken.training.train import dry_run, train
 
 __all__ = [
     "Decoding",
@@ -30,7 +31,9 @@ __all__ = [
     "TrainingStopped",
     "WithObjective",
     "compare",
+    "dry_run",
     "evaluate",
+    "export",
     "generate",
     "inspect",
     "load",
@@ -48,7 +51,9 @@ _HOMES = {
     "TrainingStopped": "errors",
     "WithObjective": "training.drop_in",
     "compare": "comparison.compare",
+    "dry_run": "training.train",
     "evaluate": "comparison.evaluate",
+    "export": "exporting.export",
     "generate": "generation.generate",
     "inspect": "evaluation",
     "load": "generation.systems",

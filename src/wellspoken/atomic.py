@@ -13,11 +13,13 @@ DRAFTS = ".*.partial"  # A glob for the drafts that a killed process leaves behi
 
 
 @contextmanager
-def atomic_write(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path, parents: bool = False) -> Iterator[Path]:
     """Yield a free path beside `path`. What the block writes there then takes `path`'s place."""
     target = path.resolve()
     draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.partial")
     try:
+        if parents:
+            target.parent.mkdir(parents=True, exist_ok=True)
         yield draft
         if target.exists():
             draft.chmod(target.stat().st_mode)

@@ -11,7 +11,7 @@ from transformers import AutoTokenizer
 import wellspoken
 from wellspoken import Decoding, InputError
 from wellspoken.data import Message
-from wellspoken.generation.batching import batches
+from wellspoken.generation.batching import Budget, batches, by_opening
 from wellspoken.generation.choosing import Chooser, discourage_repeats
 from wellspoken.generation.reranking import Reranker
 from wellspoken.generation.run_decoder import RunDecoder
@@ -172,3 +172,33 @@ def test_the_exported_tokenizer_pads_a_batch_on_the_left(toy_run):
     tokenizer = AutoTokenizer.from_pretrained(toy_run / "model")
     padded = tokenizer.pad({"input_ids": [[5], [6, 7]]})
     assert padded["input_ids"] == [[tokenizer.pad_token_id, 5], [6, 7]]
+
+
+def test_a_batch_keeps_to_its_budget_of_memory_however_much_its_prompts_share():
+    prompts = [[5] * 500 + [number] * 15 for number in range(1024)]
+    roomy = Budget(rows=1024, tokens=65536, cached=10**6, spread=10**6)
+    assert [len(each) for each in by_opening(prompts, roomy, 40)] == [1024]
+    assert max(map(len, by_opening(prompts, roomy._replace(spread=515 * 100), 40))) == 100
+    # The opening once, and for each row its own 15 tokens and a reply.
+    assert max(map(len, by_opening(prompts, roomy._replace(cached=500 + 55 * 30), 40))) == 30
+
+
+def test_the_budget_follows_the_size_of_a_tokens_keys_and_values():
+    # A gibibyte over 2 layers, keys and values, 1 head of 32 numbers, and 4 bytes.
+    assert Budget.of(toy.model("llama")).cached == 2**30 // (2 * 2 * 32 * 4)
+
+
+def test_a_model_that_batches_change_is_noticed_and_answered_by_its_own_pass(capsys):
+    model = toy.model("llama").eval()
+    # As a family with a recurrent layer that ignores the mask would.
+    model.model.layers[0].mlp.register_forward_hook(lambda _, __, out: 50 * out.cumsum(1))
+    try_packing(model)
+
+    together = decode(model, PROMPTS, [-1], 4)
+
+    assert not packs(model) and "one prompt at a time" in capsys.readouterr().err
+    for prompt, reply in zip(PROMPTS, together, strict=True):
+        alone = model.generate(
+            torch.tensor([prompt]), max_new_tokens=4, use_cache=False, eos_token_id=-1
+        )
+        assert reply == alone[0, len(prompt) :].tolist()

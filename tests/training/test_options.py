@@ -21,13 +21,13 @@ from wellspoken.training.model_factory import _enable_checkpointing
 def test_merged_lora_gives_the_adapted_models_logits(toy_files, tmp_path, monkeypatch, family):
     tokens = torch.tensor([[5, 9, 200, 31]])
     inputs = {"input_ids": tokens} | ({"decoder_input_ids": tokens} if family == "t5" else {})
-    export, adapted = results.export, []
+    export, adapted = results.write_model, []
 
     def look_then_export(model, *rest):
         adapted.append(model.eval()(**inputs).logits)
         export(model, *rest)
 
-    monkeypatch.setattr(results, "export", look_then_export)
+    monkeypatch.setattr(results, "write_model", look_then_export)
     run = toy_files.train(tmp_path / "run", family, lora=True, objective="mle", max_steps=10)
 
     merged = load_model(run / "model")(**inputs).logits

@@ -8,6 +8,7 @@ from wellspoken.cli import (  # noqa: F401
     convert,
     demo,
     evaluate,
+    export,
     generate,
     inspect,
     persona,

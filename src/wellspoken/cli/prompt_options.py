@@ -1,4 +1,4 @@
-"""The flags that say which prompts are asked, and how a server is reached."""
+"""The flags that say which prompts are asked, and how a model or a server is opened."""
 
 from typing import Annotated, Any
 
@@ -26,13 +26,14 @@ _SERVER_FLAGS = (
         "With a URL: how long to wait for a reply. [default: 120]",
         float | None,
     ),
+    flag("precision", "NAME", "With a local model: float32 (default), bfloat16, float16 or auto."),
 )
 
 
 def _server_options(**given: Any) -> Any:
-    from wellspoken.generation.systems import ServerOptions
+    from wellspoken.generation.systems.base import SystemOptions
 
-    return ServerOptions(**given)
+    return SystemOptions(**given)
 
 
 with_prompt_options = with_flags("prompts", _PROMPT_FLAGS, dict)

@@ -7,9 +7,11 @@ import typer
 
 from wellspoken.cli.app import app
 from wellspoken.cli.data_options import with_read_options
+from wellspoken.cli.estimate_table import estimate_lines
 from wellspoken.cli.flags import flag, with_flags
 from wellspoken.cli.process import tune_for_models
 from wellspoken.cli.prompt_options import SYSTEM_HELP
+from wellspoken.errors import InputError
 
 if TYPE_CHECKING:
     from wellspoken.data import ReadOptions
@@ -54,7 +56,9 @@ def train(
     data: Annotated[
         str, typer.Argument(metavar="DATA", help="A file, a folder or a data set's name.")
     ],
-    out: Annotated[Path, typer.Option(metavar="RUN", help="A new folder for the run.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="A new folder for the run. [required]")
+    ] = None,
     valid: Annotated[
         str | None, typer.Option(metavar="DATA", help="Validation data. [default: 5% held out]")
     ] = None,
@@ -66,27 +70,28 @@ def train(
         Path | None, typer.Option(metavar="RECIPE", help="A TOML recipe. Flags override it.")
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in RUN.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Estimate time and memory from a few steps, and stop.")
+    ] = False,
     *,
     options: dict[str, Any],
     read_options: "ReadOptions",
 ) -> None:
     """Train a chat model on conversations."""
+    if not (out or dry_run):
+        raise InputError("Name a new folder for the run with --out.")
     from wellspoken.recipe_files import merge_settings, parse_setting
+    from wellspoken.training import train as training
     from wellspoken.training.recipe import with_assignments
-    from wellspoken.training.train import train
 
     assigned = merge_settings(*map(parse_setting, options.pop("set", [])))
     if settings := {key: options.pop(key) for key in ("strength", "teacher") if key in options}:
         options["settings"] = settings
     options = with_assignments(config, options, assigned)
     tune_for_models()
-    train(
-        data,
-        out=out,
-        valid=valid,
-        preferences=preferences,
-        config=config,
-        resume=resume,
-        read_options=read_options,
-        **options,
-    )
+    options |= {"valid": valid, "preferences": preferences, "config": config}
+    if dry_run:
+        estimate = training.dry_run(data, read_options=read_options, **options)
+        print("\n".join(estimate_lines(estimate)))
+    elif out:
+        training.train(data, out=out, resume=resume, read_options=read_options, **options)

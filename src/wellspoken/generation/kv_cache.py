@@ -76,8 +76,8 @@ class PaddedReader(Reader):
     def __init__(self, model: Any, prompts: Prompts) -> None:
         super().__init__(model, prompts)
         self.encoded: Any = None
-        config = model.config.get_text_config()
-        self.attends = model.config.is_encoder_decoder or hasattr(config, "num_attention_heads")
+        kinds = getattr(model.config.get_text_config(), "layer_types", None)
+        self.attends = not kinds or not set(kinds) <= {"linear_attention", "mamba"}
         tokens = padded(prompts, left=not model.config.is_encoder_decoder).to(model.device)
         self.mask = (tokens != NO_TOKEN).long()
         self.tokens = tokens.clamp(min=0)

@@ -76,9 +76,10 @@ def stored_dtype(config: Any) -> torch.dtype:
     return config.dtype or config.get_text_config().dtype or torch.float32
 
 
-def parameter_count(config: Any) -> int:
+def skeleton(config: Any) -> Any:
+    """The model's shapes, without weights."""
     with torch.device("meta"):
-        return _auto_class(config).from_config(deepcopy(config)).num_parameters()
+        return _auto_class(config).from_config(deepcopy(config))
 
 
 def position_limit(config: Any) -> int:

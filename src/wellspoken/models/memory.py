@@ -7,14 +7,37 @@ import platform
 
 import psutil
 import torch
+from transformers.modeling_layers import GradientCheckpointingLayer
+
+_HAS_GLIBC = platform.libc_ver()[0] == "glibc"
+_TOKENS_IN_A_STEP = 128
 
 
 def release_memory() -> None:
     """Give back what the last model held. Mapped weights cannot reuse the allocator's own."""
     gc.collect()
     torch.cuda.empty_cache()
-    if platform.libc_ver()[0] == "glibc":
+    trim_heap()
+
+
+def trim_heap() -> None:
+    """Return the gaps between live tensors, which glibc keeps and seldom manages to reuse."""
+    if _HAS_GLIBC:
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def trim_between_layers(model: torch.nn.Module) -> None:
+    """Trade a little time for the gaps, except in a step of replying, which reuses its blocks."""
+
+    def trim(_: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
+        if torch.is_grad_enabled() or (inputs and inputs[0].shape[:-1].numel() > _TOKENS_IN_A_STEP):
+            trim_heap()
+
+    for layer in model.modules():
+        if isinstance(layer, GradientCheckpointingLayer):
+            layer.register_forward_pre_hook(trim)
+            # The backward pass runs a layer's parts again, but not its own hooks.
+            next(layer.children()).register_forward_pre_hook(trim)
 
 
 def discard_pages(tensor: torch.Tensor) -> None:
@@ -30,6 +53,10 @@ def device_memory(device: torch.device) -> int:
     if device.type == "cuda":
         return torch.cuda.get_device_properties(device).total_memory
     return psutil.virtual_memory().total
+
+
+def resident_memory() -> int:
+    return psutil.Process().memory_info().rss
 
 
 def peak_memory(device: torch.device) -> int:

@@ -120,6 +120,7 @@ class Stage:
     find_preferences: Callable[[Setup, Sequence[Pair]], Sequence[Preference]] | None = None
     # It is on trial: its result is kept, at the best of these, only if its replies are better.
     strengths: tuple[float, ...] = ()
+    most_prompts: int | None = None  # That `find_preferences` uses, for a dry run's estimate.
 
     def __post_init__(self) -> None:
         if self.backward:

@@ -55,6 +55,7 @@ class RankedSettings(Settings):
                 selects_after=1,  # Likelihood is best before the contrast has acted.
                 find_preferences=self._find_preferences,
                 strengths=tuple(self.strengths) if number == self.rounds else (1.0,),
+                most_prompts=self.prompts,
             )
             for number in range(1, self.rounds + 1)
         ]

@@ -14,8 +14,13 @@ from wellspoken.runs.source_files import restore_config, restore_tokenizer_files
 from wellspoken.terminal import without_transformers_bars
 
 
-def export(
-    model: Any, renderer: Renderer, reply_length: int, card: str, folder: Path, source: str | None
+def write_model(
+    model: Any,
+    renderer: Renderer,
+    reply_length: int | None,
+    card: str,
+    folder: Path,
+    source: str | None,
 ) -> None:
     """Write the model, with any adapter merged into it, its tokenizer and its `card`.
 
@@ -54,7 +59,7 @@ def export(
         (draft / "README.md").write_text(card, encoding="utf-8")
 
 
-def export_adapter(model: Any, tokenizer: Any, card: str, folder: Path, source: str) -> None:
+def write_adapter(model: Any, tokenizer: Any, card: str, folder: Path, source: str) -> None:
     """Write the adapter alone, for `peft`, with the chat template that it was trained on."""
     with atomic_write(folder) as draft:
         model.save_pretrained(draft, save_embedding_layers=False)

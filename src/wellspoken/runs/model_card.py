@@ -30,6 +30,8 @@ import wellspoken
 
 print(wellspoken.load("FOLDER").reply("Hello!"))"""
 
+_ADAPTER = "Put it on its base with `PeftModel.from_pretrained`, and use this folder's tokenizer."
+
 
 def model_card(
     recipe: Mapping[str, Any], encoder_decoder: bool, stands_alone: bool, reply_length: int
@@ -44,8 +46,13 @@ def model_card(
 
 
 def adapter_card(recipe: Mapping[str, Any]) -> str:
-    usage = "Put it on its base with `PeftModel.from_pretrained`, and use this folder's tokenizer."
-    return _card(recipe, "peft", "Chat adapter", [usage])
+    return _card(recipe, "peft", "Chat adapter", [_ADAPTER])
+
+
+def merged_card(card: str) -> str:
+    """An adapter's card, for the model that it was merged into."""
+    card = card.replace("library_name: peft", "library_name: transformers", 1)
+    return card.replace("# Chat adapter", "# Chat model", 1).replace(f"{_ADAPTER}\n\n", "", 1)
 
 
 def _card(recipe: Mapping[str, Any], library: str, title: str, usage: list[str]) -> str:

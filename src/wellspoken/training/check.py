@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from time import perf_counter
 from typing import Any, NamedTuple
 
 from accelerate import PartialState
@@ -57,7 +58,7 @@ class Check:
     valid: Sequence[Conversation]
     renderer: Renderer
     decoding: Decoding
-    backbone: Callable[[Path], Backbone]
+    backbone: Callable[[Path | None], Backbone]
 
     def best(self, plain: Path, candidates: Sequence[Candidate]) -> Path:
         """The file of the weights to go on with. The decision is stored, so that it resumes."""
@@ -73,9 +74,24 @@ class Check:
         world.wait_for_everyone()
         return kept if chosen else plain
 
-    def _decide(self, plain: Path, candidates: Sequence[Candidate]) -> dict[str, Any]:
+    def rehearse(self, candidates: int, prompts: int) -> float:
+        """The seconds that the check would take, from so many `prompts`."""
+        if not (queries := self._queries()):
+            return 0
+        started = perf_counter()
+        judge, backbone = LocalJudge(self.train), self.backbone(None).to(PartialState().device)
+        ready, few = perf_counter(), queries[:prompts]
+        self._judged("rehearsal", backbone, few, judge)
+        return (
+            ready - started + (perf_counter() - ready) * (1 + candidates) * len(queries) / len(few)
+        )
+
+    def _queries(self) -> list[Query]:
         count = len(pairs_of(self.train)) // _TRAINING_REPLIES_PER_PROMPT
-        queries = distinct_queries(self.valid, min(max(count, _FEWEST_PROMPTS), _MOST_PROMPTS))
+        return distinct_queries(self.valid, min(max(count, _FEWEST_PROMPTS), _MOST_PROMPTS))
+
+    def _decide(self, plain: Path, candidates: Sequence[Candidate]) -> dict[str, Any]:
+        queries = self._queries()
         standings: dict[str, Standing] = {}
         if candidates and queries:
             judge, backbone = LocalJudge(self.train), self.backbone(plain)

@@ -14,15 +14,16 @@ from wellspoken.errors import InputError
 from wellspoken.models import scratch
 from wellspoken.models.adapters import text_modules, with_new_adapter, with_stored_adapter
 from wellspoken.models.frozen import load_frozen
-from wellspoken.models.hardware import dtype_of
+from wellspoken.models.hardware import best_device, dtype_of
 from wellspoken.models.loading import (
     adapter_base,
     load_config,
     load_model,
     load_tokenizer,
-    parameter_count,
+    skeleton,
     stored_dtype,
 )
+from wellspoken.models.memory import release_memory, trim_between_layers
 from wellspoken.models.preludes import extend_template
 from wellspoken.models.renderer import Renderer
 from wellspoken.models.stopping import knows_when_to_stop
@@ -67,11 +68,12 @@ class ModelFactory:
             note(f"  Added to the chat template, and exported with it: {', '.join(added)}.")
         self.renderer = Renderer(tokenizer, self.config.is_encoder_decoder, date)
         self.base = self.location and adapter_base(self.location)
-        self.is_large = bool(self.location) and parameter_count(self.config) >= _LARGE
         self._quantized: Any = None
         self._markers: list[int] = []
         # Loaded now, so that a model without weights is refused before the data is prepared.
         first = self._load()
+        self.parameters = (skeleton(self.config) if recipe.quantize else first).num_parameters()
+        self.is_large = self.parameters >= _LARGE
         self.embedding_rows = len(first.get_input_embeddings().weight)
         saves_memory = recipe.lora and self.is_large and first.supports_gradient_checkpointing
         self._decide("gradient_checkpointing", lambda: saves_memory)
@@ -94,12 +96,20 @@ class ModelFactory:
         """The trained model, with any adapter on the source's own weights, never 4-bit ones."""
         if not (self.recipe.lora and self.location):
             return self.model(weights)
-        self._first = self._quantized = None
-        # A small model can afford float32, which loses nothing of a small update.
-        dtype = stored_dtype(self.config) if self.is_large else torch.float32
-        model = self._with_adapter(load_model(self.base or self.location, dtype))
+        self.release()
+        model = self._with_adapter(load_model(self.base or self.location, self.export_dtype))
         restore_model(model, weights)
         return model
+
+    def release(self) -> None:
+        """Let go of the weights that are kept for later stages."""
+        self._first = self._quantized = None
+        release_memory()
+
+    @property
+    def export_dtype(self) -> torch.dtype:
+        """A small model can afford float32, which loses nothing of an adapter's small update."""
+        return stored_dtype(self.config) if self.recipe.lora and self.is_large else torch.float32
 
     def _decide(self, key: str, default: Callable[[], bool]) -> None:
         if getattr(self.recipe, key) is None:
@@ -142,3 +152,5 @@ def _enable_checkpointing(model: Any) -> None:
             model.gradient_checkpointing_enable({"use_reentrant": False})
     except ValueError as error:
         raise InputError(f"{error} Leave out --gradient-checkpointing.") from error
+    if best_device().type == "cpu":
+        trim_between_layers(model)

@@ -5,7 +5,7 @@ from pathlib import Path
 from safetensors.torch import save_file
 
 from wellspoken.atomic import atomic_write
-from wellspoken.runs.export import export, export_adapter
+from wellspoken.runs.export import write_adapter, write_model
 from wellspoken.runs.model_card import adapter_card, model_card
 from wellspoken.training import defaults
 from wellspoken.training.stages import Run
@@ -19,8 +19,8 @@ def write_results(run: Run, weights: Path) -> None:
             save_file(run.heads, draft)
     stated = recipe.model_dump(exclude_none=True)
     if recipe.lora and source and not folder.adapter.exists():
-        how = renderer.tokenizer, adapter_card(stated), folder.adapter, source
-        export_adapter(factory.for_export(weights), *how)
+        card = adapter_card(stated)
+        write_adapter(factory.for_export(weights), renderer.tokenizer, card, folder.adapter, source)
     stands_alone = recipe.objective_settings.stands_alone
     longest = defaults.reply_length(factory.config, run.data.train.examples)
     card = model_card(stated, renderer.encoder_decoder, stands_alone, longest)
@@ -28,4 +28,5 @@ def write_results(run: Run, weights: Path) -> None:
     # The chat model goes last, as its folder marks the run finished.
     for name, file in [*run.side_models.items(), *plain, (folder.model.name, weights)]:
         if not (folder.path / name).exists():
-            export(factory.for_export(file), renderer, longest, card, folder.path / name, source)
+            how = renderer, longest, card, folder.path / name, source
+            write_model(factory.for_export(file), *how)

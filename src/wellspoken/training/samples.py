@@ -85,6 +85,11 @@ class SampleWriter:
 
         self._write(name, max(self.budget.affordable(_SHARE_OF_TIME / 2) or 0, _FEWEST), complete)
 
+    def expected_seconds(self, others: float, first: float) -> float:
+        """Of all its replies in a run whose `others` parts take so long, from the `first` ones'."""
+        fewest = first * (1 + _FEWEST_AT_THE_END / _FEWEST)
+        return max(fewest, min(_SHARE_OF_TIME * others, first * _MOST))
+
     def check_export(self, is_large: bool = False) -> None:
         """Have the exported model reply, and say what is plainly wrong with its replies."""
         file = self.folder.samples / f"{FINAL}.jsonl"

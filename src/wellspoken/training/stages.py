@@ -1,5 +1,6 @@
 """Running each stage to its best checkpoint, from wherever it was left."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
@@ -12,6 +13,7 @@ from accelerate import PartialState
 from torch import Tensor
 from transformers import TrainerCallback
 
+from wellspoken.data.preferences import Preference
 from wellspoken.errors import InputError, TrainingStopped
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.models.backbone import Backbone
@@ -50,11 +52,15 @@ class Run:
     def backbone(self, weights: Path | None) -> Backbone:
         return Backbone(self.factory.model(weights))
 
-    def train_stages(self) -> Path:
-        """Returns the file with the chat model's best weights."""
-        stages, weights = self.recipe.objective_settings.stages(), None
+    def stages(self) -> list[Stage]:
+        stages = self.recipe.objective_settings.stages()
         if self.data.train.preferences:
             stages.append(preference_stage(self.recipe.preference_beta))
+        return stages
+
+    def train_stages(self) -> Path:
+        """Returns the file with the chat model's best weights."""
+        stages, weights = self.stages(), None
         for on_trial, alike in groupby(enumerate(stages), lambda each: bool(each[1].strengths)):
             plain, candidates = weights, list[Candidate]()
             for number, stage in alike:
@@ -66,9 +72,19 @@ class Run:
                 weights, self.heads = result, load_part(result, "objective") or self.heads
                 candidates += [Candidate(stage.name, result, each) for each in stage.strengths]
             if on_trial and plain:
-                self.plain, weights = plain, self._check().best(plain, candidates)
+                self.plain, weights = plain, self.check().best(plain, candidates)
         assert weights is not None
         return weights
+
+    def splits(self, setup: Setup, found: Sequence[Preference]) -> tuple[Split, Split]:
+        """For training and validation. What a stage `found` takes the place of people's votes."""
+        packs = setup.backbone.packs
+        train, valid = (
+            s._replace(shares_openings=packs) for s in (self.data.train, self.data.valid)
+        )
+        if found:
+            return train._replace(preferences=found), valid._replace(preferences=())
+        return train, valid
 
     def plan(
         self, stage: Stage, number: int = 0, splits: tuple[Split, Split] | None = None
@@ -106,7 +122,7 @@ class Run:
         torch.manual_seed(self.recipe.seed)
         return Learner(setup.backbone, stage.build(setup), dtype_of(self.recipe.precision))
 
-    def _check(self) -> Check:
+    def check(self) -> Check:
         chats = self.data.train.conversations, self.data.valid.conversations
         return Check(self.folder, *chats, self.factory.renderer, self.decoding, self.backbone)
 
@@ -116,14 +132,12 @@ class Run:
         if checkpoints.result.exists():
             return checkpoints.result
         setup = self.setup(weights)
-        train, valid = self.data.train, self.data.valid
+        found: Sequence[Preference] = ()
         if stage.find_preferences:
             found = own_preferences(stage, number, setup, self.recipe, self.folder)
             if not found:
                 return None
-            train, valid = train._replace(preferences=found), valid._replace(preferences=())
-        train, valid = (s._replace(shares_openings=setup.backbone.packs) for s in (train, valid))
-        plan = self.plan(stage, number, (train, valid))
+        plan = self.plan(stage, number, self.splits(setup, found))
         self._train(stage, self.learner(stage, setup), plan, checkpoints)
         return checkpoints.result
 

@@ -25,6 +25,8 @@ from wellspoken.runs.resuming import TOKENS, check_same, describe
 from wellspoken.terminal import note
 from wellspoken.training import defaults
 from wellspoken.training.check import stored_check
+from wellspoken.training.dry_run import Estimate, estimate_run
+from wellspoken.training.fitting import advising_on_memory
 from wellspoken.training.model_factory import ModelFactory
 from wellspoken.training.preferences import (
     chosen_chat,
@@ -56,15 +58,9 @@ def train(
     `options` are the keys of a recipe. Among them, `system` may also name a file.
     `preferences` are pairs of a chosen and a rejected reply, on which it trains last.
     """
-    paths = {"model": model, "persona": options.get("persona")}
-    options |= {key: path and str(path) for key, path in paths.items()}
-    options["system"] = read_system_text(options.get("system"))
     folder = RunFolder(out)
-    begun_as = folder.stored_recipe().get("objective") if resume else None
-    recipe = _checked(make_recipe(config, options, begun_as))
+    recipe = _recipe(model, config, options, folder.stored_recipe() if resume else {})
     folder.check_usable(resume)
-    if (stored := folder.stored_recipe()).get("lora") and recipe.train_markers is None:
-        recipe = recipe.model_copy(update={"train_markers": stored.get("train_markers", False)})
     world = PartialState(cpu=best_device().type == "cpu")
     training, validation = _conversations(data, valid, read_options, recipe.seed)
     voted = given_preferences(preferences, recipe, read_options)
@@ -79,7 +75,8 @@ def train(
 
     # A chat template may print the date. Every process, and every resumed run, keeps the first.
     (started,) = broadcast_object_list([folder.started() if folder.is_started else datetime.now()])
-    run = prepared_run(recipe, folder, training, validation, started, voted)
+    with advising_on_memory(recipe):
+        run = prepared_run(recipe, folder, training, validation, started, voted)
     facts[TOKENS] = run.data.fingerprint()
     check_same(folder, run.recipe.model_dump(), facts, has_calls)
     finished = folder.is_finished
@@ -89,7 +86,8 @@ def train(
             if world.is_main_process:
                 folder.begin(run.recipe.to_toml(), facts, started, run.data.train.conversations)
             world.wait_for_everyone()
-            weights = run.train_stages()
+            with advising_on_memory(run.recipe):
+                weights = run.train_stages()
             if world.is_main_process:
                 write_results(run, weights)
         if world.is_main_process:
@@ -100,6 +98,24 @@ def train(
             run.samples.check_export(run.factory.is_large)
     world.wait_for_everyone()
     return folder.path
+
+
+def dry_run(
+    data: Source,
+    model: str | Path | None = None,
+    *,
+    valid: Source | None = None,
+    preferences: Source | None = None,
+    config: str | Path | None = None,
+    read_options: ReadOptions | None = None,
+    **options: Any,
+) -> Estimate:
+    """What `train` would take with these arguments, from a few real steps. Nothing is kept."""
+    recipe = _recipe(model, config, options, {})
+    PartialState(cpu=best_device().type == "cpu")
+    chats = _conversations(data, valid, read_options, recipe.seed)
+    voted = given_preferences(preferences, recipe, read_options)
+    return estimate_run(recipe, lambda folder: prepared_run(recipe, folder, *chats, None, voted))
 
 
 def prepared_run(
@@ -138,6 +154,22 @@ def prepared_run(
     samples = SampleWriter(folder, valid, renderer, reply_length, budget)
     recipe = defaults.resolved(recipe, config, data.train.examples)
     return Run(recipe, folder, factory, data, samples, Decoding(max_new_tokens=reply_length))
+
+
+def _recipe(
+    model: str | Path | None,
+    config: str | Path | None,
+    options: dict[str, Any],
+    begun: dict[str, Any],
+) -> Recipe:
+    """`begun` is the stored recipe of the run that is to resume."""
+    paths = {"model": model, "persona": options.get("persona")}
+    options = options | {key: path and str(path) for key, path in paths.items()}
+    options["system"] = read_system_text(options.get("system"))
+    recipe = _checked(make_recipe(config, options, begun.get("objective")))
+    if begun.get("lora") and recipe.train_markers is None:
+        return recipe.model_copy(update={"train_markers": begun.get("train_markers", False)})
+    return recipe
 
 
 def _checked(recipe: Recipe) -> Recipe:

@@ -46,11 +46,14 @@ def kind_of(location: str | Path) -> type[System]:
 
 
 def load(
-    run: str | Path, precision: "Precision" = "float32", *, server: ServerOptions | None = None
+    run: str | Path, precision: "Precision | None" = None, *, server: ServerOptions | None = None
 ) -> System:
-    """Open a run folder, a model's name or folder, or a server's URL, to talk to it."""
+    """Open a run folder, a model's name or folder, or a server's URL, to talk to it.
+
+    A local model replies in float32 unless `precision` says otherwise.
+    """
     system = find_system(run, server)
-    if isinstance(system, ChatModel):
+    if precision and isinstance(system, ChatModel):
         system.precision = precision
     system.open()
     return system

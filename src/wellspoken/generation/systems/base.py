@@ -4,13 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wellspoken.data import Conversation, Prompt
 from wellspoken.data.formats.messages import prompt_of
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.reply import Completion, Query, Reply
+
+if TYPE_CHECKING:
+    from wellspoken.models.hardware import Precision
 
 Messages = str | Sequence[Mapping[str, Any]] | Mapping[str, Any]
 
@@ -26,6 +29,13 @@ class ServerOptions:
     def __post_init__(self) -> None:
         if not 0 < self.timeout < float("inf"):
             raise InputError(f"The timeout is {self.timeout}. Give a number of seconds above 0.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SystemOptions(ServerOptions):
+    """All that the command line says of how to open a system, whichever kind it turns out to be."""
+
+    precision: "Precision" = "float32"
 
 
 class System(ABC):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from wellspoken.data import Conversation, Message, Prompt
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.reply import Completion, Query, Reply
-from wellspoken.generation.systems.base import ServerOptions, System
+from wellspoken.generation.systems.base import ServerOptions, System, SystemOptions
 from wellspoken.runs.folder import RunFolder, model_location
 
 if TYPE_CHECKING:
@@ -23,7 +23,9 @@ class ChatModel(System):
 
         super().__init__(location)
         load_config(model_location(location))  # So that a mistake shows before any long work.
-        self.precision: Precision = "float32"
+        self.precision: Precision = (
+            server.precision if isinstance(server, SystemOptions) else "float32"
+        )
         self._run = RunFolder(location)
         self._opened: RunDecoder | None = None
 
@@ -35,7 +37,8 @@ class ChatModel(System):
     def identity(self) -> str:
         location = model_location(self.location)
         files = sorted(Path(location).glob("*"))
-        return f"{location} {[file.stat().st_mtime_ns for file in files]}"
+        precision = "" if self.precision == "float32" else f" {self.precision}"
+        return f"{location} {[file.stat().st_mtime_ns for file in files]}{precision}"
 
     def open(self) -> None:
         self._opened = self._decoder()

@@ -1,0 +1,83 @@
+"""The memory that a run's weights take, and the flags that would make a run fit. In bytes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Self
+
+import torch
+
+from wellspoken.errors import TrainingStopped
+from wellspoken.models.adapters import adaptable_layers
+from wellspoken.models.hardware import dtype_of
+from wellspoken.models.loading import skeleton, stored_dtype
+from wellspoken.models.scratch import FROM_SCRATCH
+from wellspoken.training.recipe import Recipe
+
+_TRAINED = 16  # A float32 weight, its gradient, and AdamW's two moments.
+_NF4 = 0.5 + 4 / 64  # With a float32 scale for each block.
+
+
+class ModelSize(NamedTuple):
+    parameters: int
+    linear: int  # Those in the layers that get adapters, and that 4 bits apply to.
+    per_rank: int  # An adapter's.
+    stored_bytes: int  # Of one parameter.
+
+    @classmethod
+    def of(cls, config: Any) -> Self:
+        model = skeleton(config)
+        shapes = [layer.weight.shape for layer in adaptable_layers(model).values()]
+        linear, per_rank = sum(each.numel() for each in shapes), sum(map(sum, shapes))
+        return cls(model.num_parameters(), linear, per_rank, stored_dtype(config).itemsize)
+
+    def weight_bytes(self, recipe: Recipe) -> int:
+        """Weights, gradients and optimiser state: what a run needs before its first token."""
+        if not recipe.lora:
+            return _TRAINED * self.parameters
+        rest = dtype_of(recipe.precision).itemsize
+        linear = _NF4 if recipe.quantize else min(rest, self.stored_bytes)
+        frozen = linear * self.linear + rest * (self.parameters - self.linear)
+        return int(frozen + _TRAINED * recipe.lora_rank * self.per_rank)
+
+
+def smaller_weights(recipe: Recipe) -> dict[str, Recipe]:
+    """The flags that take less memory for the weights, each with the recipe that results."""
+    if recipe.quantize or recipe.model in FROM_SCRATCH:
+        return {}
+    adapted = recipe.model_copy(update={"lora": True})
+    quantized = {"--lora --quantize 4bit": adapted.model_copy(update={"quantize": "4bit"})}
+    return quantized if recipe.lora else {"--lora": adapted} | quantized
+
+
+def smaller_passes(recipe: Recipe) -> list[str]:
+    """The flags that take less memory for a forward pass, with updates of the same size."""
+    flags = [] if recipe.gradient_checkpointing else ["--gradient-checkpointing"]
+    twice = f"--accumulation {2 * recipe.accumulation}"
+    if recipe.batch_size and recipe.batch_size > 1:
+        flags.append(f"--batch-size {recipe.batch_size // 2} {twice}")
+    elif recipe.batch_tokens and not recipe.batch_size:
+        flags.append(f"--set batch_tokens={recipe.batch_tokens // 2} {twice}")
+    if recipe.max_length and recipe.max_length >= 128:
+        flags.append(f"--max-length {recipe.max_length // 2}")
+    return flags
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """A CPU's allocator and Apple's raise a plain RuntimeError."""
+    signs = ("can't allocate memory", "not enough memory", "out of memory")
+    is_plain = isinstance(error, RuntimeError) and any(sign in str(error) for sign in signs)
+    return is_plain or isinstance(error, torch.OutOfMemoryError | MemoryError)
+
+
+@contextmanager
+def advising_on_memory(recipe: Recipe) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        if isinstance(error, TrainingStopped) or not is_out_of_memory(error):
+            raise
+        flags = "; ".join([*smaller_passes(recipe), *smaller_weights(recipe)])
+        raise TrainingStopped(
+            f"The run is out of memory. Each of these takes less: {flags}. All but "
+            "--gradient-checkpointing make it another run, for a new --out. Try --dry-run first."
+        ) from error

@@ -1,0 +1,39 @@
+"""Two processes of a sharded model write replies of different lengths. Also their script."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+
+def test_processes_of_a_sharded_model_stay_in_step():
+    launch = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--nproc-per-node",
+        "2",
+    ]
+    subprocess.run([*launch, __file__], check=True, timeout=200)
+
+
+if __name__ == "__main__":
+    sys.path.insert(0, str(Path(__file__).parents[1]))
+    from datetime import timedelta
+
+    import torch
+    import toy
+    from torch.distributed.fsdp import fully_shard
+
+    from wellspoken import Decoding
+    from wellspoken.generation.sampler import Sampler
+
+    torch.distributed.init_process_group("gloo", timeout=timedelta(seconds=60))
+    model, renderer = toy.model("llama"), toy.renderer()
+    decoding = Decoding(max_new_tokens=2 + 5 * torch.distributed.get_rank())
+    expected = Sampler(toy.model("llama"), renderer).sample([[7, 8]], decoding)
+    for part in (*model.model.layers, model):
+        fully_shard(part, mesh=torch.distributed.init_device_mesh("cpu", (2,)))
+    assert Sampler(model, renderer).sample([[7, 8]], decoding) == expected
+    torch.distributed.barrier()
+    torch.distributed.destroy_process_group()
