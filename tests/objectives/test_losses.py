@@ -9,6 +9,7 @@ import toy
 from pytest import approx
 from torch import tensor
 
+from wellspoken.models import likelihood
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import collate
 from wellspoken.models.examples import Example, render
@@ -164,3 +165,29 @@ def test_unlikelihood():
 def test_unlikelihood_marks_whole_repeated_and_copied_ngrams():
     batch = collate([Example.of([1, 2, 3], [9, 2, 3, 7, 8, 7, 8]), Example.of([5, 6, 5], [6, 4])])
     assert in_repeated_ngram(batch, 2).int().tolist() == [0, 1, 1, 0, 0, 1, 1, 0, 0]
+
+
+@pytest.mark.parametrize("family", ["soft-capped", "scaled"])
+def test_logits_that_are_capped_or_scaled_are_held_a_chunk_at_a_time(family, monkeypatch):
+    monkeypatch.setitem(likelihood._LOGITS_PER_CHUNK, "cpu", 4 * 400)
+    backbone, targets = Backbone(toy.model(family)), torch.arange(20)
+    states, vectors = (torch.randn(rows, 64, requires_grad=True) for rows in (20, 2))
+    inputs, margin = (states, vectors, backbone.linear_head()[0]), torch.randn(20, 400)
+
+    def run(loss_of):
+        kept = {}
+
+        def keep(each):
+            is_logits = each.shape[-1:] == (400,) and len(each) != 64
+            kept[each.data_ptr()] = each.numel() if is_logits else 0
+            return each
+
+        with torch.autograd.graph.saved_tensors_hooks(keep, lambda each: each):
+            loss = loss_of(
+                backbone, states, targets, Shift(vectors, targets // 10), margin.__getitem__
+            )
+        return loss[:4], torch.autograd.grad(loss.total, inputs), sum(kept.values())
+
+    (*chunked, few), (*whole, many) = run(token_loss), run(plain_token_loss)
+    torch.testing.assert_close(chunked, whole, atol=1e-4, rtol=1e-4)
+    assert few <= many / 5
