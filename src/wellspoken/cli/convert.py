@@ -31,11 +31,13 @@ def convert(
 ) -> None:
     """Write conversations in any format as JSON Lines, one {"messages": [...]} a line."""
     from wellspoken.data import read_corpus, write_json_lines
-    from wellspoken.data.files import check_writable
+    from wellspoken.data.corpus import require_split
+    from wellspoken.data.outputs import check_writable
     from wellspoken.terminal import track
 
     if output:
         check_writable(output, data)
+    require_split(data, split, read_options)
     corpus = read_corpus(data, read_options, split)
     corpus.announce()
     conversations = track(corpus.conversations, "Writing", "conversations")

@@ -30,6 +30,27 @@ _FLAGS = (
     flag("sheet", "NAME", "The sheet of a workbook."),
     flag("encoding", "NAME", "The text's encoding, if not UTF-8: cp1252, utf-16, ..."),
     flag("literal_quotes", None, "Quotation marks in a CSV or TSV file are ordinary text.", bool),
+    flag(
+        "pause",
+        "HOURS",
+        "In an app's chat, so long a silence ends a conversation. [default: 3]",
+        float | None,
+    ),
+    flag("redact", None, "Swap personal details for made-up ones of the same shape.", bool),
+    flag(
+        "redact_patterns",
+        "REGEX",
+        "With --redact: swap what matches too.",
+        list[str] | None,
+        "--redact-pattern",
+    ),
+    flag(
+        "keep",
+        "TEXT",
+        "With --redact: a public detail or name to leave as it is.",
+        list[str] | None,
+    ),
+    flag("names_model", "NAME", "With --redact: the model that finds names, or none."),
 )
 
 

@@ -178,7 +178,7 @@ def cluster(
     """Group speakers by their embeddings, and draw a map."""
     from wellspoken.cli.persona_tables import cluster_table
     from wellspoken.data import write_json_lines
-    from wellspoken.data.files import check_writable
+    from wellspoken.data.outputs import check_writable
 
     if embeddings:
         check_writable(embeddings, data)

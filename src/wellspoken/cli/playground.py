@@ -146,7 +146,7 @@ def _conversations(train: str | None, options: "ReadOptions") -> "list[Conversat
 
 def _check_outputs(outputs: dict[str, Path | None], inputs: list[Path]) -> None:
     """Refuse an output that would overwrite an input or another output, under any spelling."""
-    from wellspoken.data.files import check_writable
+    from wellspoken.data.outputs import check_writable
 
     taken = dict.fromkeys(inputs, "being read")
     for flag, path in outputs.items():

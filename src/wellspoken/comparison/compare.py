@@ -8,7 +8,7 @@ from wellspoken.comparison.findings import Findings, leaves_out_seen
 from wellspoken.comparison.judging import Judged, asked_judge
 from wellspoken.comparison.measuring import measure
 from wellspoken.data import Source
-from wellspoken.data.files import check_writable
+from wellspoken.data.outputs import check_writable
 from wellspoken.errors import InputError
 from wellspoken.evaluation.judge import LocalJudge
 from wellspoken.generation.systems import Location, names_of

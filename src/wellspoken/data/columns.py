@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
 from itertools import groupby
 from math import inf, isnan
 from typing import Any, NamedTuple, TypeVar
 
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, excerpt, field_name, listing
+from wellspoken.data.times import seconds
 
 Item = TypeVar("Item")
 
@@ -54,6 +54,7 @@ ORDER = Column(
     "turn turn_id turn_index turn_number utterance_id utterance_idx timestamp created_at sent_at",
 )
 
+_TIMES = ("timestamp", "created_at", "sent_at", "started_at", "date", "time", "datetime")
 _CONVERSATION_IDS = [
     f"{kind}_id"
     for kind in (
@@ -72,6 +73,10 @@ _CONVERSATION_IDS = [
 def any_named(fields: Mapping[str, Any], options: ReadOptions) -> bool:
     """Whether the flags point at these fields, which then outranks every usual name."""
     return any(column.named(options) in fields for column in (PROMPT, REPLY, SPEAKER, TEXT))
+
+
+def are_named(options: ReadOptions) -> bool:
+    return any(column.named(options) for column in (PROMPT, REPLY, SPEAKER, TEXT))
 
 
 class Columns:
@@ -108,6 +113,10 @@ class Columns:
         names = [field_name(name) for name in self._reading.options.conversation_columns]
         names = names or [name for name in _CONVERSATION_IDS if name in self.unused][:1]
         return [self.take(name, "conversation") for name in names]
+
+    def heed(self, names: Iterable[str]) -> None:
+        """Note the columns that say what trains."""
+        self._jobs |= {name: "what trains" for name in names if name in self.unused}
 
     def remark(self) -> None:
         by_job = groupby(self._jobs, self._jobs.get)
@@ -149,10 +158,11 @@ def position(record: Record, order: str | None, reading: Reading) -> float:
     if order is None:
         return 0
     text = reading.text(record, order).strip()
-    for parse in (float, _seconds):
-        with suppress(ValueError, OverflowError):
-            if not isnan(number := parse(text)):
-                return number
+    with suppress(ValueError):
+        if not isnan(number := float(text)):
+            return number
+    if (time := seconds(text)) is not None:
+        return time
     if not reading.options.order_column:
         # Nobody asked for this column, and labels such as `u12` or `first` have no sure order.
         reading.notes[
@@ -166,9 +176,10 @@ def position(record: Record, order: str | None, reading: Reading) -> float:
     )
 
 
-def _seconds(text: str) -> float:
-    moment = datetime.fromisoformat(text)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+def start_time(record: Record) -> float | None:
+    """When a record says that it was written, in seconds since 1970."""
+    times = (record.fields[name] for name in _TIMES if name in record.fields)
+    return next(filter(None, map(seconds, times)), None)
 
 
 def in_order(rows: list[tuple[float, Item]], reading: Reading) -> list[Item]:

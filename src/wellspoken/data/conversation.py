@@ -1,7 +1,7 @@
 """What every file format becomes at the door."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 Role = Literal["system", "user", "assistant", "tool"]
@@ -54,6 +54,7 @@ class Conversation:
     turns: tuple[Message, ...]
     both_sides: bool = False
     tools: tuple[Tool, ...] = ()
+    started: float | None = field(default=None, compare=False)  # Seconds since 1970, if known.
 
     def pairs(self, *, with_calls: bool = False) -> list["Pair"]:
         """A pair for each spoken reply that trains; `with_calls`, for each bare tool call too."""

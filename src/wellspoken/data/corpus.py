@@ -9,16 +9,18 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from wellspoken.data.archives import unpacked
 from wellspoken.data.conversation import Conversation, pairs_of
 from wellspoken.data.downloads import CORPORA, downloaded
-from wellspoken.data.file_kinds import Found, read_file, read_values, splits_in_file
-from wellspoken.data.folders import files_for, splits_in_folder
+from wellspoken.data.file_kinds import Found, read_export, read_file, read_values, splits_in_file
+from wellspoken.data.folders import files_for, parts_of, splits_in_folder
 from wellspoken.data.hub import hub_rows, hub_splits, is_hub_name
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, peek
 from wellspoken.data.recognition import chosen_format
-from wellspoken.data.splits import SPLITS, split_called
+from wellspoken.data.splits import SPLITS, split_called, split_named_in
 from wellspoken.data.tidy import as_spoken, tidy
+from wellspoken.data.timeline import propose_replier
 from wellspoken.errors import InputError, unknown
 from wellspoken.terminal import note, track
 
@@ -87,13 +89,18 @@ def _read(
     formats: dict[str, None] = {}
 
     def conversations() -> Iterator[Conversation]:
-        for found in found_in(source, _known(split), reading):
+        for found in found_in(local, _known(split), reading):
             formats[found.format] = None
             yield from found.conversations
         reading.source = name
 
-    with _collector_paused():
+    with _collector_paused(), unpacked(source) as local:
         kept = rules(conversations(), reading)
+    propose_replier(reading)
+    if reading.options.redact:
+        from wellspoken.data.personal.redaction import redacted  # Slow to import.
+
+        kept = redacted(kept, reading)
     return Corpus(kept, " + ".join(formats), dict(+reading.notes), reading.remarks, name)
 
 
@@ -101,14 +108,27 @@ def has_split(source: Source, split: str, options: ReadOptions | None = None) ->
     """Whether the source names such a split. A plain file has none."""
     if not isinstance(source, str | PathLike):
         return False
-    name, path, split = str(source), _local_path(source), _known(split)
-    if path.is_dir():
-        return split in splits_in_folder(path)
+    name, split = str(source), _known(split)
+    with unpacked(source) as local:
+        if (path := _local_path(local)).is_dir():
+            return split in splits_in_folder(path)
     if path.exists():
         return split in splits_in_file(path, Reading(name, options or ReadOptions()))
     if name.lower() in CORPORA:
         return split in CORPORA[name.lower()]
     return is_hub_name(name) and split in hub_splits(name)
+
+
+def require_split(source: str, split: str, options: ReadOptions | None) -> None:
+    """Where a user asked for a split, all of a source without splits is no answer."""
+    is_local, asked = _local_path(source).exists(), _known(split)
+    if not is_local or asked in ("train", split_named_in(Path(source).name)):
+        return
+    if not any(has_split(source, each, options) for each in SPLITS):
+        raise InputError(
+            f"{source} has no splits, so --split {split} cannot choose one. Leave that out, or make "
+            "splits with `wellspoken split`."
+        )
 
 
 @contextmanager
@@ -145,9 +165,13 @@ def found_in(source: Source, split: str, reading: Reading) -> Iterator[Found]:
         return
     name, path = str(source), _local_path(source)
     if name and path.is_dir():
-        for file in files_for(path, split, reading):
-            reading.source = str(file)
-            yield read_file(file, reading, split)
+        for export, files in parts_of(files_for(path, split, reading), reading):
+            reading.source = str(files[0] if len(files) == 1 else files[0].parent)
+            yield (
+                read_export(export, files, reading)
+                if export
+                else read_file(files[0], reading, split)
+            )
     elif name and path.exists():
         yield read_file(path, reading, split)
     elif name.lower() in CORPORA:

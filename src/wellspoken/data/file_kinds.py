@@ -5,23 +5,41 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wellspoken.data import json_files, tables
+from wellspoken.data import columns, json_files, tables
+from wellspoken.data.apps.documents import as_exported
 from wellspoken.data.conversation import Conversation
 from wellspoken.data.files import MAX_LINE_CHARACTERS, Line, kind_of, text_lines
 from wellspoken.data.formats import FORMATS
-from wellspoken.data.reading import Reading, Record, TextFormat, excerpt, named_fields, peek
-from wellspoken.data.recognition import chosen_format, record_format, text_format, unusual_columns
+from wellspoken.data.reading import (
+    ExportFormat,
+    Reading,
+    Record,
+    RecordFormat,
+    TextFormat,
+    excerpt,
+    named_fields,
+    peek,
+)
+from wellspoken.data.recognition import (
+    chosen_format,
+    export_format,
+    record_format,
+    text_format,
+    unusual_columns,
+)
 from wellspoken.data.splits import no_such_split, split_called
 from wellspoken.data.workbooks import workbook_rows
 
 _JSON_LINES = (".jsonl", ".ndjson")
 _TABLES = (".csv", ".tsv")
 _WORKBOOKS = (".xlsx", ".xlsm")
-DATA_KINDS = (*_JSON_LINES, *_TABLES, *_WORKBOOKS, ".json", ".parquet", ".txt")
+EXPORT_KINDS = (".html", ".vtt", ".srt")
+DATA_KINDS = (*_JSON_LINES, *_TABLES, *_WORKBOOKS, ".json", ".parquet", ".txt", *EXPORT_KINDS)
 _UNREAD_KINDS = {
     **dict.fromkeys((".xls", ".ods", ".numbers"), "Save it as .xlsx or .csv."),
-    **dict.fromkeys((".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z"), "Unpack it first."),
-    **dict.fromkeys((".pdf", ".doc", ".docx", ".rtf", ".html"), "Save it as plain text."),
+    **dict.fromkeys((".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z"), "Unpack it first."),
+    **dict.fromkeys((".pdf", ".doc", ".docx", ".rtf"), "Save it as plain text."),
+    ".html": "Of web pages, only Telegram's are. Export the chat as JSON, or save it as text.",
 }
 
 _HEAD_LINES = 200
@@ -35,7 +53,11 @@ class Found(NamedTuple):
 
 
 def read_file(path: Path, reading: Reading, split: str) -> Found:
-    kind = kind_of(path)
+    kind, chosen = kind_of(path), reading.layout or chosen_format(reading.options)
+    is_free = chosen is None and not columns.are_named(reading.options)
+    export = export_format(path, reading.options.encoding) if is_free else chosen
+    if isinstance(export, ExportFormat):
+        return read_export(export, [path], reading)
     if kind in _UNREAD_KINDS:
         raise reading.error(None, f"{kind} files cannot be read. {_UNREAD_KINDS[kind]}")
     if kind in _WORKBOOKS:
@@ -47,7 +69,6 @@ def read_file(path: Path, reading: Reading, split: str) -> Found:
     texts = [line.text for line in head if line.text.strip()]
     if not texts:
         raise reading.error(None, "the file is empty. Check that it is the right one.")
-    chosen = reading.layout or chosen_format(reading.options)
     if isinstance(chosen, TextFormat):
         return Found(chosen.name, chosen.read(lines, reading))
     opens_list = _OPENS_LIST.match(texts[0])
@@ -68,6 +89,14 @@ def read_file(path: Path, reading: Reading, split: str) -> Found:
         f"({', '.join(format.name for format in FORMATS)}), or name a table's columns with "
         "--prompt-column and --reply-column.",
     )
+
+
+def read_export(format: ExportFormat, files: list[Path], reading: Reading) -> Found:
+    def conversations() -> Iterator[Conversation]:
+        with as_exported(format.name, reading):
+            yield from format.read(files, reading)
+
+    return Found(format.name, conversations())
 
 
 def read_table(path: Path, reading: Reading) -> Iterator[Record]:
@@ -93,7 +122,7 @@ def read_records(records: Iterator[Record], reading: Reading) -> Found:
     format = chosen or record_format(head[0].fields, reading.options)
     if format is None:
         raise reading.error(head[0].place, unusual_columns(head[0].fields))
-    if isinstance(format, TextFormat):
+    if not isinstance(format, RecordFormat):
         raise reading.error(None, f"{format.name} is a format of text files. Leave out --format.")
     return Found(format.name, format.read(records, reading))
 

@@ -1,12 +1,11 @@
 """Text in and out of files, with errors that name the file and the line."""
 
 import gzip
-import os
 import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from io import BufferedIOBase
+from io import BufferedIOBase, TextIOWrapper
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -15,6 +14,8 @@ from wellspoken.errors import InputError
 from wellspoken.terminal import progress_bar
 
 MAX_LINE_CHARACTERS = 32_000_000
+MAX_EXPANSION, _ALWAYS_UNPACKED = 200, 20_000_000
+_OPENING_CHARACTERS = 65_536
 
 # What `surrogateescape` puts for bytes that it cannot decode, which lets us name their line.
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -40,7 +41,7 @@ def text_lines(
 ) -> Iterator[Line]:
     """The lines of a plain or gzipped file, without their endings."""
     size = path.stat().st_size if path.is_file() and path.suffix.lower() != ".gz" else None
-    with _open_text(path, encoding) as file, progress_bar("Reading", size, "characters") as bar:
+    with open_text(path, encoding) as file, progress_bar("Reading", size, "characters") as bar:
         for number, text in enumerate(iter(lambda: file.readline(limit + 1), ""), 1):
             bar.update(len(text))
             text = text.removesuffix("\n")
@@ -62,11 +63,39 @@ def text_lines(
             yield Line(number, text.removeprefix("\ufeff"))
 
 
+def opening_of(path: Path, encoding: str | None) -> str:
+    """The start of a file, to recognise it by. Nothing of a pipe, which cannot be read again."""
+    if not path.is_file():
+        return ""
+    with open_text(path, encoding) as file:
+        return file.read(_OPENING_CHARACTERS).removeprefix("\ufeff")
+
+
+def check_expansion(path: Path, packed: int, unpacked: int) -> None:
+    """No real conversations pack so well, and the file would fill memory or the disk."""
+    if unpacked > max(_ALWAYS_UNPACKED, MAX_EXPANSION * packed):
+        raise InputError(
+            f"{path} unpacks to over {MAX_EXPANSION} times its size, which is the limit. "
+            "If you trust it, unpack it yourself."
+        )
+
+
+class _BoundedGzip(gzip.GzipFile):
+    def read1(self, size: int = -1) -> bytes:
+        if self.myfileobj and self.myfileobj.seekable():
+            check_expansion(Path(str(self.name)), self.myfileobj.tell(), self.tell())
+        return super().read1(size)
+
+
 @contextmanager
-def _open_text(path: Path, encoding: str | None) -> Iterator[IO[str]]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+def open_text(path: Path, encoding: str | None, strict: bool = False) -> Iterator[IO[str]]:
+    """Unless it is `strict`, bytes that cannot be decoded are left for the reader to notice."""
+    errors = "strict" if strict else "surrogateescape"
     try:
-        with opener(path, "rt", encoding=encoding or "utf-8-sig", errors="surrogateescape") as file:
+        with (
+            _BoundedGzip(path) if path.suffix.lower() == ".gz" else path.open("rb") as raw,
+            TextIOWrapper(raw, encoding or "utf-8-sig", errors) as file,
+        ):
             yield file
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(
@@ -75,27 +104,23 @@ def _open_text(path: Path, encoding: str | None) -> Iterator[IO[str]]:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except UnicodeError as error:
-        raise InputError(f"{path}: not {encoding} text. {_ENCODING_REMEDY}") from error
+        raise InputError(f"{path}: not {encoding or 'UTF-8'} text. {_ENCODING_REMEDY}") from error
     except LookupError as error:
         raise InputError(f"Unknown encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from error
 
 
-def check_writable(path: Path, *sources: object) -> None:
-    """Refuse a place that cannot take a file, or that one of `sources` names, before any work."""
+def check_place(path: Path) -> None:
+    """Refuse a place that cannot take a file."""
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
     if path.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
-    # Unlike Path's method, this does not raise for a text that is too long to be a name.
-    files = (each for each in sources if isinstance(each, str | Path) and os.path.exists(each))  # noqa: PTH110
-    if path.exists() and any(map(path.samefile, files)):
-        raise InputError(f"{path} is the file being read. Give -o another name.")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BufferedIOBase]:
     """Write a file, gzipped if so named, that takes the place of `path` only once it is whole."""
-    check_writable(path)
+    check_place(path)
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     # A pipe or a device such as /dev/null has to be written to, not replaced.
     in_place = path.exists() and not path.is_file()

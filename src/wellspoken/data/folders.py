@@ -1,12 +1,14 @@
 """Which files of a folder hold which split."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
-from wellspoken.data.file_kinds import DATA_KINDS
+from wellspoken.data.file_kinds import DATA_KINDS, EXPORT_KINDS
 from wellspoken.data.files import kind_of
-from wellspoken.data.reading import Reading, listing
-from wellspoken.data.splits import no_such_split, split_named_in
+from wellspoken.data.reading import ExportFormat, Reading, listing
+from wellspoken.data.recognition import chosen_format, export_format
+from wellspoken.data.splits import no_such_split, split_called, split_named_in
 
 # What ships beside a corpus: notes, Hugging Face's descriptions and DailyDialog's labels.
 _NOT_CONVERSATIONS = re.compile(
@@ -19,11 +21,54 @@ _USUAL_VERSION = ("self_original", "no_cands")
 
 def splits_in_folder(folder: Path) -> dict[str, list[Path]]:
     splits: dict[str, list[Path]] = {}
-    for path in _data_files(folder):
-        named = map(split_named_in, reversed(path.relative_to(folder).parts))
-        if split := next(filter(None, named), None):
+    files = _data_files(folder)
+    for path in files:
+        if (split := _split_of(path, folder)) and kind_of(path) != ".html":
             splits.setdefault(split, []).append(path)
+    # A channel called "dev", or a chat with Val, is no split.
+    is_split_on_purpose = any(split_called(each.stem) == "train" for each in folder.iterdir())
+    if splits and not is_split_on_purpose and any(export_format(each, None) for each in files):
+        return {}
     return splits
+
+
+def would_read(folder: Path, path: Path) -> bool:
+    """Whether a file at `path` is or would be among the folder's conversations."""
+    is_data = _is_data(path, folder) and (path.exists() or kind_of(path) not in EXPORT_KINDS)
+    return is_data and bool(_split_of(path, folder) or not splits_in_folder(folder))
+
+
+def parts_of(
+    files: list[Path], reading: Reading
+) -> Iterator[tuple[ExportFormat | None, list[Path]]]:
+    """The files that are read together. An app's export has others, which hold no chats."""
+    chosen = reading.layout or chosen_format(reading.options)
+    groups: dict[object, tuple[ExportFormat | None, list[Path]]] = {}
+    for file in (
+        sorted(files, key=_in_counting_order)
+        if chosen is None or isinstance(chosen, ExportFormat)
+        else ()
+    ):
+        if format := export_format(file, reading.options.encoding):
+            key = (format.name, file.parent) if format.in_parts else file
+            groups.setdefault(key, (format, []))[1].append(file)
+    yield from groups.values()
+    exported = {file for _, group in groups.values() for file in group}
+    for file in (file for file in files if file not in exported):
+        if kind_of(file) == ".html" or (exported and kind_of(file) in (".json", ".txt")):
+            reading.notes["files that are no chat of the export, not read"] += 1
+        else:
+            yield None, [file]
+
+
+def _in_counting_order(path: Path) -> tuple[Path, list[str]]:
+    return path.parent, [
+        part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.stem)
+    ]
+
+
+def _split_of(path: Path, folder: Path) -> str | None:
+    return next(filter(None, map(split_named_in, reversed(path.relative_to(folder).parts))), None)
 
 
 def files_for(folder: Path, split: str, reading: Reading) -> list[Path]:
@@ -47,14 +92,12 @@ def files_for(folder: Path, split: str, reading: Reading) -> list[Path]:
 def _data_files(folder: Path) -> list[Path]:
     if (convokit := folder / "utterances.jsonl").is_file():
         return [convokit]
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if kind_of(path) in DATA_KINDS
-        and not _NOT_CONVERSATIONS.match(path.name)
-        and not any(part.startswith((".", "__")) for part in path.relative_to(folder).parts)
-        and path.is_file()
-    )
+    return sorted(path for path in folder.rglob("*") if _is_data(path, folder) and path.is_file())
+
+
+def _is_data(path: Path, folder: Path) -> bool:
+    is_hidden = any(part.startswith((".", "__")) for part in path.relative_to(folder).parts)
+    return kind_of(path) in DATA_KINDS and not (is_hidden or _NOT_CONVERSATIONS.match(path.name))
 
 
 def _one_version(paths: list[Path], reading: Reading) -> list[Path]:

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from wellspoken.data.names import name_key
+from wellspoken.errors import InputError
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -20,8 +23,22 @@ class ReadOptions:
     sheet: str | None = None
     encoding: str | None = None
     literal_quotes: bool = False
+    pause: float = 3.0  # The hours of silence that end a conversation in an app's chat.
+    redact: bool = False
+    redact_patterns: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    names_model: str | None = None
 
     def __post_init__(self) -> None:
-        for field in ("conversation_columns", "skip_speakers"):
+        for field in ("conversation_columns", "skip_speakers", "redact_patterns", "keep"):
             given = getattr(self, field) or ()
             object.__setattr__(self, field, (given,) if isinstance(given, str) else tuple(given))
+        if not self.pause > 0:
+            raise InputError(f"The pause is {self.pause}. Give a number of hours above 0.")
+        if not self.redact and (self.redact_patterns or self.keep or self.names_model):
+            raise InputError("--redact-pattern, --keep and --names-model apply with --redact.")
+
+    def names_speaker(self, name: str) -> bool:
+        """Whether --reply-as or --skip-speaker gives this name."""
+        given = filter(None, (self.reply_as, *self.skip_speakers))
+        return name_key(name) in map(name_key, given)

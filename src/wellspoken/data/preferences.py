@@ -1,24 +1,27 @@
 """A better and a worse reply to one prompt, as votes and preference data sets give them."""
 
-import re
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator
+from math import inf
 from typing import Any, NamedTuple
 
-from wellspoken.data.conversation import Conversation, Message, Prompt, ending_with_user
+from wellspoken.data.archives import unpacked
+from wellspoken.data.conversation import Conversation, Message, Prompt
 from wellspoken.data.corpus import Source, found_in, reading_of
-from wellspoken.data.formats.messages import turns_of
-from wellspoken.data.formats.tools import tools_of
-from wellspoken.data.json_files import embedded_json
+from wellspoken.data.formats.oasst import OASST, Forest
+from wellspoken.data.formats.preference import (
+    CHOSEN,
+    REJECTED,
+    first_field,
+    prompt_in,
+    side_names,
+    side_of,
+)
+from wellspoken.data.formats.verdicts import objection, prompt_key, rank_of
 from wellspoken.data.options import ReadOptions
-from wellspoken.data.reading import Reading, Record, RecordFormat, listing
+from wellspoken.data.reading import Reading, Record, RecordFormat, peek
 from wellspoken.terminal import note
 
-_PROMPTS = ("prompt", "conversations", "question", "instruction", "input", "context", "messages")
-_CHOSEN = ("chosen", "chosen_response", "preferred_output")
-_REJECTED = ("rejected", "rejected_response", "non_preferred_output")
-_SPEAKER = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant): ?")
-_JSON_MESSAGES = re.compile(r'\s*\[?\s*\{\s*"(role|content|from|value)"')
+_APPLICABLE = ("encoding", "redact", "redact_patterns", "keep", "names_model")
 
 
 class Preference(NamedTuple):
@@ -42,18 +45,25 @@ class Preference(NamedTuple):
         } | {key: value for key, value in extras.items() if value}
 
 
-def read_preferences(source: Source, encoding: str | None = None) -> list[Preference]:
-    """The pairs in a file, folder, data set or list, with a note of what was skipped."""
-    reading = reading_of(source, ReadOptions(encoding=encoding))
+def read_preferences(source: Source, options: ReadOptions | None = None) -> list[Preference]:
+    """The pairs in a file, folder, data set or list, with a note of what was skipped.
+
+    Of the `options`, only the encoding and the redaction apply.
+    """
+    given = options or ReadOptions()
+    reading = reading_of(source, ReadOptions(**{key: getattr(given, key) for key in _APPLICABLE}))
     name, preferences = reading.source, list[Preference]()
 
     def collect(records: Iterator[Record], reading: Reading) -> list[Conversation]:
-        preferences.extend(filter(None, (_preference(record, reading) for record in records)))
+        preferences.extend(filter(None, _pairs(records, reading)))
         return []
 
     reading.layout = RecordFormat("preferences", lambda *_: True, collect)
-    reading.header_names = (*_CHOSEN, *_REJECTED)
-    list(found_in(source, "train", reading))
+    reading.header_names = (*CHOSEN, *REJECTED, "label", "rank")
+    with unpacked(source) as local:
+        list(found_in(local, "train", reading))
+    if given.redact:
+        preferences = _redacted(preferences, reading)
     skipped = [f"{what.capitalize()}: {count:,}" for what, count in (+reading.notes).items()]
     if not preferences:
         causes = "".join(f" {line}." for line in skipped)
@@ -64,15 +74,72 @@ def read_preferences(source: Source, encoding: str | None = None) -> list[Prefer
     return preferences
 
 
-def _preference(record: Record, reading: Reading) -> Preference | None:
-    names = [next((n for n in side if n in record.fields), "") for side in (_CHOSEN, _REJECTED)]
-    if not all(names):
-        raise reading.error(
-            record.place,
-            f'a preference needs the fields "chosen" and "rejected", and this has '
-            f"{listing(record.fields)}. `wellspoken votes --pairs` writes votes in that layout.",
+def _pairs(records: Iterator[Record], reading: Reading) -> Iterator[Preference | None]:
+    (first,), records = peek(records)
+    if OASST.matches(first.fields, reading.options):
+        return _best_and_worst_answers(Forest(records, reading))
+    if not first_field(first, REJECTED) and first.fields.keys() & {"label", "kto_tag", "rank"}:
+        return _paired_by_prompt(records, reading)
+    return (_stated_pair(record, reading) for record in records)
+
+
+def _best_and_worst_answers(forest: Forest) -> Iterator[Preference]:
+    links = forest.reachable()
+    for identity in links:
+        ranked = [each for each in forest.answers.get(identity, []) if forest.rank(each) < inf]
+        if len(ranked) < 2 or forest.turn(ranked[0]).role != "assistant":
+            continue
+        context = []
+        while identity:
+            context.append(forest.turn(identity))
+            identity = links[identity].parent
+        yield Preference(
+            Prompt(tuple(context[::-1])), forest.turn(ranked[0]), forest.turn(ranked[-1])
         )
-    chosen, rejected = (_messages(record, name, "assistant", reading) for name in names)
+
+
+def _paired_by_prompt(records: Iterator[Record], reading: Reading) -> Iterator[Preference | None]:
+    """Rows that each judge or rank one reply. Each worse one meets the best to its prompt."""
+    rivals: dict[str, list[Record]] = {}
+    for record in records:
+        rivals.setdefault(prompt_key(record, reading), []).append(record)
+
+    def standing(record: Record) -> tuple[bool, float]:
+        return bool(objection(record.fields)), rank_of(record.fields) or 0
+
+    for group in rivals.values():
+        best = min(group, key=standing)
+        worse = [
+            each for each in group if standing(each) > standing(best) and not standing(best)[0]
+        ]
+        reading.notes["rows with no better or worse reply to their prompt, skipped"] += (
+            len(group) - len(worse) - bool(worse)
+        )
+        for each in worse:
+            rejected = {"rejected": each.fields.get(first_field(each))}
+            yield _stated_pair(Record(each.place, best.fields | rejected), reading)
+
+
+def _redacted(preferences: list[Preference], reading: Reading) -> list[Preference]:
+    from wellspoken.data.personal.redaction import redacted  # Slow to import.
+
+    chats = [Conversation((*p.prompt.messages, p.chosen, p.rejected)) for p in preferences]
+    return [
+        Preference(
+            Prompt(chat.turns[:-2], pair.prompt.tools),
+            chat.turns[-2],
+            chat.turns[-1],
+            pair.rejected_is_cut,
+        )
+        for pair, chat in zip(preferences, redacted(chats, reading), strict=True)
+    ]
+
+
+def _stated_pair(record: Record, reading: Reading) -> Preference | None:
+    names = side_names(record, reading)
+    chosen, rejected = (side_of(record, name, reading) for name in names)
+    if len(rejected) == 1 and names[0] not in CHOSEN:
+        rejected = chosen[:-1] + rejected
     if chosen[:-1] != rejected[:-1]:
         reading.notes["pairs that differ in more than their last message, skipped"] += 1
         return None
@@ -85,60 +152,6 @@ def _preference(record: Record, reading: Reading) -> Preference | None:
     if (better.content, better.tool_calls) == (worse.content, worse.tool_calls):
         reading.notes["pairs of two equal replies, skipped"] += 1
         return None
-    prompt = _prompt(record, chosen[:-1], reading)
+    prompt = prompt_in(record, chosen[:-1], reading, besides=names[0])
     is_cut, draft = record.fields.get("rejected_is_cut") is True, record.fields.get("draft")
     return Preference(prompt, better, worse, is_cut, draft if isinstance(draft, str) else None)
-
-
-def _prompt(record: Record, shared: list[Message], reading: Reading) -> Prompt:
-    """`shared` is what both sides say before their replies. It may repeat the stated prompt."""
-    given = [name for name in _PROMPTS if record.fields.get(name)]
-    opens_the_chat = record.fields.get("prompt") == []
-    if not (given or shared or opens_the_chat):
-        raise reading.error(record.place, 'there is no "prompt" for the replies to answer.')
-    if given and isinstance(request := record.fields[given[0]], Mapping) and "messages" in request:
-        record, given = Record(record.place, dict(request)), ["messages"]  # OpenAI's layout.
-    stated = _messages(record, given[0], "user", reading) if given else []
-    if given[:1] == ["instruction"] and (detail := reading.text(record, "input").strip()):
-        stated[-1] = replace(stated[-1], content=f"{stated[-1].content}\n\n{detail}")
-    repeats = {each.content for each in stated} <= {each.content for each in shared}
-    messages = [*_history(record, reading), *([] if repeats else stated), *shared]
-    system = reading.text(record, "system") or reading.text(record, "system_prompt")
-    if system and not any(each.role == "system" for each in messages):
-        messages.insert(0, Message("system", system))
-    return Prompt(tuple(messages), tools_of(record, reading))
-
-
-def _history(record: Record, reading: Reading) -> list[Message]:
-    """Earlier turns, as messages or as pairs of a question and its answer."""
-    history = _value(record, "history", reading)
-    if isinstance(history, list) and all(isinstance(pair, list) for pair in history):
-        sides = (zip(("user", "assistant"), pair, strict=False) for pair in history)
-        spelt_out = [{"role": role, "content": text} for side in sides for role, text in side]
-        return turns_of(spelt_out, record.place, reading)
-    return _messages(record, "history", "user", reading) if history else []
-
-
-def _messages(record: Record, name: str, role: Any, reading: Reading) -> list[Message]:
-    value = _value(record, name, reading)
-    if role == "user" and isinstance(value, list) and all(isinstance(v, str) for v in value):
-        turns = list(ending_with_user(value))
-    elif isinstance(value, list | Mapping):
-        turns = turns_of(value if isinstance(value, list) else [value], record.place, reading)
-    elif _SPEAKER.match(text := reading.text(record, name)):
-        _, *parts = _SPEAKER.split(text)
-        said = zip(parts[::2], parts[1::2], strict=True)
-        turns = [Message("user" if who == "Human" else "assistant", words) for who, words in said]
-        if role == "user" and turns[-1].role == "assistant" and not turns[-1].content.strip():
-            turns.pop()  # The cue for the reply.
-    else:
-        turns = [Message(role, text)]
-    return [replace(turn, content=turn.content.strip()) for turn in turns]
-
-
-def _value(record: Record, name: str, reading: Reading) -> Any:
-    """A table's cell holds its messages as JSON."""
-    value = record.fields.get(name)
-    if isinstance(value, str) and _JSON_MESSAGES.match(value):
-        return embedded_json(value, f"{reading.source}, {record.place}")
-    return value

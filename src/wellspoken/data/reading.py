@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain, islice
 from math import isnan
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from wellspoken.data.conversation import Conversation
@@ -35,6 +36,11 @@ class Reading:
     as_script: bool = False  # Every speaker counts, and stage directions stay in their brackets.
     header_names: tuple[str, ...] = ()  # For a table of something else: its header has one of them.
     layout: "RecordFormat | None" = None  # For records of something else: what reads them.
+    # In an app's export: each speaker's messages, each chat's speakers, and signs of its owner.
+    speakers: Counter[str] = field(default_factory=Counter)
+    casts: list[set[str]] = field(default_factory=list)
+    owners: Counter[str] = field(default_factory=Counter)
+    read_once: dict[Path, Any] = field(default_factory=dict)  # Files that many others refer to.
 
     def error(self, place: str | None, message: str) -> InputError:
         return InputError(f"{self.source}{f', {place}' if place else ''}: {message}")
@@ -71,6 +77,18 @@ class TextFormat(NamedTuple):
     name: str
     matches: Callable[[Sequence[str]], bool]
     read: Callable[[Iterator[Line], Reading], Iterable[Conversation]]
+
+
+class ExportFormat(NamedTuple):
+    """An app's own file, which is recognised by its first few thousand characters."""
+
+    name: str
+    matches: Callable[[str], bool]
+    read: Callable[[list[Path], Reading], Iterable[Conversation]]
+    in_parts: bool = False  # The files of one folder are read together. Otherwise, one by one.
+
+
+Format = RecordFormat | TextFormat | ExportFormat
 
 
 @lru_cache(maxsize=4096)

@@ -1,18 +1,20 @@
 """Which format some records or lines are in."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from wellspoken.data.columns import any_named
+from wellspoken.data.files import kind_of, opening_of
 from wellspoken.data.formats import FORMATS
 from wellspoken.data.formats.pairs import PAIRS
 from wellspoken.data.formats.turns import TURNS
 from wellspoken.data.options import ReadOptions
-from wellspoken.data.reading import RecordFormat, TextFormat, listing
+from wellspoken.data.reading import ExportFormat, Format, RecordFormat, TextFormat, listing
 from wellspoken.errors import unknown
 
 
-def chosen_format(options: ReadOptions) -> RecordFormat | TextFormat | None:
+def chosen_format(options: ReadOptions) -> Format | None:
     """The one that --format names."""
     if options.format is None:
         return None
@@ -36,6 +38,14 @@ def text_format(head: Sequence[str]) -> TextFormat | None:
         if isinstance(format, TextFormat) and format.matches(head):
             return format
     return None
+
+
+def export_format(path: Path, encoding: str | None) -> ExportFormat | None:
+    if kind_of(path) in (".xlsx", ".xlsm", ".parquet"):
+        return None
+    opening = opening_of(path, encoding)
+    exports = (format for format in FORMATS if isinstance(format, ExportFormat))
+    return next((format for format in exports if format.matches(opening)), None)
 
 
 def unusual_columns(names: Iterable[str]) -> str:

@@ -6,13 +6,15 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wellspoken.data.conversation import Conversation, Message, Role
+from wellspoken.data.names import name_key, plain_name
+from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, excerpt, listing
 
 _ALIASES: dict[Role, str] = {
     "system": "system developer",
     "user": "user human customer client prompter usr",
     "assistant": "assistant gpt chatgpt bot chatbot ai model agent bard bing",
-    "tool": "tool function observation function_response ipython",
+    "tool": "tool function observation function_response tool_response ipython",
 }
 _ROLES: dict[str, Role] = {
     alias: role for role, aliases in _ALIASES.items() for alias in aliases.split()
@@ -26,26 +28,37 @@ class Said(NamedTuple):
     speaker: str
     text: str
     name: str | None = None
+    context_only: bool = False
 
 
 @lru_cache(maxsize=4096)
 def role_called(label: str) -> Role | None:
-    return _ROLES.get(label.strip().casefold())
+    return _ROLES.get(name_key(label))
 
 
 def role_of(label: str, place: str, reading: Reading) -> tuple[Role, str | None]:
     """The role that a label stands for. With --reply-as, other labels are speakers' names."""
-    if role := role_called(label):
-        return role, None
     options = reading.options
-    skipped = label.strip().casefold() in map(str.casefold, options.skip_speakers)
-    if label.strip() and (options.reply_as or skipped):
+    if role := role_called(label):
+        return _as_asked(label, role, options)
+    if label.strip() and (options.reply_as or options.names_speaker(label)):
         return "user", label.strip()
     raise reading.error(
         place,
         f"unknown role {excerpt(label)}. Use system, user, assistant or tool; or, if roles are "
         "speakers' names, choose the one to imitate with --reply-as.",
     )
+
+
+def _as_asked(label: str, role: Role, options: ReadOptions) -> tuple[Role, str | None]:
+    """Bot and Agent share a role, but a flag that gives one of them does not mean the other."""
+    key = name_key(label)
+    if key in map(name_key, options.skip_speakers):
+        return role, label.strip()
+    asked = name_key(options.reply_as or "")
+    if role_called(asked) == role and key != asked and role not in (key, asked):
+        return "user" if role == "assistant" else "assistant", label.strip()
+    return role, None
 
 
 def alternating(texts: Iterable[str]) -> Conversation:
@@ -58,7 +71,8 @@ def alternating(texts: Iterable[str]) -> Conversation:
 
 def conversations_of(scenes: list[list[Said]], reading: Reading) -> Iterator[Conversation]:
     """Speakers are roles if, throughout the source, they are named like roles; otherwise names."""
-    skipped = set(map(str.casefold, reading.options.skip_speakers))
+    skipped = set(map(name_key, reading.options.skip_speakers))
+    scenes = [[said._replace(speaker=plain_name(said.speaker)) for said in each] for each in scenes]
     # A lone line holds no reply, and may be a heading such as `Title: Refunds`.
     heard = Counter(said.speaker for scene in scenes if len(scene) > 1 for said in scene)
     labels = [label for label, _ in heard.most_common() if label.casefold() not in skipped]
@@ -79,11 +93,25 @@ def conversations_of(scenes: list[list[Said]], reading: Reading) -> Iterator[Con
         roles = {label: role for label, role in roles.items() if role == "system"}
         if labels and not (reading.options.reply_as or reading.as_script):
             reading.remark(f"Speakers: {listing(labels, 6)}. To imitate one, use --reply-as.")
-    for scene in scenes:
-        turns = (
-            Message(role, said.text, said.name)
-            if (role := roles.get(said.speaker))
-            else Message("user", said.text, said.name or said.speaker)
-            for said in scene
+    if names and mostly_roles and reading.options.reply_as:
+        others = listing(
+            reversed([name for name in names if not reading.options.names_speaker(name)]), 6
         )
-        yield Conversation(tuple(turns), both_sides)
+        if others != "none":
+            reading.remark(f"Also taken for speakers: {others}. Indent a line that is no new turn.")
+
+    def turn(said: Said) -> Message:
+        known = roles.get(said.speaker)
+        role, label = (
+            _as_asked(said.speaker, known, reading.options) if known else ("user", said.speaker)
+        )
+        is_skipped = label and name_key(label) in skipped
+        return Message(
+            role,
+            said.text,
+            label if is_skipped else said.name or label,
+            context_only=said.context_only,
+        )
+
+    for scene in scenes:
+        yield Conversation(tuple(map(turn, scene)), both_sides)

@@ -118,9 +118,15 @@ def separated_rows(
         skipinitialspace=True,
         strict=strict,
     )
-    start = 1
+    start, is_unwarned = 1, strict
     try:
         for cells in reader:
+            if is_unwarned and reader.line_num > start and _swallows_rows(cells, separator):
+                is_unwarned = False
+                reading.remark(
+                    f"A quoted cell runs from line {start} to {reader.line_num}, over what look like "
+                    "rows. If quotation marks are ordinary text here, pass --literal-quotes."
+                )
             yield Row(f"line {start}", cells)
             start = reader.line_num + 1
     except csv.Error as error:
@@ -129,3 +135,8 @@ def separated_rows(
             f"a quoted cell is not closed properly ({error}). Double each quotation mark inside "
             "it, or pass --literal-quotes if no cell of this file is quoted.",
         ) from error
+
+
+def _swallows_rows(cells: list[str], separator: str) -> bool:
+    """Whether a cell has just as many separators as its lines would have as rows."""
+    return any("\n" in c and c.count(separator) == c.count("\n") * (len(cells) - 1) for c in cells)

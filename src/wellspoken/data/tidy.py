@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from wellspoken.data.conversation import Conversation, Message, Role
+from wellspoken.data.names import name_key, plain_name
 from wellspoken.data.reading import Reading, listing
 from wellspoken.data.speakers import role_called
 
@@ -27,7 +28,7 @@ def tidy(conversations: Iterable[Conversation], reading: Reading) -> list[Conver
         turns = _joined(cast_turns, reading, both_sides)
         for piece in _pieces(turns, reading):
             ordered = tuple(_alternated(piece) if both_sides else piece)
-            tidied = Conversation(ordered, both_sides, conversation.tools)
+            tidied = Conversation(ordered, both_sides, conversation.tools, conversation.started)
             if tidied.pairs(with_calls=True):
                 kept.append(tidied)
             else:
@@ -53,8 +54,10 @@ def _trimmed(turns: Iterable[Message], reading: Reading) -> Iterator[Message]:
         if not text.isascii() and _HALF_CHARACTER.search(text):
             text = _HALF_CHARACTER.sub("\ufffd", text)
             reading.notes["turns with half an emoji or other character, replaced by \ufffd"] += 1
+        name = turn.name and plain_name(turn.name)
         if text or turn.tool_calls or turn.role == "tool":
-            yield turn if text == turn.content else replace(turn, content=text)
+            is_tidy = text == turn.content and name == turn.name
+            yield turn if is_tidy else replace(turn, content=text, name=name)
         else:
             reading.notes["empty turns, skipped"] += 1
 
@@ -72,7 +75,7 @@ class _Cast:
         replier, skipped = self._options.reply_as, self._options.skip_speakers
         for turn in turns:
             self._speakers[turn.name or turn.role] += 1
-            if names := [name for name in skipped if self._is_by(turn, name, both_sides)]:
+            if names := [name for name in skipped if self._is_by(turn, name, both_sides, True)]:
                 self._reading.notes[f"turns by {names[0]}, skipped as asked"] += 1
             elif replier and turn.tool_calls:
                 # Only an assistant can call a tool, so another speaker's call keeps its role.
@@ -84,10 +87,12 @@ class _Cast:
             else:
                 yield turn
 
-    def _is_by(self, turn: Message, name: str, both_sides: bool) -> bool:
-        by_name = (turn.name or "").casefold() == name.strip().casefold()
+    def _is_by(self, turn: Message, name: str, both_sides: bool, skips: bool = False) -> bool:
+        by_name = (turn.name or "").casefold() == name_key(name)
+        # A label that is to be skipped comes as a name, so another word for its role is not it.
+        is_role = (name_key(name) if skips else role_called(name)) == turn.role
         # Among named speakers who take turns, a role only says whose turn it is.
-        by_role = role_called(name) == turn.role and not (both_sides and turn.name)
+        by_role = is_role and not (both_sides and turn.name)
         if by_name or by_role:
             self._found.add(name)
         return by_name or by_role

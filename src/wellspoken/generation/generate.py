@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from wellspoken.data import ReadOptions, Source, read_corpus
-from wellspoken.data.files import check_writable
+from wellspoken.data.outputs import check_writable
 from wellspoken.data.system_text import read_system_text, with_system_text
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.queries import check_selection, queries_of, select

@@ -9,7 +9,7 @@ import numpy as np
 from filelock import FileLock
 
 from wellspoken.data import ReadOptions, Source
-from wellspoken.data.files import check_writable
+from wellspoken.data.outputs import check_writable
 from wellspoken.errors import InputError
 from wellspoken.personas import clustering, storage
 from wellspoken.personas.bags import Bag, by_speaker, deal

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wellspoken.data import ReadOptions, Source
-from wellspoken.data.files import check_writable
+from wellspoken.data.outputs import check_writable
 from wellspoken.data.system_text import read_system_text
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding

@@ -37,7 +37,7 @@ def given_preferences(
             f"A run of {recipe.objective} replies with more than its weights, which --preferences "
             "would leave behind. Choose another --objective."
         )
-    preferences = read_preferences(source, options.encoding if options else None)
+    preferences = read_preferences(source, options)
     if not recipe.system:
         return preferences
     opened = (opened_by(recipe.system, each.prompt.messages) for each in preferences)

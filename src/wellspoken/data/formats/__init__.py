@@ -1,20 +1,59 @@
 """The formats, in the order in which they are tried. A new one is a file here and a line below."""
 
+from wellspoken.data.apps import (
+    chatgpt,
+    claude,
+    discord,
+    messenger,
+    slack,
+    subtitles,
+    telegram,
+    telegram_html,
+    whatsapp,
+)
 from wellspoken.data.formats import (
     alpaca,
     convokit,
     dailydialog,
+    empathetic,
+    gemini,
+    intercom,
     messages,
+    oasst,
     pairs,
     parlai,
     personachat,
     personachat_hf,
+    preference,
+    sillytavern,
     transcript,
     turns,
+    twitter,
+    wechat,
 )
-from wellspoken.data.reading import RecordFormat, TextFormat
+from wellspoken.data.reading import Format
 
-FORMATS: tuple[RecordFormat | TextFormat, ...] = (
+FORMATS: tuple[Format, ...] = (
+    chatgpt.CHATGPT,
+    claude.CLAUDE,
+    discord.DISCORD,
+    discord.DISCORD_TEXT,
+    telegram.TELEGRAM,
+    telegram_html.TELEGRAM_HTML,
+    messenger.MESSENGER,
+    slack.SLACK,
+    whatsapp.WHATSAPP,
+    subtitles.SUBTITLES,
+    empathetic.EMPATHETIC_AS_PUBLISHED,
+    empathetic.EMPATHETIC,
+    discord.DISCORD_TABLE,
+    wechat.WECHAT,
+    twitter.TWITTER,
+    intercom.INTERCOM,
+    sillytavern.SILLYTAVERN,
+    oasst.OASST,
+    gemini.GEMINI,
+    preference.PREFERENCE,
     personachat_hf.PERSONACHAT_HF,
     messages.MESSAGES,
     convokit.CONVOKIT,

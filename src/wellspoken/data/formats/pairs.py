@@ -8,6 +8,14 @@ from wellspoken.data import columns
 from wellspoken.data.conversation import Conversation, Message, Role, Tool, ending_with_user
 from wellspoken.data.formats.messages import turns_of
 from wellspoken.data.formats.tools import tools_of
+from wellspoken.data.formats.verdicts import (
+    VERDICTS,
+    approved,
+    objection,
+    refuse_unheeded,
+    without_classes,
+)
+from wellspoken.data.json_files import embedded_json
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, peek
 from wellspoken.data.speakers import role_called
@@ -38,24 +46,36 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
     order = found.optional(columns.ORDER) if ids else None
     if "tools" in found.unused:
         found.take("tools", "tools")
+    found.heed(("history", *VERDICTS))
     found.remark()
 
     scenes: dict[tuple[str, ...], list[tuple[float, list[Message]]]] = {}
     tools: dict[tuple[str, ...], tuple[Tool, ...]] = {}
-    for record in records:
+    times: dict[tuple[str, ...], float | None] = {}
+    for record in without_classes(records, reading) if ids else approved(records, reading):
         columns.require(record, (prompt, reply), reading)
+        unheeded = ("chosen", "rank") if ids else ("chosen",)
+        refuse_unheeded(record, tuple(name for name in unheeded if name != reply), reading)
         instructions = reading.text(record, system)
         turns = [Message("system", instructions)] if instructions else []
+        # With ids, the earlier turns have rows of their own.
+        turns += () if ids or prompt == "history" else history_of(record, reading)
         turns += _side(record, prompt, "user", reading) + _side(record, reply, "assistant", reading)
+        if name := ids and objection(record.fields):
+            reading.notes[f"replies that {name!r} marks as not to be learnt, kept as context"] += 1
+            turns = _as_context(turns)
         if ids:
             key = columns.conversation_key(record, ids, reading)
             scenes.setdefault(key, []).append((columns.position(record, order, reading), turns))
             tools[key] = tools_of(record, reading) or tools.get(key, ())
+            times.setdefault(key, columns.start_time(record))
         else:
-            yield Conversation(tuple(turns), tools=tools_of(record, reading))
+            yield Conversation(
+                tuple(turns), False, tools_of(record, reading), columns.start_time(record)
+            )
     for key, scene in scenes.items():
         ordered = _without_repeated_system(columns.in_order(scene, reading))
-        yield Conversation(tuple(ordered), tools=tools[key])
+        yield Conversation(tuple(ordered), tools=tools[key], started=times[key])
 
 
 def _side(record: Record, name: str, role: Role, reading: Reading) -> list[Message]:
@@ -67,6 +87,27 @@ def _side(record: Record, name: str, role: Role, reading: Reading) -> list[Messa
         return history_turns(value)
     turns = turns_of(value, record.place, reading)
     return turns if role == "assistant" else _as_context(turns)
+
+
+def history_of(record: Record, reading: Reading) -> list[Message]:
+    """A record's `history`: pairs of a prompt and its reply, which train, or messages."""
+    history = record.fields.get("history") or []
+    if isinstance(history, str):
+        history = embedded_json(history, f"{reading.source}, {record.place}")
+    if isinstance(history, list) and all(isinstance(each, Mapping) for each in history):
+        return turns_of(history, record.place, reading)
+    if isinstance(history, list) and all(isinstance(each, str) for each in history):
+        return history_turns([*history, ""])[:-1]
+    turns = []
+    for exchange in history if isinstance(history, list) else [history]:
+        match exchange:
+            case [str(prompt), str(reply)]:
+                turns += [Message("user", prompt), Message("assistant", reply)]
+            case _:
+                raise reading.error(
+                    record.place, 'write "history" as [["prompt", "reply"], ...], or remove it.'
+                )
+    return turns
 
 
 def history_turns(texts: list[str]) -> list[Message]:

@@ -24,7 +24,8 @@ def tools_of(record: Record, reading: Reading) -> tuple[Tool, ...]:
 def _tool(given: Any) -> Tool | None:
     if (function := _named_function(given)) is None:
         return None
-    return {"type": "function", "function": {k: v for k, v in function.items() if k != "type"}}
+    usual = {"parameters" if k == "input_schema" else k: v for k, v in function.items()}
+    return {"type": "function", "function": {k: v for k, v in usual.items() if k != "type"}}
 
 
 def tool_calls_of(calls: Any, place: str, reading: Reading) -> tuple[ToolCall, ...]:

@@ -1,26 +1,30 @@
 """Transcripts: `Speaker: text` on each line, and a blank line between conversations."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from math import inf
 from typing import NamedTuple
 
+from wellspoken.data.apps.dates import DATE, TIME
 from wellspoken.data.conversation import Conversation
 from wellspoken.data.files import Line
+from wellspoken.data.names import COLOUR_CODE, plain_name
 from wellspoken.data.reading import Reading, TextFormat, excerpt
 from wellspoken.data.speakers import Said, conversations_of
 
 _TURN = re.compile(
-    r"""(?P<time>\[\d[^]]{0,30}\]\ *|\d\d?:\d\d(?::\d\d)?\ +)?
+    rf"""(?P<time>\[\d[^]]{{0,30}}\]\ *|(?:{DATE},?[\ T])?{TIME}\s+(?:-\ )?)?
     (?P<bold>\*\*)?
-    (?P<speaker>[^\s:：[(*#"-][^\t:：()*!?,"]{0,39}?)\ *
-    (?:\((?P<manner>[^()]{1,60})\)\ *)?
-    (?(bold)(?:\*\*:|:\*\*)|(?::(?!//|\d)|：))
+    (?P<speaker>[^\s:：[(*#"-][^\t:：()*!?"]{{0,39}}?)\ *
+    (?:\((?P<manner>[^()]{{1,60}})\)\ *)?
+    (?(bold)(?:\*\*:|:\*\*)|(?::(?!//)|：))
     (?P<text>.*)""",
     re.VERBOSE,
 )
 _BREAK = re.compile(r"#+ .*|[-=*_]{3}(.*[-=*_])?")
 _STAGE_DIRECTION = re.compile(r"\[[^]]*\]|\([^)]*\)")
+_CAPITALISED = r"[^\W\d_a-z][^\s,]*"
+_SURNAME_FIRST = re.compile(rf"{_CAPITALISED}(?: {_CAPITALISED})?,(?: {_CAPITALISED}){{1,2}}")
 _MOST_WORDS_IN_NAME = 4
 
 
@@ -31,9 +35,25 @@ class _Spoken(NamedTuple):
     lines: list[str]
 
 
-def _turn(text: str) -> re.Match[str] | None:
-    match = _TURN.match(text)
-    return match if match and len(match["speaker"].split()) <= _MOST_WORDS_IN_NAME else None
+def _turn(text: str, known: Container[str] = ()) -> re.Match[str] | None:
+    """`Ben:2 of them` and `at 9:30` look alike, so that takes a speaker who is `known`."""
+    match = _TURN.match(_uncoloured(text))
+    if not match or len((speaker := plain_name(match["speaker"])).split()) > _MOST_WORDS_IN_NAME:
+        return None
+    if "," in speaker and not _SURNAME_FIRST.fullmatch(speaker):
+        return None
+    is_unspaced = match["text"][:1].isdigit() and match.string[match.start("text") - 1] == ":"
+    is_name = speaker in known or (speaker.isalpha() and speaker.istitle())
+    return match if is_name or not is_unspaced else None
+
+
+def _uncoloured(text: str) -> str:
+    """A terminal's log colours the name. What was said stays as it is."""
+    head, colon, said = text.partition(":")
+    if "\x1b" not in head:
+        return text
+    ending = COLOUR_CODE.match(said)
+    return COLOUR_CODE.sub("", head) + colon + said[ending.end() if ending else 0 :]
 
 
 def _matches(head: Sequence[str]) -> bool:
@@ -60,11 +80,13 @@ def _spoken(lines: Iterator[Line], reading: Reading) -> list[_Spoken]:
     spoken: list[_Spoken] = []
     gap = inf
     directions: list[str] = []
-    for line in lines:
+    whole = list(lines)
+    known = {plain_name(match["speaker"]) for line in whole if (match := _turn(line.text))}
+    for line in whole:
         text = line.text.rstrip()
         if not text:
             gap += 1
-        elif match := _turn(text):
+        elif match := _turn(text, known):
             if match["manner"] and reading.as_script:
                 directions.append(f"({match['manner']})")
             elif match["time"] or match["manner"]:

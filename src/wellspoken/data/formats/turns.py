@@ -1,10 +1,12 @@
 """A speaker and what they said in each row or object."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from wellspoken.data import columns
 from wellspoken.data.conversation import Conversation
+from wellspoken.data.formats.verdicts import VERDICTS, objection, refuse_unheeded, without_classes
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, listing, peek
 from wellspoken.data.speakers import Said, conversations_of
@@ -23,6 +25,7 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
     beside_role = [name for name in ("name", "speaker") if name in found.unused]
     name = found.take(beside_role[0], "name") if speaker == "role" and beside_role else None
     system = found.optional(columns.SYSTEM)
+    found.heed(VERDICTS)
     ids = found.conversation_ids()
     if not ids and found.unused:
         raise reading.error(
@@ -31,6 +34,7 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
             f"--conversation-column for each column that says so, among {listing(found.unused)}; "
             "if none does, add a column called conversation_id.",
         )
+    unheeded = tuple({"rank", "history", "chosen"} - {text})
     order = found.optional(columns.ORDER)
     found.remark()
     if not ids:
@@ -38,19 +42,26 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
 
     rows: dict[tuple[str, ...], list[tuple[float, Said]]] = {}
     openings: dict[tuple[str, ...], list[Said]] = {}
-    for record in records:
+    times: dict[tuple[str, ...], float] = {}
+    for record in without_classes(records, reading):
         columns.require(record, (speaker, text), reading)
+        refuse_unheeded(record, unheeded, reading)
         key = columns.conversation_key(record, ids, reading)
+        if time := columns.start_time(record):
+            times[key] = min(time, times.get(key, time))
+        if verdict := objection(record.fields):
+            reading.notes[f"rows that {verdict!r} marks as not to be learnt, kept as context"] += 1
         if instructions := reading.text(record, system):
             openings.setdefault(key, [Said(record.place, "system", instructions)])
         if who := reading.text(record, speaker).strip():
             called = reading.text(record, name).strip() or None
-            said = Said(record.place, who, reading.text(record, text), called)
+            said = Said(record.place, who, reading.text(record, text), called, bool(verdict))
             rows.setdefault(key, []).append((columns.position(record, order, reading), said))
         else:
             reading.notes["rows without a speaker, skipped"] += 1
     scenes = [openings.get(key, []) + columns.in_order(rows[key], reading) for key in rows]
-    return conversations_of(scenes, reading)
+    for key, conversation in zip(rows, conversations_of(scenes, reading), strict=True):
+        yield replace(conversation, started=times.get(key))
 
 
 TURNS = RecordFormat("turns", _matches, _read)

@@ -1,0 +1,1 @@
+"""Chat apps' own exports. Each is listed in `formats.FORMATS`."""

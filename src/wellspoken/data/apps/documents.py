@@ -1,0 +1,63 @@
+"""Reading an export's JSON an item at a time, as a single chat can be larger than memory."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import ijson
+
+from wellspoken.data.files import open_text, opening_of
+from wellspoken.data.reading import Reading
+
+Events = Iterable[tuple[str, str, Any]]
+
+
+def has_keys(opening: str, *keys: str) -> bool:
+    """Whether JSON has these keys near its start. Each is a pattern. Quoted JSON does not count."""
+    is_json = opening.lstrip().startswith(("{", "["))
+    return is_json and all(re.search(rf'(?<!\\)"(?:{key})"\s*:', opening) for key in keys)
+
+
+def items(
+    path: Path, prefix: str, reading: Reading, watch: Callable[[Events], Events] | None = None
+) -> Iterator[Any]:
+    """The values at an `ijson` prefix, such as `messages.item`. `watch` sees every event."""
+    with open_text(path, reading.options.encoding, strict=True) as file:
+        source, options = _Utf8(file), {"use_float": True, "multiple_values": True}
+        try:
+            if watch:
+                yield from ijson.items(watch(ijson.parse(source, **options)), prefix)
+            else:
+                yield from ijson.items(source, prefix, **options)
+        except ijson.JSONError as error:
+            cause = str(error).strip().splitlines()[0]
+            raise reading.error(None, f"not valid JSON ({cause}). Export it again.") from error
+
+
+def records(path: Path, reading: Reading) -> Iterator[Any]:
+    """The items of a list, or else each object."""
+    is_list = opening_of(path, reading.options.encoding).lstrip().startswith("[")
+    return items(path, "item" if is_list else "", reading)
+
+
+@contextmanager
+def as_exported(app: str, reading: Reading) -> Iterator[None]:
+    """Readers take an export's layout for granted. This names the file in which it is another."""
+    try:
+        yield
+    except (AttributeError, IndexError, KeyError, TypeError) as error:
+        raise reading.error(
+            None,
+            f"it starts like an export of {app}, but an entry is laid out otherwise ({error!r}). "
+            "Export it again, or name its format with --format.",
+        ) from error
+
+
+class _Utf8:
+    def __init__(self, file: IO[str]) -> None:
+        self._file = file
+
+    def read(self, size: int) -> bytes:
+        return self._file.read(size // 4).encode()

@@ -1,0 +1,57 @@
+"""WeChat, as the tables of PyWxDump, WeClone and MemoTrace."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from wellspoken.data import timeline
+from wellspoken.data.conversation import Conversation
+from wellspoken.data.formats.verdicts import truth
+from wellspoken.data.json_files import embedded_json
+from wellspoken.data.options import ReadOptions
+from wellspoken.data.reading import Reading, Record, RecordFormat
+from wellspoken.data.timeline import Post
+from wellspoken.data.times import seconds
+
+_TEXT, _QUOTING = ("文本", "text", "1"), ("引用回复", "带有引用的文本消息", "reply with quote")
+_NOTICES = ("系统通知", "拍一拍", "撤回消息", "system notification", "10000", "10002")
+_OWNER = "我"
+
+
+def _matches(fields: Mapping[str, Any], _: ReadOptions) -> bool:
+    has_text = not fields.keys().isdisjoint(("content", "msg", "str_content"))
+    has_kind = "type_name" in fields or "type" in fields
+    return has_text and has_kind and fields.keys() >= {"is_sender", "create_time"}
+
+
+def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]:
+    rooms: dict[str, list[Post]] = {}
+    for record in records:
+        if isinstance(post := _post(record, reading), str):
+            reading.notes[post] += 1
+        else:
+            rooms.setdefault(_first(record, reading, "room_name", "talker_id"), []).append(post)
+    for posts in rooms.values():
+        yield from timeline.conversations_in(sorted(posts, key=lambda p: p.time or 0), reading)
+
+
+def _post(record: Record, reading: Reading) -> Post | str:
+    kind = _first(record, reading, "type_name", "type").strip().casefold()
+    if kind not in (*_TEXT, *_QUOTING):
+        return timeline.NOTICE if kind in _NOTICES else timeline.MEDIA
+    text = _first(record, reading, "msg", "content", "str_content")
+    cell = embedded_json(text, f"{reading.source}, {record.place}") if text[:1] == "{" else None
+    text = str(cell["msg"]) if isinstance(cell, dict) and "msg" in cell else text
+    if kind in _QUOTING:
+        text = text.partition("\n\n[引用]")[0]
+    speaker = _first(record, reading, "talker", "nick_name", "sender")
+    if truth(record.fields.get("is_sender")):
+        speaker = _OWNER if reading.options.reply_as == _OWNER else speaker or _OWNER
+        reading.owners[speaker] += 1
+    return Post(speaker, text, seconds(record.fields["create_time"]))
+
+
+def _first(record: Record, reading: Reading, *names: str) -> str:
+    return next(filter(None, (reading.text(record, name) for name in names)), "")
+
+
+WECHAT = RecordFormat("wechat", _matches, _read)
