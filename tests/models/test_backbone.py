@@ -3,9 +3,12 @@ import torch
 import toy
 from torch.testing import assert_close
 
+from wellspoken.generation.kv_cache import PackedReader
+from wellspoken.generation.readers import reader_for
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import collate
 from wellspoken.models.examples import Example, render
+from wellspoken.models.loading import load_model
 from wellspoken.models.packing import Packing, attention_in_blocks
 
 FAMILIES = ["llama", "gpt2", "soft-capped", "scaled", "t5", "blenderbot", "pegasus", "hred"]
@@ -140,3 +143,8 @@ def test_hred_cannot_see_the_rest_of_the_reply():
     after = backbone(collate([example])).tokens
     assert_close(before[:-1], after[:-1])
     assert not torch.allclose(before[-1], after[-1])
+
+
+def test_rounding_in_a_real_16_bit_model_is_not_taken_for_a_wrong_fast_path():
+    backbone = Backbone(load_model("HuggingFaceTB/SmolLM2-135M-Instruct", torch.bfloat16))
+    assert backbone.packs and reader_for(backbone.model) is PackedReader

@@ -11,10 +11,10 @@ from wellspoken.generation.kv_cache import PackedReader, PaddedReader, Prompts, 
 from wellspoken.models.hardware import product_dtype
 from wellspoken.models.loading import rope_switch
 from wellspoken.models.packing import packs
-from wellspoken.models.probing import agrees
+from wellspoken.models.probing import agrees, ordinary_tokens
 from wellspoken.terminal import note
 
-_PROBES = [[1, 3, 4, 4, 2, 3], [1, 3, 2], [4, 0]]
+_PROBES = [[1, 3, 4, 5, 2, 6], [1, 3, 2], [4, 0]]
 _chosen: WeakKeyDictionary[Any, type[Reader]] = WeakKeyDictionary()
 
 
@@ -47,7 +47,7 @@ def _quickest(model: Any) -> type[Reader]:
 
 def _logits(kind: type[Reader], model: Any) -> Tensor:
     """After prompts of unequal length, and after a step in which one of them has finished."""
-    reader = kind(model, _PROBES)
+    reader = kind(model, ordinary_tokens(model, _PROBES))
     first = reader.logits
-    reader.advance(*torch.tensor([[0, 2], [3, 4]], device=model.device))
+    reader.advance(*torch.tensor([[0, 2], *ordinary_tokens(model, [[7, 8]])], device=model.device))
     return torch.cat([first, reader.logits])

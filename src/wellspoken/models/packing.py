@@ -15,7 +15,7 @@ from transformers.masking_utils import sdpa_mask
 
 from wellspoken.models.batch import NO_TOKEN
 from wellspoken.models.loading import position_limit
-from wellspoken.models.probing import agrees, evaluating
+from wellspoken.models.probing import agrees, evaluating, ordinary_tokens
 
 ATTENTION = "wellspoken_packed"
 
@@ -78,8 +78,8 @@ def try_packing(model: Any) -> None:
     """Switch to our attention, and keep it if packing leaves the logits as they were."""
     if not _has_plain_attention(model):
         return
-    tokens = torch.tensor([[1, 3, 3, 4, 4, 2], [1, 3, 4, 4, 3, 0]], device=model.device)
-    tokens %= len(model.get_input_embeddings().weight)
+    rows = ordinary_tokens(model, [[1, 3, 5, 4, 6, 2], [1, 3, 4, 7, 8, 0]])
+    tokens = torch.tensor(rows, device=model.device)
     packing, config = Packing.of(tokens), model.config.get_text_config()
 
     def packed() -> Tensor:
