@@ -12,6 +12,7 @@ import torch
 import toy
 from torch.nn.modules.module import register_module_forward_hook
 
+from wellspoken.terminal import note, progress_bar
 from wellspoken.training.recipe import make_recipe
 
 
@@ -149,3 +150,13 @@ def test_replying_takes_a_precision(wellspoken, toy_run):
         code, out, _ = wellspoken("chat", toy_run, "--precision", "float16", stdin=question)
     assert (code, out) == (0, f"{answer}\n") and torch.float16 in seen
     assert "Did you mean 'bfloat16'" in wellspoken("chat", toy_run, "--precision", "bfloat")[2]
+
+
+def test_progress_into_a_pipe_is_plain_lines(capsys):
+    with progress_bar("Outer", 2) as outer, progress_bar("Inner", 2) as inner:
+        for bar in (outer, inner):
+            bar.delay = 0
+            bar.refresh()
+        note("Noted")
+    shown = capsys.readouterr().err
+    assert "Inner" in shown and "Noted\n" in shown and not {"\r", "\x1b"} & set(shown)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from wellspoken.comparison.evaluate import evaluate
     from wellspoken.comparison.score import score
     from wellspoken.data import ReadOptions
+    from wellspoken.data.splitting import split
     from wellspoken.errors import InputError, TrainingStopped
     from wellspoken.evaluation import inspect
     from wellspoken.exporting.export import export
@@ -39,6 +40,7 @@ __all__ = [
     "load",
     "load_personas",
     "score",
+    "split",
     "train",
     "train_personas",
 ]
@@ -59,6 +61,7 @@ _HOMES = {
     "load": "generation.systems",
     "load_personas": "personas.personas",
     "score": "comparison.score",
+    "split": "data.splitting",
     "train": "training.train",
     "train_personas": "personas.training",
 }

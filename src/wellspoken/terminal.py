@@ -22,12 +22,25 @@ def printable(text: str) -> str:
 def note(message: str) -> None:
     """Tell the user something that is not a result."""
     if _is_first_process():
-        tqdm.write(printable(message), file=sys.stderr)
+        write = tqdm.write if sys.stderr.isatty() else print
+        write(printable(message), file=sys.stderr)
+
+
+class _PlainLines(tqdm):
+    """For a pipe or a log, where moving the cursor is only noise."""
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        if msg is None and self.format_dict["elapsed"] >= self.delay:
+            print(self.format_meter(**self.format_dict | {"ncols": 0}), file=self.fp)
+        return False
+
+    def clear(self, nolock: bool = False) -> None:
+        pass
 
 
 def progress_bar(description: str, total: int | None, unit: str = "it", done: int = 0) -> tqdm:
     """A bar that shows only once the work has taken a second."""
-    return tqdm(
+    return (tqdm if sys.stderr.isatty() else _PlainLines)(
         desc=description,
         total=total,
         unit=f" {unit}",

@@ -44,15 +44,15 @@ def test_another_encoding_is_refused_until_it_is_named(read, refusal, encoding):
 def test_files_that_are_not_text_of_a_known_kind(refusal):
     assert "not a whole gzip" in refusal("a.gz", gzip.compress(SAMPLES["parlai"].encode())[:-12])
     assert "line 2: holds a NUL" in refusal("a.txt", "Ana: Hi\nBen: \x00\n")
-    assert "Unpack it first" in refusal("a.zip", b"PK")
+    assert "Unpack it first" in refusal("a.7z", b"7z")
     assert "no known format starts like 'Once" in refusal("a.txt", "Once upon\na time.\n")
     assert "Did you mean 'parlai'" in refusal("a.txt", "x", format="parlay")
     assert "Unknown encoding" in refusal("a.txt", "x", encoding="klingon")
 
 
 def test_a_line_past_the_limit_is_refused(refusal):
-    long_line = gzip.compress(b"Ana: Hi\n" + b"a" * (MAX_LINE_CHARACTERS + 1), 1)
-    assert "line 2: longer than the limit of 32,000,000" in refusal("a.txt.gz", long_line)
+    long_line = b"Ana: Hi\n" + b"a" * (MAX_LINE_CHARACTERS + 1)
+    assert "line 2: longer than the limit of 32,000,000" in refusal("a.txt", long_line)
 
 
 def test_dailydialog_imitates_both_sides(read):

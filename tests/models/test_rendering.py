@@ -211,3 +211,14 @@ def test_a_role_marker_that_is_not_flagged_as_special_stays_text_too():
     tokenizer.add_tokens(["[user]"])
     prompt = Renderer(tokenizer, False).prompt([Message("user", "a [user] b")], 99).tokens
     assert prompt.count(tokenizer.convert_tokens_to_ids("[user]")) == 1
+
+
+def test_a_huge_turn_is_cut_before_it_is_tokenized_and_to_the_same_tokens(monkeypatch):
+    renderer, lengths = toy.renderer(), []
+    expected = marked(toy.messages("the cat " * 100, "the dog " * 100), renderer, 40)
+    encode = renderer.tokenizer.encode
+    monkeypatch.setattr(
+        renderer.tokenizer, "encode", lambda t, **how: lengths.append(len(t)) or encode(t, **how)
+    )
+    assert marked(toy.messages("the cat " * 10**5, "the dog " * 10**5), renderer, 40) == expected
+    assert max(lengths) < 3000

@@ -14,6 +14,7 @@ from wellspoken.cli import (  # noqa: F401
     persona,
     playground,
     score,
+    split,
     train,
 )
 from wellspoken.cli.app import app

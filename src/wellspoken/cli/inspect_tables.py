@@ -15,6 +15,8 @@ _LONGEST_CELL = 200
 def inspection_tables(found: dict[str, Any]) -> Iterator[RenderableType]:
     yield _contents(found)
     yield from map(literal, found["remarks"])
+    if personal := found["personal"]:
+        yield _counts("Personal details, which --redact swaps", {}, personal)
     yield _attributes(found)
     yield _blandest(found["blandest"])
     if found["commonest"]:

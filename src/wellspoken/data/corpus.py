@@ -126,8 +126,8 @@ def require_split(source: str, split: str, options: ReadOptions | None) -> None:
         return
     if not any(has_split(source, each, options) for each in SPLITS):
         raise InputError(
-            f"{source} has no splits, so --split {split} cannot choose one. Leave that out, or make "
-            "splits with `wellspoken split`."
+            f"{source} has no splits, so --split {split} cannot choose one. Leave that out, or "
+            "make splits with `wellspoken split`."
         )
 
 

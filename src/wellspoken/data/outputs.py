@@ -14,6 +14,10 @@ _PARTS_OF_A_RUN = ("conversations.jsonl", "inherited.jsonl", "preferences", "che
 def check_writable(path: Path, *sources: object) -> None:
     """`sources` are the command's arguments, of which some name files or folders."""
     check_place(path)
+    check_apart(path, *sources)
+
+
+def check_apart(path: Path, *sources: object) -> None:
     named = (os.path.expanduser(each) for each in sources if isinstance(each, str | Path))  # noqa: PTH111
     # Unlike Path's method, this does not raise for a text that is too long to be a name.
     for source in map(Path, filter(os.path.exists, named)):

@@ -124,8 +124,8 @@ def separated_rows(
             if is_unwarned and reader.line_num > start and _swallows_rows(cells, separator):
                 is_unwarned = False
                 reading.remark(
-                    f"A quoted cell runs from line {start} to {reader.line_num}, over what look like "
-                    "rows. If quotation marks are ordinary text here, pass --literal-quotes."
+                    f"A quoted cell runs from line {start} to {reader.line_num}, over what look "
+                    "like rows. If quotation marks are ordinary text here, pass --literal-quotes."
                 )
             yield Row(f"line {start}", cells)
             start = reader.line_num + 1

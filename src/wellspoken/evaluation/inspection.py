@@ -21,6 +21,7 @@ from wellspoken.data import (
     pairs_of,
     read_corpus,
 )
+from wellspoken.data.personal.finding import count_details
 from wellspoken.errors import InputError
 from wellspoken.evaluation.overlap import pair_keys, wording
 from wellspoken.terminal import track
@@ -77,6 +78,9 @@ def inspect(
             for split, other in others.items()
         },
         "tokens": tokens,
+        "personal": {}
+        if read_options and read_options.redact
+        else count_details(corpus.conversations),
     }
 
 

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from wellspoken.atomic import atomic_write
 from wellspoken.errors import InputError, unknown
+from wellspoken.models.damage import naming_a_full_disk
 from wellspoken.models.hardware import Precision, dtype_of
 from wellspoken.models.loading import (
     adapter_base,
@@ -48,7 +49,10 @@ def export(
     out = Path(out).expanduser() if out else _beside(folder.path, to, quantize)
     if out.is_file() or any(out.glob("*")):
         raise InputError(f"{out} holds other files. Give --out a new or empty folder.")
-    with atomic_write(out, parents=True) as draft:
+    with (
+        naming_a_full_disk(out, "Free some, or choose another --out."),
+        atomic_write(out, parents=True) as draft,
+    ):
         if to == "adapter":
             shutil.copytree(_adapter_of(folder), draft)
         elif to == "hf":

@@ -13,7 +13,7 @@ import numpy as np
 from jinja2 import TemplateError
 
 from wellspoken.data.conversation import Conversation, Message, Pair, Tool
-from wellspoken.models.renderer import Renderer, drop_oldest, refused
+from wellspoken.models.renderer import Renderer, clipped, drop_oldest, refused
 from wellspoken.terminal import note, track
 
 
@@ -132,7 +132,7 @@ class _ExampleBuilder:
         self.dropped = 0
 
     def add(self, pair: Pair, span: Span) -> None:
-        reply = self._reply(pair.message)
+        reply = self._reply(clipped(pair.message, self.max_length))
         shared = not self.renderer.encoder_decoder
         longest = self.max_length - (min(self.max_length // 4, 64) if shared else 0)
         if len(reply) > longest:

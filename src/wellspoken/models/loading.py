@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
@@ -19,6 +20,7 @@ from transformers.utils import cached_file
 import wellspoken.models.hred  # noqa: F401  (registers HRED with the Auto classes)
 from wellspoken.errors import InputError
 from wellspoken.models.adapters import merged, with_stored_adapter
+from wellspoken.models.damage import is_intact
 from wellspoken.models.memory import release_memory
 from wellspoken.models.templates import ensure_template
 from wellspoken.terminal import without_transformers_bars
@@ -124,12 +126,21 @@ def example_length(asked: int | None, config: Any) -> int:
 def _opened(kind: Any, name: str | Path, **options: Any) -> Any:
     try:
         return kind.from_pretrained(str(name), trust_remote_code=False, **options)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, SafetensorError) as error:
+        if damaged := _damaged_file(Path(name)):
+            raise InputError(
+                f"{damaged} is damaged or cut short. Restore it, or copy it again."
+            ) from error
         cause = str(error).strip().splitlines()[0]
         raise InputError(
             f"Cannot open the model {str(name)!r}: {cause} Give a run folder, a model folder or "
             "a Hugging Face name; `train` also takes `transformer` and `hred`."
         ) from error
+
+
+def _damaged_file(folder: Path) -> Path | None:
+    files = (*folder.glob("*.json"), *folder.glob("*.safetensors"))
+    return next((file for file in files if not is_intact(file)), None)
 
 
 def _auto_class(config: Any) -> Any:

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import cache, cached_property
 from os.path import commonprefix
@@ -25,6 +26,7 @@ from wellspoken.models.preludes import prelude
 from wellspoken.models.reply_frame import ReplyFrame
 
 _OPEN_TAG = re.compile(r"<[^<>\s]*\Z")
+_LONGEST_TOKEN = 32  # In characters, on average over a long text.
 
 
 class RenderedPrompt(NamedTuple):
@@ -70,6 +72,8 @@ class Renderer:
         self, context: Sequence[Message], room: int, tools: Sequence[Tool] = ()
     ) -> RenderedPrompt:
         """The tokens that ask for the next reply, at most `room`. The oldest turns go first."""
+
+        context = [clipped(message, room) for message in context]
 
         @cache
         def without(count: int) -> list[int]:
@@ -189,6 +193,14 @@ class Renderer:
         except TemplateError as error:
             raise refused(messages[-1], error) from error
         return self._control.encode(text)
+
+
+def clipped(message: Message, tokens: int) -> Message:
+    """Without a middle that is sure to be cut from so many `tokens`, and slow to tokenize."""
+    text, kept = message.content, _LONGEST_TOKEN * tokens
+    return (
+        message if len(text) <= 2 * kept else replace(message, content=text[:kept] + text[-kept:])
+    )
 
 
 def refused(message: Message, error: TemplateError) -> InputError:

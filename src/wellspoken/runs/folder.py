@@ -125,9 +125,12 @@ class RunFolder:
         if not (self.is_started and self.recipe.exists()):
             return {}
         try:
-            return tomllib.loads(self.recipe.read_text(encoding="utf-8"))
+            recipe = tomllib.loads(self.recipe.read_text(encoding="utf-8"))
         except ValueError as error:
             raise InputError(f"{self.recipe} is damaged ({error}). Restore it.") from error
+        if not recipe.keys() >= {"model", "objective", "settings"}:
+            raise InputError(f"{self.recipe} is damaged (it is cut short). Restore it.")
+        return recipe
 
     def training_conversations(self) -> list[Conversation]:
         """All that the run and the runs before it trained on; none where there is no run."""

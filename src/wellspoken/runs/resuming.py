@@ -4,12 +4,15 @@ import json
 from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 from typing import Any
+from zlib import crc32
 
 from wellspoken.data import Conversation
 from wellspoken.errors import InputError
+from wellspoken.models.loading import adapter_base, model_file
 from wellspoken.runs.folder import RunFolder
 
 TOKENS = "checksum of the tokens"
+FROZEN = "checksum of the base model's weights"
 
 # These change neither the batches nor the weights.
 _FREE_ON_RESUME = {"report_to", "gradient_checkpointing"}
@@ -30,6 +33,17 @@ def describe(conversations: Sequence[Conversation]) -> str:
     return f"{len(conversations):,} conversations with checksum {digest.hexdigest()}"
 
 
+def weights_checksum(model: str) -> str:
+    """Of the files that a LoRA run reads again, as its checkpoints hold only the adapter."""
+    config, checksum = model_file(adapter_base(model) or model, "config.json"), 0
+    for file in sorted(config.parent.iterdir()) if config else ():
+        if file.suffix in (".safetensors", ".bin"):
+            with file.open("rb") as opened:
+                while block := opened.read(2**24):
+                    checksum = crc32(block, checksum)
+    return f"{checksum:08x}"
+
+
 def check_same(
     folder: RunFolder, recipe: Mapping[str, Any], facts: Mapping[str, Any], has_calls: bool
 ) -> None:
@@ -41,6 +55,8 @@ def check_same(
     if not folder.is_started:
         return
     before, now = folder.facts(), dict(facts)
+    if FROZEN not in before:  # An earlier release did not record it.
+        now.pop(FROZEN, None)
     if stored := folder.stored_recipe():
         # Before the key existed, LoRA left the markers alone.
         stored = ({"train_markers": False} if stored.get("lora") else {}) | stored
@@ -57,6 +73,8 @@ def check_same(
     rendered = {TOKENS, *(("training data", "validation data") if has_calls else ())}
     if before["format_version"] == 1 and differences.keys() & rendered:
         remedy = _CORRECTED_RENDERING
+    if FROZEN in differences:
+        remedy = "Put back the weights that the adapter was trained on, or choose another --out."
     listed = "; ".join(list(differences.values())[:4])
     raise InputError(f"Cannot resume {folder.path}: {listed}. {remedy}")
 

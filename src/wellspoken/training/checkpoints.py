@@ -8,6 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from wellspoken.errors import InputError
+from wellspoken.models.damage import is_intact
+
 WEIGHTS = "model.safetensors"
 
 _WHOLE = "whole"
@@ -48,6 +51,24 @@ class Checkpoints:
     def latest(self) -> int | None:
         marks = self.folder.glob(f"checkpoint-*/{_WHOLE}")
         return max((int(mark.parent.name.split("-")[1]) for mark in marks), default=None)
+
+    def verify(self) -> None:
+        """Refuse what was whole when it was saved, and has been cut short or removed since."""
+        files = [self.result] if self.result.exists() else []
+        for mark in () if files else self.folder.glob(f"checkpoint-*/{_WHOLE}"):
+            optimizer = next(mark.parent.glob("optimizer*"), mark.with_name("optimizer.pt"))
+            files += [
+                optimizer,
+                *map(mark.with_name, (WEIGHTS, "scheduler.pt", "trainer_state.json")),
+            ]
+            files += mark.parent.glob("rng_state*")
+        for file in files:
+            if not is_intact(file):
+                spoilt = self.result if file == self.result else self.folder
+                raise InputError(
+                    f"{file} is damaged or missing. Restore it, or delete {spoilt} to train that "
+                    "stage again from its start."
+                )
 
     def log_at(self, step: int) -> list[dict[str, Any]]:
         return json.loads((self.at(step) / "trainer_state.json").read_bytes())["log_history"]

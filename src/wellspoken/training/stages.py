@@ -129,6 +129,7 @@ class Run:
     def _result(self, stage: Stage, number: int, weights: Path | None) -> Path | None:
         """The stage's best weights; None if it found nothing to learn from."""
         checkpoints = Checkpoints(self.folder.checkpoints / stage.name)
+        checkpoints.verify()
         if checkpoints.result.exists():
             return checkpoints.result
         setup = self.setup(weights)

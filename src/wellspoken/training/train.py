@@ -12,16 +12,18 @@ from accelerate.utils import broadcast_object_list
 from transformers.integrations import get_available_reporting_integrations
 
 from wellspoken.data import Conversation, ReadOptions, Source, has_split, hold_out, read_corpus
+from wellspoken.data.personal.finding import count_details
 from wellspoken.data.preferences import Preference
 from wellspoken.data.system_text import read_system_text, with_system_text
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding
+from wellspoken.models.damage import naming_a_full_disk
 from wellspoken.models.examples import renderable
 from wellspoken.models.hardware import best_device
 from wellspoken.models.loading import example_length, require_embedding
 from wellspoken.models.scratch import FROM_SCRATCH
 from wellspoken.runs.folder import RunFolder, model_location
-from wellspoken.runs.resuming import TOKENS, check_same, describe
+from wellspoken.runs.resuming import FROZEN, TOKENS, check_same, describe, weights_checksum
 from wellspoken.terminal import note
 from wellspoken.training import defaults
 from wellspoken.training.check import stored_check
@@ -78,10 +80,13 @@ def train(
     with advising_on_memory(recipe):
         run = prepared_run(recipe, folder, training, validation, started, voted)
     facts[TOKENS] = run.data.fingerprint()
+    if recipe.lora and run.factory.location and not folder.is_finished:
+        facts[FROZEN] = weights_checksum(run.factory.location)
     check_same(folder, run.recipe.model_dump(), facts, has_calls)
     finished = folder.is_finished
     world.wait_for_everyone()
-    with folder.locked() if world.is_main_process else nullcontext():
+    full_disk = naming_a_full_disk(folder.path, "Free some, and repeat the command with --resume.")
+    with full_disk, folder.locked() if world.is_main_process else nullcontext():
         if not finished:
             if world.is_main_process:
                 folder.begin(run.recipe.to_toml(), facts, started, run.data.train.conversations)
@@ -191,6 +196,9 @@ def _conversations(
 ) -> tuple[list[Conversation], list[Conversation]]:
     corpus = read_corpus(data, options)
     corpus.announce()
+    if not (options and options.redact) and (counts := count_details(corpus.conversations)):
+        found = ", ".join(f"{kind}: {count:,}" for kind, count in counts.items())
+        note(f"  A model can repeat personal details ({found}). --redact swaps them.")
     if valid is None and has_split(data, "validation", options):
         valid = data
     if valid is not None:

@@ -25,4 +25,4 @@ class _Text(HTMLParser):
         self.parts.append("\n" if tag in _BLOCKS else "")
 
     def handle_data(self, data: str) -> None:
-        self.parts.append("" if self.cdata_elem else data)  # type: ignore[attr-defined]
+        self.parts.append("" if self.cdata_elem else data)

@@ -13,13 +13,19 @@ from wellspoken.data.timeline import Post
 
 _KINDS_OF_NOTICE = {"Call", "Subscribe", "Unsubscribe", "placeholder"}
 # The app files these under a person's name, with nothing else to tell them by.
+_DEEDS = (
+    r"reacted .{1,12} to your message ?",
+    r"sent (?:an attachment|a link|a photo|a location)\.",
+    r"(?:unsent|pinned) a message\.?",
+    r"(?:left|created|added .{1,80} to|named) the group(?: .{1,80})?\.",
+    r"set (?:the|your|his|her|their own) nickname .{1,120}\.",
+    r"changed the (?:theme to .{1,60}|group photo)\.",
+    r"(?:missed your|(?:started|joined) (?:an?|the)(?: audio| video)?) (?:call|chat)\.",
+)
 _NOTICE = re.compile(
     r"Liked a message|Reacted .{1,12} to your message ?|You are now connected on Messenger\.?"
     r"|You can now (?:call each other|message and call each other).*"
-    r"|.{1,60} (?:reacted .{1,12} to your message ?|sent (?:an attachment|a (?:link|photo|location))\."
-    r"|(?:unsent|pinned) a message\.?|(?:left|created) the group\.|added .{1,80} to the group\."
-    r"|named the group .*\.|set (?:the|your|his|her|their own) nickname .*\.|missed your call\."
-    r"|changed the (?:theme to .*|group photo)\.|(?:started|joined) (?:a|an|the) \w* ?(?:call|chat)\.)"
+    rf"|(?:You|[^\W\d_a-z]\S+(?: [^\W\d_a-z]\S+){{0,3}}) (?:{'|'.join(_DEEDS)})"
 )
 
 

@@ -21,7 +21,7 @@ def _matches(fields: Mapping[str, Any], _: ReadOptions) -> bool:
 
 
 class Forest:
-    """The messages that passed review, with `answers` to each id, the best first. Roots answer ""."""
+    """The messages that passed review, and the `answers` to each id or to none, best first."""
 
     def __init__(self, records: Iterator[Record], reading: Reading) -> None:
         self.reading = reading

@@ -1,6 +1,6 @@
 """Compare what wellspoken reads from public corpora with counts taken straight from the files.
 
-    python benchmarks/corpus_counts.py DATA_FOLDER
+    python benchmarks/data/corpus_counts.py DATA_FOLDER
 
 DATA_FOLDER holds the folders dailydialog/, personachat/ and formats/. The counting here shares
 no code with the readers. Exits 1 if any count differs.

@@ -1,0 +1,1 @@
+"""Personal details in conversations: finding, counting and swapping them."""
