@@ -107,4 +107,4 @@ def learnable(snippets: Sequence[Snippet], cast: Cast, fewest_lines: int) -> lis
 
 def name_left_out(speakers: Sequence[str], why: str) -> None:
     if speakers:
-        note(f"Left out, {len(speakers):,} speaker(s) {why}: {listing(speakers, 40)}")
+        note(f"Left out, {len(speakers):,} speaker(s) {why}: {listing(speakers)}")

@@ -12,6 +12,7 @@ from wellspoken.attributes.vectors.cache import VectorCache
 from wellspoken.errors import InputError
 from wellspoken.terminal import progress_bar, track, without_transformers_bars
 
+_CHARACTERS_READ = 100_000
 _TEXTS_AT_ONCE = 1024
 
 
@@ -79,6 +80,8 @@ class SentenceEncoder:
         return self._model.tokenizer(texts, padding=True, **options)
 
     def _encode(self, texts: list[str]) -> np.ndarray:
+        # The model reads only the start, but its tokenizer would work through all of it.
+        texts = [text[:_CHARACTERS_READ] for text in texts]
         batch_size = 32 if self._model.device.type == "cpu" else 256
         return np.asarray(
             self._model.encode(
