@@ -28,6 +28,7 @@ def document(value):
         "02.03.25, 09:05 - ",
         "2/3/25 9:05 p. m. - ",
         "02/03/2025 à 09:05 - ",
+        "2025-03-02, 09 h 05 - ",
         "2025/3/2 下午9:05 - ",
         "\u200f٢\u200f/٣\u200f/٢٠٢٥، ٩:٠٥ م - ",
     ],
@@ -44,6 +45,9 @@ def test_whatsapp_in_any_language(read, script, head):
         ("02.03.25, 09:06 - Ben: <Medien ausgeschlossen>", ""),
         ("02.03.25, 09:06 - Ben: Diese Nachricht wurde gelöscht", ""),
         ("02.03.25, 09:06 - Ben: IMG-20250302-WA0001.jpg (Datei angehängt)\nLook", "\nLook"),
+        ("02.03.25, 09:06 - Ben: a.pdf (file attached)\na.pdf", ""),
+        ("02.03.25, 09:06 - Ben: At 7.30pm (if ok)", "\nAt 7.30pm (if ok)"),
+        ("02.03.25, 09:06 - Ben: <insert joke here>", "\n<insert joke here>"),
         ("02.03.25, 09:06 - Ben: Hot <This message was edited>", "\nHot"),
         ("02.03.25, 09:06 - Ben: The image omitted a cup", "\nThe image omitted a cup"),
         ("\u200e[02.03.25, 09:06:00] Ben: \u200eBild weggelassen", ""),
@@ -309,3 +313,15 @@ def test_what_unpacks_without_end_is_refused(read, name):
     packed = zipped({"a.json": blanks}) if name == "a.zip" else gzip.compress(blanks.encode())
     with pytest.raises(InputError, match="over 200 times its size"):
         read(name, packed)
+
+
+def test_a_folder_of_zips_and_namesakes(write):
+    for name in ("Val", "Cy"):
+        chat = f"2/3/25, 09:05 - {name}: Tea?\n2/3/25, 09:06 - Ben: Yes\n"
+        folder = write(f"all/WhatsApp Chat - {name}.zip", zipped({"_chat.txt": chat})).parent
+    corpus = read_corpus(folder)
+    assert len(corpus.conversations) == 2 and "--reply-as 'Ben'" in corpus.remarks[-1]
+
+    twins = [telegram(1, "Al", "Key?"), telegram(2, "Al", "Here", from_id="user2")]
+    (chat,) = read_corpus(write("a.json", document({"messages": twins}))).conversations
+    assert [turn.name for turn in chat.turns] == ["Al", "Al (2)"]

@@ -13,6 +13,7 @@ from wellspoken.data.archives import unpacked
 from wellspoken.data.conversation import Conversation, pairs_of
 from wellspoken.data.downloads import CORPORA, downloaded
 from wellspoken.data.file_kinds import Found, read_export, read_file, read_values, splits_in_file
+from wellspoken.data.files import kind_of
 from wellspoken.data.folders import files_for, parts_of, splits_in_folder
 from wellspoken.data.hub import hub_rows, hub_splits, is_hub_name
 from wellspoken.data.options import ReadOptions
@@ -167,11 +168,13 @@ def found_in(source: Source, split: str, reading: Reading) -> Iterator[Found]:
     if name and path.is_dir():
         for export, files in parts_of(files_for(path, split, reading), reading):
             reading.source = str(files[0] if len(files) == 1 else files[0].parent)
-            yield (
-                read_export(export, files, reading)
-                if export
-                else read_file(files[0], reading, split)
-            )
+            if export:
+                yield read_export(export, files, reading)
+            elif kind_of(files[0]) == ".zip":
+                with unpacked(files[0]) as inner:
+                    yield from found_in(inner, split, reading)
+            else:
+                yield read_file(files[0], reading, split)
     elif name and path.exists():
         yield read_file(path, reading, split)
     elif name.lower() in CORPORA:

@@ -27,7 +27,7 @@ def splits_in_folder(folder: Path) -> dict[str, list[Path]]:
             splits.setdefault(split, []).append(path)
     # A channel called "dev", or a chat with Val, is no split.
     is_split_on_purpose = any(split_called(each.stem) == "train" for each in folder.iterdir())
-    if splits and not is_split_on_purpose and any(export_format(each, None) for each in files):
+    if splits and not is_split_on_purpose and any(map(_is_an_export, files)):
         return {}
     return splits
 
@@ -61,6 +61,10 @@ def parts_of(
             yield None, [file]
 
 
+def _is_an_export(path: Path) -> bool:
+    return "whatsapp" in path.name.lower() or export_format(path, None) is not None
+
+
 def _in_counting_order(path: Path) -> tuple[Path, list[str]]:
     return path.parent, [
         part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.stem)
@@ -78,6 +82,8 @@ def files_for(folder: Path, split: str, reading: Reading) -> list[Path]:
         raise reading.error(
             None, f"the folder holds no data file ({', '.join(DATA_KINDS)}). Name the file itself."
         )
+    zips = {path for path in folder.rglob("*.zip") if path.is_file()}
+    reading.notes["zips beside other data, not read"] += len(zips.difference(files))
     splits = splits_in_folder(folder)
     if splits and split not in splits:
         raise no_such_split(reading.source, split, splits)
@@ -92,12 +98,19 @@ def files_for(folder: Path, split: str, reading: Reading) -> list[Path]:
 def _data_files(folder: Path) -> list[Path]:
     if (convokit := folder / "utterances.jsonl").is_file():
         return [convokit]
-    return sorted(path for path in folder.rglob("*") if _is_data(path, folder) and path.is_file())
+    files = sorted(path for path in folder.rglob("*") if _is_data(path, folder) and path.is_file())
+    # WhatsApp hands out a zip for each chat. Any other is likelier a copy of what lies beside it.
+    are_all_zips = all(kind_of(path) == ".zip" for path in files)
+    return [
+        p for p in files if kind_of(p) != ".zip" or are_all_zips or "whatsapp" in p.name.lower()
+    ]
 
 
 def _is_data(path: Path, folder: Path) -> bool:
     is_hidden = any(part.startswith((".", "__")) for part in path.relative_to(folder).parts)
-    return kind_of(path) in DATA_KINDS and not (is_hidden or _NOT_CONVERSATIONS.match(path.name))
+    return kind_of(path) in (*DATA_KINDS, ".zip") and not (
+        is_hidden or _NOT_CONVERSATIONS.match(path.name)
+    )
 
 
 def _one_version(paths: list[Path], reading: Reading) -> list[Path]:

@@ -41,7 +41,7 @@ def text_format(head: Sequence[str]) -> TextFormat | None:
 
 
 def export_format(path: Path, encoding: str | None) -> ExportFormat | None:
-    if kind_of(path) in (".xlsx", ".xlsm", ".parquet"):
+    if kind_of(path) in (".xlsx", ".xlsm", ".parquet", ".zip"):
         return None
     opening = opening_of(path, encoding)
     exports = (format for format in FORMATS if isinstance(format, ExportFormat))

@@ -11,7 +11,7 @@ _MORNING = r"a\.?\s?m\.?|vorm\.|morgens|上午|凌晨|早上|清晨|午前|오�
 _AFTERNOON = r"p\.?\s?m\.?|nachm\.|abends|下午|中午|傍晚|晚上|午後|오후|م"
 _HALF = rf"(?i:{_MORNING}|{_AFTERNOON})"
 DATE = r"\d{1,4}\u200f?[-/.]\s?\d{1,2}\u200f?[-/.]\s?\d{1,4}\.?"
-TIME = rf"(?:{_HALF}\s?)?\d\d?(?:[:.]\d\d){{1,2}}(?:\s?{_HALF})?"
+TIME = rf"(?:{_HALF}\s?)?\d\d?(?:(?:[:.]|\sh\s)\d\d){{1,2}}(?:\s?{_HALF})?"
 
 _NUMBERS, _IS_MORNING, _IS_AFTERNOON = (
     re.compile(pattern, re.IGNORECASE) for pattern in (r"\d+", _MORNING, _AFTERNOON)

@@ -15,18 +15,19 @@ _KINDS_OF_NOTICE = {"Call", "Subscribe", "Unsubscribe", "placeholder"}
 # The app files these under a person's name, with nothing else to tell them by.
 _DEEDS = (
     r"reacted .{1,12} to your message ?",
-    r"sent (?:an attachment|a link|a photo|a location)\.",
-    r"(?:unsent|pinned) a message\.?",
-    r"(?:left|created|added .{1,80} to|named) the group(?: .{1,80})?\.",
-    r"set (?:the|your|his|her|their own) nickname .{1,120}\.",
-    r"changed the (?:theme to .{1,60}|group photo)\.",
-    r"(?:missed your|(?:started|joined) (?:an?|the)(?: audio| video)?) (?:call|chat)\.",
+    r"sent (?:an attachment|a link|a photo|a location)",
+    r"(?:unsent|pinned) a message",
+    r"(?:left|created|added .{1,80} to|named) the group(?: .{1,80})?",
+    r"set (?:the|your|his|her|their own) nickname .{1,120}",
+    r"changed the (?:theme to .{1,60}|group photo)",
+    r"(?:missed your|(?:started|joined) (?:an?|the)(?: audio| video)?) (?:call|chat)",
 )
 _NOTICE = re.compile(
     r"Liked a message|Reacted .{1,12} to your message ?|You are now connected on Messenger\.?"
     r"|You can now (?:call each other|message and call each other).*"
-    rf"|(?:You|[^\W\d_a-z]\S+(?: [^\W\d_a-z]\S+){{0,3}}) (?:{'|'.join(_DEEDS)})"
+    r"|.{1,60} wasn't notified about this message because .*"
 )
+_DEED = re.compile(rf"(.{{1,60}}?) (?:{'|'.join(_DEEDS)})\.?")
 
 
 def _matches(opening: str) -> bool:
@@ -56,7 +57,8 @@ def _post(message: dict[str, Any]) -> Post | str:
     if is_escaped:
         speaker, text = _mended(speaker), _mended(text)
     is_call = "call_duration" in message or message.get("type") in _KINDS_OF_NOTICE
-    if is_call or _NOTICE.fullmatch(text):
+    doer = deed[1] if (deed := _DEED.fullmatch(text)) else None
+    if is_call or _NOTICE.fullmatch(text) or doer in ("You", speaker, speaker.partition(" ")[0]):
         return timeline.NOTICE
     time = message["timestamp_ms" if is_escaped else "timestamp"] / 1000
     return Post(speaker, text.removesuffix(" (edited)"), time)

@@ -13,8 +13,8 @@ from wellspoken.data.reading import ExportFormat, Reading
 from wellspoken.data.timeline import Post
 
 _TIMING = re.compile(r"^(?:\d+:)?\d+:\d+[.,]\d+\s+-->\s+\d", re.MULTILINE)
-_VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s+([^>]+)>")
-_NAMED = re.compile(r"((?:[^\s:.!?]+\.? ){0,5}[^\s:!?]+): (.*)", re.DOTALL)
+_VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s+([^>]*)>")
+_NAMED = re.compile(r"((?:[^\s:.!?]+\.? ){0,9}[^\s:!?]+): (.*)", re.DOTALL)
 _TAG = re.compile(r"</?[a-z][^<>]*>|<[\d:.]+>")
 
 
@@ -26,7 +26,8 @@ def _read(files: list[Path], reading: Reading) -> Iterator[Conversation]:
     cues = list(_cues(files[0], reading))
     if any(map(_VOICE.search, cues)):
         parts = _VOICE.split("\n".join(cues))
-        posts = list(map(Post, parts[1::2], map(_plain, parts[2::2])))
+        speakers = (_plain(name) or "Unknown" for name in parts[1::2])
+        posts = list(map(Post, speakers, map(_plain, parts[2::2])))
         reading.notes["lines above the first turn, skipped"] += bool(parts[0].strip())
     else:
         posts = list(_by_name(list(map(_plain, cues)), reading))

@@ -1,6 +1,7 @@
 """Telegram Desktop's JSON: one chat, or all chats of an account."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -29,9 +30,10 @@ def _matches(opening: str) -> bool:
 
 def _read(files: list[Path], reading: Reading) -> Iterator[Conversation]:
     (file,) = files
+    people: dict[str, list[object]] = {}
     if not _is_account(opening_of(file, reading.options.encoding)):
         partner = next(items(file, "name", reading), None)
-        posts = map(_post, items(file, "messages.item", reading))
+        posts = map(partial(_post, people), items(file, "messages.item", reading))
         yield from timeline.conversations_in(timeline.with_owner(posts, partner, reading), reading)
         return
     chat: dict[str, Any] = {"number": 0}
@@ -49,12 +51,13 @@ def _read(files: list[Path], reading: Reading) -> Iterator[Conversation]:
     messages = items(file, "messages.item", reading, watch)
     for _, group in groupby(messages, lambda _: chat["number"]):
         is_bots = chat.get("type") == "bot_chat"
-        own = (timeline.BOT if is_bots else _post(each) for each in group)
+        own = (timeline.BOT if is_bots else _post(people, each) for each in group)
         named = timeline.with_owner(own, chat.get("name"), reading)
         yield from timeline.conversations_in(named, reading)
 
 
-def _post(message: dict[str, Any]) -> Post | str:
+def _post(people: dict[str, list[object]], message: dict[str, Any]) -> Post | str:
+    """`people` has the ids that go by each name."""
     if message["type"] != "message":
         return timeline.NOTICE
     if "forwarded_from" in message:
@@ -65,6 +68,10 @@ def _post(message: dict[str, Any]) -> Post | str:
         text = "".join(piece if isinstance(piece, str) else piece["text"] for piece in text)
     # A deleted account has no name, and an answer to another chat names that chat.
     speaker = message.get("from") or str(message.get("from_id", "Deleted Account"))
+    if (identity := message.get("from_id")) not in (namesakes := people.setdefault(speaker, [])):
+        namesakes.append(identity)
+    if earlier := namesakes.index(identity):
+        speaker += f" ({earlier + 1})"
     parent = None if "reply_to_peer_id" in message else message.get("reply_to_message_id")
     time = seconds(message.get("date_unixtime") or message.get("date"))
     return Post(speaker, text, time, message.get("id"), parent)

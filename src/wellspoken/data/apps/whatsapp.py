@@ -20,10 +20,16 @@ _HEAD = re.compile(
 _SAID = re.compile(r'(?P<speaker>[^"“„«]{1,80}?):(?:\s(?P<text>.*)|$)')
 
 # Android has no such mark. These are its words in the commonest languages.
+_OMITTED = "omit|omis|omess|ausgeschlossen|weggela|ocult|dahil|disertakan|медиа|省略|استبعاد|pomini"
 _MEDIA = re.compile(
-    r"<[^<>]{4,40}>|null|(?i:location|ubicación|standort|localização): https://maps\S+"
+    rf"(?i)<[^<>]{{0,40}}(?:{_OMITTED})[^<>]{{0,40}}>|null|live location shared"
+    r"|\w+: https://maps\.google\S+"
 )
-_ATTACHED = re.compile(r"\S[^\n]{0,200}\.\w{2,5} \([^()\d]{4,30}\)(?:\n|$)")
+_ENCLOSED = "attached|angehängt|adjunto|joint|anexado|allegato|bijgevoegd|добавлен|terlampir|ekli"
+# A document's name is repeated where a picture has its caption.
+_ATTACHED = re.compile(
+    rf"(?i)(\S[^\n]{{0,200}}\.\w{{2,5}}) \([^()]{{0,20}}(?:{_ENCLOSED})\)(?:\n\1)?(?:\n|$)"
+)
 _CALL = re.compile(
     r"Missed (?:group )?(?:voice|video) call|Waiting for this message|POLL:\n.*", re.S
 )
@@ -93,6 +99,7 @@ def _post(head: re.Match[str], more: list[str], time: float | None, reading: Rea
     if not (said := _SAID.match(head["rest"])):
         return timeline.NOTICE
     text = "\n".join([said["text"] or "", *more]).strip()
+    text = text.replace("\u2068", "").replace("\u2069", "")  # Around a mention.
     if deleted := _DELETED.fullmatch(text.lstrip(_MARK)):
         if deleted["own"]:
             reading.owners[said["speaker"]] += 1

@@ -16,7 +16,7 @@ Tagger = Callable[[Sequence[str]], Iterable[Iterable[str]]]  # The names in each
 
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*+(?:['’-]\p{Lu}[\p{L}\p{M}]++)?")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]{2,}")
-_TITLED = r"\p{Lu}\p{Ll}[\p{L}\p{M}]*+(?:['’-]\p{Lu}\p{L}++)?"
+_TITLED = r"(?:[OD]['’])?\p{Lu}\p{Ll}[\p{L}\p{M}]*+(?:['’-]\p{Lu}\p{L}++)?"
 _TWO_WORDS = regex.compile(rf"\b({_TITLED})[ ]({_TITLED})")
 _TITLE = r"(?:mrs?|ms|miss|dr|prof)\.?|(?:my|full|first|last) name(?: is|'s|’s|:)|name:"
 _CUED = regex.compile(

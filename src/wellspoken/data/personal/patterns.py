@@ -10,8 +10,9 @@ _PARTS = {
     "STREET": "street|avenue|ave|road|boulevard|blvd|parkway|highway",
     "OR_WORD": "st|rd|lane|ln|drive|dr|court|ct|way|place|pl|terrace|square|circle|close|crescent",
     "NAMING": r"(?!(?:minute|hour|day|week|month|year|mile|km|block|of|the|on|in|to|a|and|or)s?\b)",
-    "SECRET": r"password|passcode|secret|token|api[ _]?key",
-    "LABEL": r"account|acct|customer|member|order|policy|passport|licen[cs]e|routing|ssn|pin|id",
+    "SECRET": r"(?:password|passcode|pwd?|secret|token|api[ _]?key)(?: for \w{1,20})?",
+    "LABEL": r"account|acct|customer|member|order|policy|passport|licen[cs]e|routing|ssn|pin|id"
+    r"|cv[vc]|sort code|p\.?o\.? box",
     "BEING": r"(?: ?(?:number|no\.?|id|code|#))?(?: is| was|[:=])? {0,2}[\"']?",
 }
 
@@ -43,16 +44,18 @@ _SHAPES = {
     "account": (
         r"(?-i:[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7}(?: ?[A-Z\d]{1,3})?)\b",  # IBAN
         r"\d{3}-\d\d-\d{4}\b|(?<![.,$£€])\d{8,30}+(?![.,]\d)",
+        r"(?-i:[A-Z]{2}(?: \d\d){3} [A-D])\b",  # National Insurance
         r"(?-i:(?=[A-Z]{0,30}\d)[A-Z\d]{8,31}+)\b",
         r"(?<=\b(?:LABEL)BEING)"
-        r"(?:(?=[a-z-]{0,20}\d)[a-z\d][a-z\d-]{2,30}[a-z\d]|(?-i:[A-Z]{8,30}))\b",
+        r"(?:(?=[a-z-]{0,20}\d)[a-z\d][a-z\d-]{1,30}[a-z\d]|(?-i:[A-Z]{8,30}))\b",
         r"(?<=\buser ?name(?: is| ?:) {0,2})(?=[a-z._]{0,30}\d)[\w.]{2,40}\w",
     ),
     "address": (
         r"\d{1,5}[a-z]?,? (?:NAMING[\w.']{1,20}+ ){1,3}(?:STREET)\b",
         r"\d{1,5}[a-z]?,? (?:(?-i:[A-Z]\w{0,20}+\.?|\d{1,3}(?:st|nd|rd|th)) ){1,3}(?:OR_WORD)\b",
         r"\d{3,5} (?:NAMING\w{3,20}+ ){1,2}(?:st|rd|lane|ln|dr)\b",
-        r"\p{L}{2,30}(?:straße|strasse|str\.|weg|gasse|platz|straat) \d{1,4}",
+        r"\p{L}{2,30}(?:straße|strasse|str\.|weg|gasse|platz|straat) \d{1,4}(?:, \d{5})?",
+        r"(?<=\bpost ?code(?: is|:)? )[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}\b",
         r"(?<=(?:\b(?-i:[A-Z]{2})|, \p{L}{2}|\b(?:zip|post(?:al)?) ?(?:code)?(?: is|:)?),? )"
         r"\d{5}(?:-\d{4})?\b",
         r"(?-i:[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2})\b",
@@ -63,6 +66,8 @@ _DETAIL = regex.compile(
     regex.sub("|".join(_PARTS), lambda part: _PARTS[part[0]], f"(?<![LETTER_])(?:{_KINDS})"),
     regex.IGNORECASE,
 )
+# What pasted numbers hold in place of a space or a hyphen. Each is one character, so places stay.
+_PLAIN = str.maketrans("\u00a0\u2009\u202f\u2010\u2011\u2012\u2013", "   ----")
 _MAY_HOLD_ONE = regex.compile(r"[\d@_]|[A-Z]{8}|sk-|eyJ|AIza|(?i:password|secret|token|key)")
 
 
@@ -78,4 +83,5 @@ class Detail(NamedTuple):
 
 def shaped_details(text: str) -> Iterator[Detail]:
     if _MAY_HOLD_ONE.search(text):
+        text = text if text.isascii() else text.translate(_PLAIN)
         yield from (Detail.of(match, str(match.lastgroup)) for match in _DETAIL.finditer(text))

@@ -36,7 +36,7 @@ class StandIns:
         return self._scrambled(text)
 
     def _of_an_address(self, piece: regex.Match[str]) -> str:
-        if piece[0].isdecimal():
+        if piece[0].isdecimal() or (len(piece[0]) < 3 and not _FRAME.fullmatch(piece[0])):
             return self._scrambled(piece[0])
         return piece[0] if _FRAME.fullmatch(piece[0]) else self._name(piece[0], True)
 
