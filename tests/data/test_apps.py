@@ -204,7 +204,7 @@ def test_slacks_threads_run_across_days_with_names_from_the_list_of_users(read, 
         "a-1\n00:03.000 --> 00:04.000\n<v Ben>Yes:\ngreen.</v>\n\n"
         "00:05.000 --> 00:06.000\nNo milk.\n",
         "1\n00:00:01,000 --> 00:00:02,000\nAna: Tea?\n\n2\n00:00:03,000 --> 00:00:04,000\n"
-        "Ben: Yes: green.\n\n3\n00:00:05,000 --> 00:00:06,000\nNo milk.\n",
+        "Ben:\u00a0Yes: green.\n\n3\n00:00:05,000 --> 00:00:06,000\nNo milk.\n",
     ],
 )
 def test_a_meetings_subtitles(read, script, text):

@@ -96,6 +96,6 @@ def propose_replier(reading: Reading) -> None:
     advice = "To imitate one, use --reply-as."
     if len(owners) == 1:
         name = excerpt(plain_name(owners[0]))
-        advice = f"The export seems to be {name}'s. To imitate them, use --reply-as {name}."
+        advice = f"{name} seems to own the export. To imitate them, use --reply-as {name}."
     names = listing((name for name, _ in reading.speakers.most_common()), 6)
     reading.remark(f"Speakers: {names}. {advice}")

@@ -11,6 +11,7 @@ from torch import nn
 from transformers.pytorch_utils import Conv1D
 
 from wellspoken.errors import InputError
+from wellspoken.models.memory import trim_heap
 
 # On import, it warns that it lacks a kernel which we never use.
 logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
@@ -53,6 +54,7 @@ def merged(model: Any) -> Any:
             update = layer.scaling["default"] * up.weight @ down.weight
             weight.copy_((update.T if layer.fan_in_fan_out else update).add_(weight))
             layer.merged_adapters.append("default")
+            trim_heap()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "All adapters are already merged")
         return model.merge_and_unload().requires_grad_()

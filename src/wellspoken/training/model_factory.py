@@ -126,6 +126,7 @@ class ModelFactory:
             if not quantize:
                 return model
             self._quantized = model  # Slow to make, so all stages share its weights.
+        release_memory()
         return deepcopy(self._quantized, {id(w): w for w in self._quantized.parameters()})
 
     def _prepared(self, model: Any) -> Any:

@@ -14,7 +14,7 @@ from wellspoken.data.timeline import Post
 
 _TIMING = re.compile(r"^(?:\d+:)?\d+:\d+[.,]\d+\s+-->\s+\d", re.MULTILINE)
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s+([^>]*)>")
-_NAMED = re.compile(r"((?:[^\s:.!?]+\.? ){0,9}[^\s:!?]+): (.*)", re.DOTALL)
+_NAMED = re.compile(r"((?:[^\s:.!?]+\.?\s){0,9}[^\s:!?]+):\s(.*)", re.DOTALL)
 _TAG = re.compile(r"</?[a-z][^<>]*>|<[\d:.]+>")
 
 

@@ -58,7 +58,7 @@ def _read(files: list[Path], reading: Reading) -> Iterator[Conversation]:
 
 def _post(people: dict[str, list[object]], message: dict[str, Any]) -> Post | str:
     """`people` has the ids that go by each name."""
-    if message["type"] != "message":
+    if message["type"] == "service":
         return timeline.NOTICE
     if "forwarded_from" in message:
         return timeline.FORWARDED

@@ -14,13 +14,14 @@ from wellspoken.data.times import seconds
 
 _TEXT, _QUOTING = ("文本", "text", "1"), ("引用回复", "带有引用的文本消息", "reply with quote")
 _NOTICES = ("系统通知", "拍一拍", "撤回消息", "system notification", "10000", "10002")
+_TIMES = ("create_time", "createtime")
 _OWNER = "我"
 
 
 def _matches(fields: Mapping[str, Any], _: ReadOptions) -> bool:
     has_text = not fields.keys().isdisjoint(("content", "msg", "str_content"))
     has_kind = "type_name" in fields or "type" in fields
-    return has_text and has_kind and fields.keys() >= {"is_sender", "create_time"}
+    return has_text and has_kind and "is_sender" in fields and not fields.keys().isdisjoint(_TIMES)
 
 
 def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]:
@@ -47,7 +48,7 @@ def _post(record: Record, reading: Reading) -> Post | str:
     if truth(record.fields.get("is_sender")):
         speaker = _OWNER if reading.options.reply_as == _OWNER else speaker or _OWNER
         reading.owners[speaker] += 1
-    return Post(speaker, text, seconds(record.fields["create_time"]))
+    return Post(speaker, text, seconds(_first(record, reading, *_TIMES)))
 
 
 def _first(record: Record, reading: Reading, *names: str) -> str:
