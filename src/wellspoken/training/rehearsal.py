@@ -16,6 +16,7 @@ from wellspoken.data.preferences import Preference
 from wellspoken.models.batch import collate
 from wellspoken.models.examples import Example
 from wellspoken.models.hardware import computing_in, dtype_of
+from wellspoken.models.loading import stored_dtype
 from wellspoken.models.memory import peak_memory, resident_memory
 from wellspoken.objectives.base import Progress, Setup, Stage
 from wellspoken.training import defaults, planning
@@ -53,7 +54,9 @@ class Rehearsal:
         seconds += run.samples.expected_seconds(seconds, self.first_replies or 0)
         memory = peak_memory(self.device)
         if self.device.type == "cpu":
-            exported = run.factory.parameters * run.factory.export_dtype.itemsize
+            # Weights that change type on loading are held twice, as their file is mapped.
+            dtypes = {run.factory.export_dtype, stored_dtype(run.factory.config)}
+            exported = run.factory.parameters * sum(dtype.itemsize for dtype in dtypes)
             run.factory.release()
             memory = max(memory, resident_memory() + exported)
         return Cost(self.updates, seconds, memory)
