@@ -180,9 +180,9 @@ def test_only_the_command_line_changes_the_process(
 
     from wellspoken import load
 
-    libraries, open_library = [], ctypes.CDLL
+    functions, look_up = [], ctypes.CDLL.__getitem__
     monkeypatch.setattr(
-        ctypes, "CDLL", lambda name, *a, **k: libraries.append(name) or open_library(name, *a, **k)
+        ctypes.CDLL, "__getitem__", lambda own, name: functions.append(name) or look_up(own, name)
     )
     torch.backends.cuda.enable_cudnn_sdp(True)
     bars = logging.is_progress_bar_enabled()
@@ -190,7 +190,7 @@ def test_only_the_command_line_changes_the_process(
     load(toy_run).reply("cat")
     toy_files.train(tmp_path / "run", max_steps=1)
 
-    assert None not in libraries  # The C library, which has the allocator.
+    assert "mallopt" not in functions  # It sets the allocator's habits.
     assert torch.backends.cuda.cudnn_sdp_enabled()
     assert logging.is_progress_bar_enabled() == bars and logging.set_tqdm_hook(None) is None
     wellspoken("chat", toy_run)
