@@ -17,6 +17,11 @@ def check_writable(path: Path, *sources: object) -> None:
     check_apart(path, *sources)
 
 
+def check_new_folder(out: Path) -> None:
+    if out.is_file() or any(out.glob("*")):
+        raise InputError(f"{out} holds other files. Give --out a new or empty folder.")
+
+
 def check_apart(path: Path, *sources: object) -> None:
     named = (os.path.expanduser(each) for each in sources if isinstance(each, str | Path))  # noqa: PTH111
     # Unlike Path's method, this does not raise for a text that is too long to be a name.

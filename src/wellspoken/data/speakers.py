@@ -93,12 +93,10 @@ def conversations_of(scenes: list[list[Said]], reading: Reading) -> Iterator[Con
         roles = {label: role for label, role in roles.items() if role == "system"}
         if labels and not (reading.options.reply_as or reading.as_script):
             reading.remark(f"Speakers: {listing(labels, 6)}. To imitate one, use --reply-as.")
-    if names and mostly_roles and reading.options.reply_as:
-        others = listing(
-            reversed([name for name in names if not reading.options.names_speaker(name)]), 6
-        )
-        if others != "none":
-            reading.remark(f"Also taken for speakers: {others}. Indent a line that is no new turn.")
+    unasked = [name for name in names if not reading.options.names_speaker(name)]
+    if unasked and mostly_roles and reading.options.reply_as:
+        others = listing(reversed(unasked), 6)
+        reading.remark(f"Also taken for speakers: {others}. Indent a line that is no new turn.")
 
     def turn(said: Said) -> Message:
         known = roles.get(said.speaker)

@@ -11,7 +11,7 @@ from wellspoken.data.corpus import Source, read_corpus
 from wellspoken.data.duplicates import near_duplicates
 from wellspoken.data.json_files import write_json_lines
 from wellspoken.data.options import ReadOptions
-from wellspoken.data.outputs import check_apart
+from wellspoken.data.outputs import check_apart, check_new_folder
 from wellspoken.errors import InputError, unknown
 from wellspoken.terminal import note
 
@@ -37,8 +37,7 @@ def split(
         raise unknown("order", by, get_args(Order))
     if not (valid >= 0 and test >= 0 and valid + test < 1):
         raise InputError("--valid and --test are shares, such as 0.1, that add up to less than 1.")
-    if out.is_file() or any(out.glob("*")):
-        raise InputError(f"{out} holds other files. Give --out a new or empty folder.")
+    check_new_folder(out)
     check_apart(out / "train.jsonl", data)
     corpus = read_corpus(data, read_options)
     corpus.announce()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from wellspoken.atomic import atomic_write
+from wellspoken.data.outputs import check_new_folder
 from wellspoken.errors import InputError, unknown
 from wellspoken.models.damage import naming_a_full_disk
 from wellspoken.models.hardware import Precision, dtype_of
@@ -47,8 +48,7 @@ def export(
     folder, location = RunFolder(run), model_location(run)
     load_config(location)
     out = Path(out).expanduser() if out else _beside(folder.path, to, quantize)
-    if out.is_file() or any(out.glob("*")):
-        raise InputError(f"{out} holds other files. Give --out a new or empty folder.")
+    check_new_folder(out)
     with (
         naming_a_full_disk(out, "Free some, or choose another --out."),
         atomic_write(out, parents=True) as draft,

@@ -13,6 +13,7 @@ from wellspoken.errors import InputError
 from wellspoken.models.chat_template import USER
 from wellspoken.models.loading import adapter_base, model_file
 from wellspoken.models.renderer import Renderer
+from wellspoken.models.templates import stored_template
 
 # llama.cpp has a name for each way of splitting text, so we see how this tokenizer splits a probe.
 _PROBE = "He'S camelCase (ok) 12345"
@@ -101,7 +102,4 @@ def _add_roles(writer: gguf.GGUFWriter, renderer: Renderer) -> None:
         if (token := getattr(tokenizer, f"{role}_token_id")) is not None:
             getattr(writer, f"add_{role}_token_id")(token)
     writer.add_add_bos_token(bool(start_of(renderer)))
-    template = tokenizer.chat_template
-    if isinstance(template, dict):
-        template = [{"name": name, "template": text} for name, text in template.items()]
-    writer.add_chat_template(template)
+    writer.add_chat_template(stored_template(tokenizer))

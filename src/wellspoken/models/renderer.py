@@ -179,7 +179,8 @@ class Renderer:
     def _answer(self, tokens: Sequence[int]) -> list[int]:
         """What follows the reasoning or the channel's name, if the model wrote any."""
         tokens, marker = list(tokens), self._answer_start
-        ends = (n + len(marker) for n in range(len(tokens)) if tokens[n:][: len(marker)] == marker)
+        size = len(marker)
+        ends = (n + size for n in range(len(tokens)) if tokens[n : n + size] == marker)
         return tokens[next(ends, 0) :]
 
     def _markers(self, text: str) -> list[int]:

@@ -1,5 +1,7 @@
 """The chat templates that we give to a model."""
 
+from typing import Any
+
 from transformers import PreTrainedTokenizerBase
 
 # Without role markers, one sequence trains both sides of a conversation.
@@ -14,3 +16,10 @@ def ensure_template(tokenizer: PreTrainedTokenizerBase) -> None:
     if tokenizer.chat_template is None:
         opens_with_start = tokenizer.encode("a")[0] == tokenizer.bos_token_id
         tokenizer.chat_template = ("{{ bos_token }}" if opens_with_start else "") + IN_ORDER
+
+
+def stored_template(tokenizer: Any) -> str | list[dict[str, str]]:
+    """The chat template as files hold it: several are a list of names and texts."""
+    if isinstance(template := tokenizer.chat_template, dict):
+        return [{"name": name, "template": text} for name, text in template.items()]
+    return template

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from wellspoken.models.loading import adapter_base, model_file
+from wellspoken.models.templates import stored_template
 
 _UNCHANGED = (
     "tokenizer.json",
@@ -45,10 +46,8 @@ def restore_tokenizer_files(source: str, folder: Path, tokenizer: Any) -> None:
             shutil.copyfile(file, folder / name)
     name = "tokenizer_config.json"
     options = _read(_source_file(source, name)) or _read(folder / name)
-    if isinstance(template := tokenizer.chat_template, dict):
-        template = [{"name": key, "template": text} for key, text in template.items()]
     options["pad_token"] = options.get("pad_token") or tokenizer.pad_token
-    options |= {"chat_template": template, "padding_side": tokenizer.padding_side}
+    options |= {"chat_template": stored_template(tokenizer), "padding_side": tokenizer.padding_side}
     _write(options, folder / name)
 
 

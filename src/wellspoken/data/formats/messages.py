@@ -126,8 +126,7 @@ def _turns(message: Any, place: str, reading: Reading) -> list[Message]:
 
 
 def _is_context_only(message: Record, reading: Reading) -> bool:
-    if "rank" in message.fields:
-        refuse_unheeded(message, ("rank",), reading)
+    refuse_unheeded(message, ("rank",), reading)
     # On a single message, a `label` of 0 is as often a class, such as an emotion.
     is_class = "label" in message.fields and not isinstance(message.fields["label"], bool)
     fields = message.fields | {"label": None} if is_class else message.fields

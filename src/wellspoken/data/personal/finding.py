@@ -33,11 +33,11 @@ class Finder:
         public = [each for each in options.keep if each.strip()]
         self._kept = regex.compile(r"(?i)(?<!\w)\L<kept>(?!\w)", kept=public) if public else None
         texts = dict.fromkeys(text for each in conversations for text in texts_of(each))
-        self._names = Names(texts, (n for each in conversations for n in _speakers(each)), tagger)
+        self._names = Names(texts, (n for each in conversations for n in speakers_of(each)), tagger)
 
     def within(self, conversation: Conversation) -> Callable[[str], list[Detail]]:
         """What finds the details in a text of this conversation, in order and without overlaps."""
-        parts = self._names.in_conversation(texts_of(conversation), _speakers(conversation))
+        parts = self._names.in_conversation(texts_of(conversation), speakers_of(conversation))
 
         def details(text: str) -> list[Detail]:
             own = (Detail.of(m, "own") for each in self._own for m in each.finditer(text) if m[0])
@@ -105,8 +105,8 @@ def _rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
     return rewrite(value) if isinstance(value, str) else value
 
 
-def _speakers(conversation: Conversation) -> set[str]:
-    return {turn.name for turn in conversation.turns if turn.name and turn.role != "tool"}
+def speakers_of(conversation: Conversation) -> list[str]:
+    return [turn.name for turn in conversation.turns if turn.name and turn.role != "tool"]
 
 
 def _apart(details: list[Detail]) -> Iterator[Detail]:

@@ -96,6 +96,7 @@ class Names:
         keys = ["", *(match[0].casefold() for match in matches), ""]
         for before, match, key, after in zip(keys, matches, keys[1:], keys[2:], strict=False):
             is_beside_another = (before, key) in self._pairs or (key, after) in self._pairs
+            following = text[match.end() : match.end() + 1]
             if key in parts:
                 opens = text[max(match.start() - 2, 0) : match.start()].strip() in (
                     "",
@@ -103,10 +104,10 @@ class Names:
                     "!",
                     "?",
                 )
-                stands_out = match[0].istitle() and (not opens or text[match.end() :][:1] in ",!.")
+                stands_out = match[0].istitle() and (not opens or following in ",!.")
                 if key not in self._ordinary or stands_out or is_beside_another:
                     yield Detail.of(match, "name")
-            elif len(key) > 4 and _is_a_handle(key, text[match.end() :][:1], parts):
+            elif len(key) > 4 and _is_a_handle(key, following, parts):
                 number = regex.match(r"\d*", text, pos=match.end())
                 yield Detail(match.start(), number.end() if number else match.end(), "account")
         for match in self._unspaced.finditer(text) if self._unspaced else ():

@@ -15,6 +15,7 @@ _PARTS = {
     r"|cv[vc]|sort code|p\.?o\.? box",
     "BEING": r"(?: ?(?:number|no\.?|id|code|#))?(?: is| was|[:=])? {0,2}[\"']?",
 }
+STREET_WORDS = f"{_PARTS['STREET']}|{_PARTS['OR_WORD']}"
 
 # The first that matches wins. Every repeat is bounded, which keeps the search linear.
 _SHAPES = {

@@ -6,7 +6,14 @@ from dataclasses import replace
 from functools import partial
 
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.personal.finding import KINDS, Finder, spelt_out, texts_of, with_texts
+from wellspoken.data.personal.finding import (
+    KINDS,
+    Finder,
+    speakers_of,
+    spelt_out,
+    texts_of,
+    with_texts,
+)
 from wellspoken.data.personal.names import Tagger
 from wellspoken.data.personal.stand_ins import StandIns
 from wellspoken.data.reading import Reading
@@ -37,11 +44,7 @@ def _redacted(
 ) -> Conversation:
     """A persona model `keeps_speakers`, as their names are what it is to tell."""
     find, texts = finder.within(conversation), texts_of(conversation)
-    speakers = (
-        []
-        if keeps_speakers
-        else [t.name for t in conversation.turns if t.name and t.role != "tool"]
-    )
+    speakers = [] if keeps_speakers else speakers_of(conversation)
     details = {text: find(text) for text in {*texts, *speakers}}
     real = {
         text[start:end].casefold() for text, found in details.items() for start, end, _ in found

@@ -6,15 +6,12 @@ from random import Random
 import regex
 
 from wellspoken.data.personal.names import given_names, surnames
+from wellspoken.data.personal.patterns import STREET_WORDS
 
 _DOMAINS = ("example.com", "example.org", "example.net")  # Reserved, so nobody's.
 _PIECE = regex.compile(r"\p{L}+|\d+")
 # What says which kind of thing it is, and not whose.
-_FRAME = regex.compile(
-    r"""(?i)(?:street|st|avenue|ave|road|rd|lane|ln|drive|dr|court|ct|way|place|pl|terrace|square
-    |circle|close|crescent|boulevard|blvd|parkway|highway|nd|th)""",
-    regex.VERBOSE,
-)
+_FRAME = regex.compile(f"(?i)(?:{STREET_WORDS}|nd|th)")
 
 
 class StandIns:
