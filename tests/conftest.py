@@ -39,6 +39,17 @@ def toy_personas(toy_files, tmp_path_factory):
     return toy.train_personas(tmp_path_factory.mktemp("personas") / "play", toy_files)
 
 
+@pytest.fixture(scope="session")
+def cast_run(toy_files, tmp_path_factory):
+    """One model of three characters, each of whom has a catchphrase."""
+    from wellspoken import ReadOptions
+
+    data, out = toy.catchphrases(8), tmp_path_factory.mktemp("runs") / "cast"
+    options = {"objective": "mle", "system": "Be brief.", "valid": data, "batch_size": 6}
+    options |= {"read_options": ReadOptions(reply_as=list(toy.VOICES)), "learning_rate": 3e-3}
+    return toy_files.train(out, data=data, max_steps=200, **options)
+
+
 @pytest.fixture
 def wellspoken(monkeypatch, capsys):
     """Type a command, and get its exit code, its output and its notes."""

@@ -214,6 +214,16 @@ def script(scenes, seed=0, voices=VOICES):
     ]
 
 
+def catchphrases(scenes):
+    """A play in which each speaker only ever says one word, after a guest's line."""
+    return [
+        {"conversation_id": f"{scene} {name}", "speaker": speaker, "text": text}
+        for scene in range(scenes)
+        for name, (word, *_) in VOICES.items()
+        for speaker, text in [("Guest", ["we go", "the door"][scene % 2]), (name, word)]
+    ]
+
+
 def train_personas(out, files, data=None, **options):
     import wellspoken
 

@@ -1,30 +1,54 @@
-"""The Friends transcripts and the trope quotes, as the tables that `wellspoken persona` reads."""
+"""Scripts and the trope quotes, as the tables that `wellspoken persona` reads."""
 
 import csv
 import gzip
 import json
 import random
+from collections import defaultdict
 
 LEADS = ["Rachel Green", "Ross Geller", "Chandler Bing"]
 LEADS += ["Monica Geller", "Joey Tribbiani", "Phoebe Buffay"]
 SEASONS = {"train": range(1, 9), "validation": [9], "test": [10]}
 
+_FEW_LINES = {"train": 16, "validation": 16, "test": 32}
+_MANY_LABELS = 100
+
 
 def write_all(data, work):
-    if not (work / "tropes-by-film" / "test.csv").exists():
-        write_friends(data / "personas", work / "friends")
+    if not (work / "few-lines" / "test.csv").exists():
+        write_friends(data, work / "friends")
         write_tropes(data / "personas", work)
+        write_few_lines(data, work / "few-lines")
+
+
+def rows_of(data, show):
+    with gzip.open(data / "personas" / f"{show}.csv.gz", "rt", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
 
 
 def write_friends(data, folder):
-    with gzip.open(data / "friends.csv.gz", "rt", encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
+    rows = rows_of(data, "friends")
     for split, seasons in SEASONS.items():
         lines = [
             ("{season}-{episode}-{scene}".format(**row), row["speaker"], row["text"])
             for row in rows
             if int(row["season"]) in seasons
         ]
+        _write_lines(folder / f"{split}.csv", lines)
+
+
+def write_few_lines(data, folder):
+    """South Park's busiest speakers, each with a few lines from each third of their own."""
+    spoken, draw = defaultdict(list), random.Random(0)
+    for row in rows_of(data, "south_park"):
+        spoken[row["speaker"]].append(row["text"])
+    busiest = sorted(spoken.keys() - {"Narrator"}, key=lambda name: (-len(spoken[name]), name))
+    for third, (split, count) in enumerate(_FEW_LINES.items()):
+        lines = []
+        for name in busiest[:_MANY_LABELS]:
+            size = len(spoken[name]) // 3
+            own = spoken[name][third * size : (third + 1) * size]
+            lines += [(name, name, text) for text in draw.sample(own, min(count, size))]
         _write_lines(folder / f"{split}.csv", lines)
 
 
@@ -56,6 +80,19 @@ def write_tropes(data, work):
                 splits[split].append((each["speaker"], each["speaker"], line))
         for split, lines in splits.items():
             _write_lines(work / name / f"{split}.csv", lines)
+            if name == "tropes-by-line":
+                label = {speaker: trope for speaker, trope, _, text in cast if text}
+                _write_lines(work / "described" / f"{split}.csv", _described(lines, label, split))
+
+
+def _described(lines, label, split):
+    """Only the tropes that have a description, and few training lines of each character."""
+    spoken, draw = defaultdict(list), random.Random(0)
+    for line in lines:
+        if line[1] in label:
+            spoken[line[1]].append(line)
+    most = 8 if split == "train" else 16
+    return [line for own in spoken.values() for line in draw.sample(own, min(most, len(own)))]
 
 
 def _write_lines(path, lines):

@@ -1,4 +1,4 @@
-"""Five minor characters, enrolled from 16 lines each, against the nearest TF-IDF centroid."""
+"""Speakers whom a model of Friends never heard, enrolled from a few lines and named from others."""
 
 import random
 import shutil
@@ -11,50 +11,130 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
 import wellspoken
-from wellspoken.personas.bags import alone, by_speaker, deal
-from wellspoken.personas.snippets import read_snippets
+from wellspoken.personas.bags import alone, by_speaker, deal, own_text
+from wellspoken.personas.snippets import NameMask, Snippet, lone_snippets, read_snippets
 
-LINES, DRAWS = 16, 10
-
-
-def measure_enrolment(folder, data):
-    """The share of bags of 8 lines that are placed right, for each draw of the 16 lines."""
-    everyone = alone(read_snippets(data / "train.csv"))
-    lines = by_speaker(everyone)
-    counts = Counter({name: len(own) for name, own in lines.items() if name[0] != "#"})
-    minor = [name for name, _ in counts.most_common(11) if name not in corpora.LEADS]
-    tfidf = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True).fit(s.own for s in everyone)
-    leads = deal(
-        [s for s in alone(read_snippets(data / "test.csv")) if s.speaker in corpora.LEADS], 8
-    )
-
-    def centroids(bags):
-        return normalize(np.vstack([tfidf.transform(s.own for s in bag).mean(0).A for bag in bags]))
-
-    scores = defaultdict(list)
-    for seed in range(DRAWS):
-        given, asked = _apart(lines, minor, random.Random(seed))
-        with tempfile.TemporaryDirectory() as scratch:
-            personas = wellspoken.load_personas(shutil.copytree(folder, f"{scratch}/model"))
-            for name, bag in zip(minor, given, strict=True):
-                personas.enroll(name, bag)
-        truth = np.array([minor.index(bag[0].speaker) for bag in asked])
-        ours, trained = personas._model.probabilities(asked), len(corpora.LEADS)
-        scores["among_five"].append(np.mean(ours[:, trained:].argmax(1) == truth))
-        scores["among_eleven"].append(np.mean(ours.argmax(1) == truth + trained))
-        nearest = (centroids(asked) @ centroids(given).T).argmax(1)
-        scores["centroid_among_five"].append(np.mean(nearest == truth))
-        lost = personas._model.probabilities(leads).argmax(1) >= trained
-        scores["leads_taken_for_enrolled"].append(lost.mean())
-    return {"characters": minor, **scores}
+# The five busiest after the leads, and the next five.
+MINOR = {
+    "test": [
+        "Richard Burke",
+        "Carol Willick",
+        "Janice Litman Goralnik",
+        "Emily Waltham",
+        "Judy Geller",
+    ],
+    "validation": ["Frank Buffay Jr.", "Tag Jones", "Gunther", "Jack Geller", "Paul Stevens"],
+}
+# Which of each show's speakers, from the busiest down.
+SHOWS = {
+    "test": {"big_bang_theory": slice(10), "south_park": slice(10)},
+    "validation": {"south_park": slice(10, 20)},
+}
+MINOR_LINES, MINOR_ASKED, MINOR_DRAWS = 16, 8, 10
+SHOW_LINES, SHOW_ASKED, SHOW_QUESTIONS, SHOW_DRAWS = 64, 16, 10, 20
 
 
-def _apart(lines, names, draw):
-    """Lines to enroll from, and bags to ask about from other scenes."""
+def minor(folder, data, split):
+    """For each draw of the enrolled lines, the share of bags that are placed right."""
+    lines, names = by_speaker(alone(read_snippets(data / "train.csv"))), MINOR[split]
+    later = read_snippets(data / f"{split}.csv")
+    in_scene = deal([s for s in later if s.speaker in corpora.LEADS], MINOR_ASKED)
+    leads = {"leads": in_scene, "leads_alone": list(map(alone, in_scene))}
+    model, scores = wellspoken.load_personas(folder)._model, defaultdict(list)
+    before = {f"{name}_before": _right(model, bags) for name, bags in leads.items()}
+    strangers = deal([line for name in names for line in lines[name]], MINOR_ASKED)
+    before["strangers_refused"] = _refused(model, strangers)
+    before["leads_refused"] = _refused(model, leads["leads_alone"])
+    for seed in range(MINOR_DRAWS):
+        given, asked = _from_other_scenes(lines, names, random.Random(seed))
+        model = _enrolled(folder, given)
+        scores["among_eleven"].append(_right(model, asked))
+        scores["among_five"].append(_right(model, asked, enrolled_only=True))
+        scores["baseline_among_five"].append(_nearest_centroid(given, asked))
+        for name, bags in leads.items():
+            scores[name].append(_right(model, bags))
+    return {"characters": names} | before | _summarised(scores)
+
+
+def other_show(folder, rows, ranks):
+    """Enrolled from the first half of the show, and asked about from the second."""
+    halves = [_lines(half) for half in (rows[: len(rows) // 2], rows[len(rows) // 2 :])]
+    fewer = Counter({name: min(len(half[name]) for half in halves) for name in list(halves[0])})
+    names = [name for name, count in fewer.most_common()[ranks] if count >= SHOW_LINES]
+    mask, scores = NameMask(name.casefold() for name in fewer), defaultdict(list)
+
+    def masked(bags):
+        return [[line._replace(own=mask.spoken_names(line.own)) for line in bag] for bag in bags]
+
+    for seed in range(SHOW_DRAWS):
+        draw = random.Random(seed)
+        given = [draw.sample(halves[0][name], SHOW_LINES) for name in names]
+        asked = [draw.sample(halves[1][name], SHOW_ASKED) for name in names * SHOW_QUESTIONS]
+        model = _enrolled(folder, given)
+        scores["among_enrolled"].append(_right(model, asked, enrolled_only=True))
+        scores["beside_the_leads"].append(_right(model, asked))
+        scores["baseline"].append(_nearest_centroid(given, asked))
+        given, asked = masked(given), masked(asked)
+        scores["without_names"].append(_right(_enrolled(folder, given), asked, enrolled_only=True))
+        scores["baseline_without_names"].append(_nearest_centroid(given, asked))
+    return {"characters": names} | _summarised(scores)
+
+
+def _lines(rows):
+    lines = defaultdict(list)
+    for row in rows:
+        lines[row["speaker"]] += [
+            Snippet(line.own, speaker=row["speaker"]) for line in lone_snippets([row["text"]])
+        ]
+    return lines
+
+
+def _from_other_scenes(lines, names, draw):
     given, asked = [], []
     for name in names:
         scenes = sorted({snippet.conversation for snippet in lines[name]})
-        first = set(draw.sample(scenes, len(scenes) // 2))
-        given.append(draw.sample([s for s in lines[name] if s.conversation in first], LINES))
-        asked += deal([s for s in lines[name] if s.conversation not in first], 8)
+        draw.shuffle(scenes)
+        counts, first = Counter(snippet.conversation for snippet in lines[name]), set()
+        while len(first) < len(counts) // 2 or sum(counts[each] for each in first) < MINOR_LINES:
+            first.add(scenes.pop())
+        given.append(draw.sample([s for s in lines[name] if s.conversation in first], MINOR_LINES))
+        asked += deal([s for s in lines[name] if s.conversation not in first], MINOR_ASKED)
     return given, asked
+
+
+def _enrolled(folder, bags):
+    with tempfile.TemporaryDirectory() as scratch:
+        personas = wellspoken.load_personas(shutil.copytree(folder, f"{scratch}/model"))
+        for bag in bags:
+            personas.enroll(bag[0].speaker, bag)
+    return personas._model
+
+
+def _right(model, bags, enrolled_only=False):
+    first = model.roster.trained if enrolled_only else 0
+    chosen = first + model.probabilities(bags)[:, first:].argmax(1)
+    return float(np.mean(chosen == [model.known(bag[0].speaker) for bag in bags]))
+
+
+def _refused(model, bags):
+    shares, none = model.matcher.shares(model.roster, bags)
+    return float(np.mean(none > (1 - none) * shares.max(1)))
+
+
+def _nearest_centroid(given, asked):
+    """TF-IDF of runs of 2 to 4 characters, by cosine about the centroids' mean."""
+    tfidf = TfidfVectorizer(analyzer="char", ngram_range=(2, 4), lowercase=False, sublinear_tf=True)
+    centroids = tfidf.fit_transform(map(own_text, given)).toarray()
+    points, centre = tfidf.transform(map(own_text, asked)).toarray(), centroids.mean(0)
+    nearest = (normalize(points - centre) @ normalize(centroids - centre).T).argmax(1)
+    return np.mean(
+        [given[n][0].speaker == bag[0].speaker for n, bag in zip(nearest, asked, strict=True)]
+    )
+
+
+def _summarised(scores):
+    """The mean over draws, and its standard error."""
+    return {
+        name: [round(np.mean(each), 4), round(np.std(each, ddof=1) / len(each) ** 0.5, 4)]
+        for name, each in scores.items()
+    }

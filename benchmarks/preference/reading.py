@@ -30,6 +30,7 @@ from wellspoken.evaluation.overlap import wording
 MODEL, NEW_TOKENS = "HuggingFaceTB/SmolLM2-{}-Instruct", 40
 SYSTEMS = {"ranked": ("ranked", 0), "mle": ("mle", 0), "mle-banned": ("mle", 4)}
 RIVALS = ("mle", "mle-banned")
+READ = 120  # The most prompts on a sheet.
 
 _ONE_EPOCH = {"epochs": 1, "save_steps": 1000}
 # Plain fine-tuning's best on `dev`, of two epochs and of one at 5e-5, 1e-4 and 1.7e-4.
@@ -65,8 +66,8 @@ def reply(chats, work, corpus, split):
             file.write_text(json.dumps([each.reply for each in written]))
 
 
-def sheet(chats, work, corpus, split):
-    for rival in RIVALS:
+def sheet(chats, work, corpus, split, rivals=RIVALS):
+    for rival in rivals:
         items = []
         for number, sides in enumerate(_shuffled(work, corpus, split, rival)):
             if len({wording(text) for _, text in sides.values()}) > 1:
@@ -76,9 +77,9 @@ def sheet(chats, work, corpus, split):
         (work / f"{corpus}-{split}-{rival}.txt").write_text("\n\n".join(items))
 
 
-def tally(chats, work, corpus, split):
+def tally(chats, work, corpus, split, rivals=RIVALS):
     """Replies with the same words are a tie. They are not shown, so they carry no marks."""
-    for rival in RIVALS:
+    for rival in rivals:
         labels = json.loads((work / f"{corpus}-{split}-{rival}.json").read_text())
         preferred, marks = [], {"invents": Counter(), "ignores": Counter()}
         for number, sides in enumerate(_shuffled(work, corpus, split, rival)):
@@ -89,7 +90,7 @@ def tally(chats, work, corpus, split):
             for name, counts in marks.items():
                 counts.update(sides[side][0] for side in label.get(name, ()))
         texts = {system: _replies(work, corpus, split, system) for system in ("ranked", rival)}
-        texts["people"] = [chat.turns[-1].content for chat in chats[split]]
+        texts["people"] = [chat.turns[-1].content for chat in chats[split][:READ]]
         check = json.loads((work / f"{corpus}-ranked/check.json").read_text())
         row = {"model": work.name, "corpus": corpus, "split": split, "rival": rival}
         timed = work / f"{corpus}-ranked.seconds"
@@ -100,7 +101,7 @@ def tally(chats, work, corpus, split):
 
 
 def _replies(work, corpus, split, system):
-    return json.loads((work / f"{corpus}-{split}-{system}.replies").read_text())
+    return json.loads((work / f"{corpus}-{split}-{system}.replies").read_text())[:READ]
 
 
 def _shuffled(work, corpus, split, rival):

@@ -1,11 +1,12 @@
 """When a run may keep a model in place of the plain one."""
 
+import numpy as np
 import pytest
 import toy
 
 from wellspoken.data import Message, Prompt
 from wellspoken.evaluation.judge import Assessment, Fault, LocalJudge
-from wellspoken.evaluation.trial import Standing, winner
+from wellspoken.evaluation.trial import Likeness, Standing, winner
 from wellspoken.generation.reply import Completion, Query, Reply
 
 
@@ -64,3 +65,20 @@ def test_the_largest_lead_without_an_objection_wins():
     }
     assert winner(standings) == "large"
     assert winner({"barred": standings["barred"]}) is None
+
+
+@pytest.mark.parametrize(
+    ("own", "plain", "wins", "objection"),
+    [
+        (1.0, 0.1, 4, None),
+        (0.1, 1.0, 0, "it won 0 and lost 4"),
+        (1.5, 0.1, 4, "it is a caricature of the speaker"),
+        (1.5, 2.5, 4, None),
+    ],
+)
+def test_replies_as_good_win_by_being_as_much_in_character_as_the_script(
+    own, plain, wins, objection
+):
+    voices = Likeness(own + np.array([-0.1, 0.1] * 2)), Likeness(np.full(4, plain))
+    standing = Standing.of(judged([0.5] * 4), judged([0.5] * 4), LocalJudge(), voices)
+    assert (standing.wins, standing.objection) == (wins, objection)

@@ -87,7 +87,7 @@ def test_the_triplet_loss():
 
 
 def test_without_attention_pooling_is_a_mean_of_what_is_present():
-    states = torch.tensor([[[1.0], [3.0], [50.0]], [[7.0], [7.0], [7.0]]])
+    states = torch.tensor([[1.0], [3.0]])
     pooled, _ = Attention(1, attends=False)(states, torch.tensor([[1, 1, 0], [0, 0, 0]]).bool())
     assert pooled.tolist() == [[2], [0]]
 
@@ -120,7 +120,6 @@ def test_texts_read_together_get_the_states_that_each_has_alone():
     encoder = GruEncoder(PersonaRecipe(width=5), list("abc")).eval()
     texts = ["a b c a b", "c", "b b a c c a b a c b a", "a c b b"]
     states, is_word = encoder(texts, "own")
-    for text, row, present in zip(texts, states, is_word, strict=True):
+    for text, row in zip(texts, states.split(is_word.sum(1).tolist()), strict=True):
         numbers = torch.tensor([" abc".index(word) for word in text.split()])
-        assert_close(row[present], encoder.grus["own"](encoder.embed(numbers))[0])
-    assert not states[~is_word].any()
+        assert_close(row, encoder.grus["own"](encoder.embed(numbers))[0])

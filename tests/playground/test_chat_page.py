@@ -1,5 +1,6 @@
 """The chat, in a real browser."""
 
+import re
 from queue import Queue
 from threading import Event
 
@@ -98,7 +99,7 @@ def test_real_models_reply_side_by_side_and_each_cut_is_marked(
     expect(tab.locator(".reply h2")).to_have_text(["toy", "<i>${1}"])
     trained, untrained = tab.locator(".reply").all()
     expect(trained.locator(".said")).to_have_text(answer)
-    expect(trained).to_contain_text("So far sounds like")
+    expect(trained).to_contain_text("This reply sounds like")
     expect(trained.locator(".note")).to_have_count(0)
     expect(untrained.locator(".note")).to_contain_text("cut off at the length limit")
 
@@ -108,6 +109,23 @@ def test_real_models_reply_side_by_side_and_each_cut_is_marked(
     expect(tab.locator(".user").last).to_have_text(toy.MARKUP * 3)
     expect(tab.locator(".reply").nth(2)).to_contain_text("could not hold the whole chat")
     assert tab.locator("main :is(img, b, i)").count() == 0
+
+
+def test_the_character_is_chosen_and_each_reply_says_whom_it_sounds_like_and_why(
+    serve, visit, cast_run, toy_files, toy_personas, check_accessible
+):
+    chat = open_chat([str(cast_run)], Decoding(), str(toy_files.vectors), toy_personas)
+    tab = visit(serve(chat_page(chat, character="cy")).address, phone=True)
+    expect(tab.get_by_label("Reply as")).to_have_value("Cy")
+    tab.get_by_label("Reply as").select_option("Bo")
+    tab.reload()
+
+    send(tab, "we go")
+
+    newest_are(tab, "done")
+    expect(tab.locator(".reply .said")).to_have_text("dude")
+    expect(tab.locator(".persona")).to_have_text(re.compile(r"sounds like Bo \(.+%\), by “dude”"))
+    check_accessible(tab)
 
 
 def test_starting_afresh_stops_the_reply_and_the_chat_stays_empty(site, visit, models):

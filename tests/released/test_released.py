@@ -52,6 +52,13 @@ def test_runs_replies_personas_and_votes_give_the_same_answers(plug_in):
     assert_keeps(json.loads(json.dumps(questions.answers())), stored("answers"))
 
 
+def test_a_persona_model_of_format_1_still_enrolls_and_stays_in_its_format(release):
+    wellspoken.load_personas("personas").enroll("Pirate", ["arr matey", "arr plunder"])
+    found = wellspoken.load_personas("personas").identify(["arr matey plunder"])
+    assert (found["answer"], found["none_of_these"]) == ("Pirate", None)
+    assert stored("personas/persona")["format_version"] == 1
+
+
 def test_every_command_flag_and_exported_name_is_still_there(release):
     then, now = stored("interface"), questions.interface()
     for command, options in then["commands"].items():

@@ -125,10 +125,10 @@ def test_what_cannot_work_is_refused_before_training(go_on, tmp_path, options, c
     ("options", "objective"),
     [
         ({}, "ranked"),
+        ({"persona": "somewhere"}, "ranked"),
         ({"settings": {"rounds": 1}}, "ranked"),
         ({"settings": {"strength": 0.5}}, "wellspoken"),
         ({"settings": {"weights": {"specificity": 0}}}, "wellspoken"),
-        ({"persona": "somewhere"}, "wellspoken"),
     ],
 )
 def test_options_of_the_margins_still_choose_them(options, objective):

@@ -19,7 +19,12 @@ _FLAGS = (
         "--conversation-column",
     ),
     flag("order_column", "NAME", "The column of numbers or ISO times that orders the rows."),
-    flag("reply_as", "SPEAKER", "The speaker to imitate; everyone else is the user."),
+    flag(
+        "reply_as",
+        "SPEAKER",
+        "The speaker to imitate; everyone else is the user. Repeat it for a cast.",
+        list[str] | None,
+    ),
     flag(
         "skip_speakers",
         "SPEAKER",

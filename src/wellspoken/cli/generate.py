@@ -10,7 +10,12 @@ from wellspoken.cli.app import app
 from wellspoken.cli.data_options import with_read_options
 from wellspoken.cli.decoding_options import with_decoding
 from wellspoken.cli.process import tune_for_models
-from wellspoken.cli.prompt_options import SystemOption, with_prompt_options, with_server_options
+from wellspoken.cli.prompt_options import (
+    CharacterOption,
+    SystemOption,
+    with_prompt_options,
+    with_server_options,
+)
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.terminal import note, printable
 
@@ -61,18 +66,27 @@ def generate(
 def chat(
     run: RunArgument,
     system: SystemOption = None,
+    character: CharacterOption = None,
     *,
     decoding: Decoding,
     server: "ServerOptions",
 ) -> None:
     """Talk to a model in the terminal."""
+    from wellspoken.data import Message
+    from wellspoken.data.characters import character_asked, member
+    from wellspoken.data.reading import listing
     from wellspoken.data.system_text import read_system_text
     from wellspoken.generation.systems import load
 
     tune_for_models()
     system = read_system_text(system)
     model = load(run, server=server)
-    opening = [{"role": "system", "content": system}] if system else []
+    given = (Message("system", system),) if system else ()
+    if not character and model.cast and character_asked(given) not in model.cast:
+        character = model.cast[0]
+        note(f"Replying as {character}. --character chooses among {listing(model.cast)}.")
+    asking = model.in_character(member(character, model.cast), given) if character else given
+    opening = [message.as_dict() for message in asking]
     messages = list(opening)
     note("Type a message. /reset starts afresh; /quit or Ctrl-D ends.")
     while (text := _next_message()) != "/quit":

@@ -55,7 +55,7 @@ _RECIPE_FLAGS = (
 _LINE_FLAGS = (
     flag("file", "FILE", "Take the lines from a text file.", Path | None),
     flag("data", "DATA", "Take the lines of --speaker from these conversations."),
-    flag("speaker", "NAME", "With --data: whose lines."),
+    flag("speakers", "NAME", "With --data: whose lines.", list[str] | None, "--speaker"),
     flag("narrators", "NAME", "A speaker of stage directions.", list[str] | None, "--narrator"),
 )
 
@@ -195,17 +195,32 @@ def cluster(
 @with_flags("source", _LINE_FLAGS, dict)
 def enroll(
     folder: Folder,
-    name: Annotated[str, typer.Argument(metavar="NAME", help="The new persona's name.")],
+    name: Annotated[
+        str | None,
+        typer.Argument(metavar="[NAME]", help="The new persona. [default: each speaker of --data]"),
+    ] = None,
     lines: Typed = None,
     replace: Annotated[bool, typer.Option("--replace", help="Enroll the name anew.")] = False,
+    min_lines: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Of a whole cast, leave out those with fewer.")
+    ] = 8,
     *,
     source: dict[str, Any],
     read_options: "ReadOptions",
 ) -> None:
-    """Add a persona from a few lines, without training."""
-    source = {"speaker": name} | source if "data" in source else source
-    _open(folder).enroll(name, _lines(lines, read_options, **source), replace=replace)
-    note(f"Enrolled {name} in {folder}.")
+    """Add a persona from a few lines, or a whole cast from a script, without training."""
+    from wellspoken.data.reading import listing
+
+    if name is not None:
+        source = {"speakers": [name]} | source if "data" in source else source
+        _open(folder).enroll(name, _lines(lines, read_options, **source), replace=replace)
+        note(f"Enrolled {name} in {folder}.")
+    elif "data" in source and "file" not in source:
+        how: dict[str, Any] = {"min_lines": min_lines, "replace": replace}
+        names = _open(folder).enroll_cast(read_options=read_options, **source | how)
+        note(f"Enrolled {len(names):,} speaker(s) in {folder}: {listing(names)}")
+    else:
+        raise InputError("Give the new persona's NAME, or a script with --data for its whole cast.")
 
 
 def _open(folder: Path) -> "Personas":
@@ -219,7 +234,7 @@ def _lines(
     options: "ReadOptions",
     file: Path | None = None,
     data: str | None = None,
-    speaker: str | None = None,
+    speakers: list[str] | None = None,
     narrators: list[str] | None = None,
 ) -> "Lines":
     from os.path import isfile
@@ -228,10 +243,10 @@ def _lines(
     from wellspoken.personas.cast import spoken_by
     from wellspoken.personas.snippets import read_snippets
 
-    if sum(map(bool, (typed, file, data))) > 1 or bool(data) != bool(speaker):
+    if sum(map(bool, (typed, file, data))) > 1 or bool(data) != bool(speakers):
         raise InputError("Give the lines in one way: typed, --file, or --data with --speaker.")
-    if data and speaker:
-        return spoken_by(read_snippets(data, options, "test", narrators or ()), [speaker])
+    if data and speakers:
+        return spoken_by(read_snippets(data, options, "test", narrators or ()), speakers)
     if file:
         return [line.text for line in text_lines(file, options.encoding)]
     if typed and len(typed) == 1 and isfile(typed[0]):  # noqa: PTH113  (never raises)

@@ -41,7 +41,10 @@ def _confusion(labels: list[str], counts: list[list[int]]) -> RenderableType:
 
 def identity_tables(found: dict[str, Any], top: int) -> RenderableType:
     labels = new_table("Sounds like", headers=["Persona", "Probability"])
-    for label, probability in islice(found["labels"].items(), top):
+    none = found["none_of_these"]
+    rows = [(label, (1 - (none or 0)) * share) for label, share in found["labels"].items()][:top]
+    rows += [] if none is None else [("None of these", none)]
+    for label, probability in sorted(rows, key=lambda row: -row[1]):
         labels.add_row(literal(label), f"{probability:.1%}")
     headers = ["Line", "Words attended to", "Telling words", "Attention"]
     lines = new_table("The lines attended to most", texts=3, headers=headers)

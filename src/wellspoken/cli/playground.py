@@ -11,7 +11,7 @@ from wellspoken.cli.app import app
 from wellspoken.cli.data_options import with_read_options
 from wellspoken.cli.decoding_options import with_decoding
 from wellspoken.cli.process import tune_for_models
-from wellspoken.cli.prompt_options import SystemOption, with_server_options
+from wellspoken.cli.prompt_options import CharacterOption, SystemOption, with_server_options
 from wellspoken.cli.scoring_options import JsonOption, TrainOption, VectorsOption
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding
@@ -31,7 +31,7 @@ def playground(
         list[str] | None, typer.Argument(metavar="RUN...", help="Runs, models or servers' URLs.")
     ] = None,
     persona: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Say whom each model sounds like.")
+        Path | None, typer.Option(metavar="DIR", help="Say whom each reply sounds like, and why.")
     ] = None,
     judge: Annotated[
         Path | None,
@@ -46,6 +46,7 @@ def playground(
         typer.Option(metavar="N", min=1, help="With --judge: sample from the first N prompts."),
     ] = None,
     system: SystemOption = None,
+    character: CharacterOption = None,
     train: TrainOption = None,
     vectors: VectorsOption = None,
     host: Annotated[str, typer.Option(help="Who can reach the page.")] = "127.0.0.1",
@@ -63,6 +64,8 @@ def playground(
     if (data or limit) and not judge:
         flag = "--data" if data else "--limit"
         raise InputError(f"{flag} gives the prompts to judge. Add --judge FILE for the votes.")
+    if judge and character:
+        raise InputError("With --judge, the data says who replies. Choose them with --reply-as.")
     from wellspoken.generation.systems import kind_of
     from wellspoken.generation.systems.model import ChatModel
     from wellspoken.playground.server import serve
@@ -85,7 +88,7 @@ def playground(
 
         text = read_system_text(system)
         chat = open_chat(runs, decoding, vectors, persona, train, read_options, server)
-        page = chat_page(chat, text)
+        page = chat_page(chat, text, character)
     serve(page, host, port)
 
 

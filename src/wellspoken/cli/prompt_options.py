@@ -9,6 +9,9 @@ from wellspoken.cli.flags import flag, with_flags
 SYSTEM_HELP = "System text for every conversation, or a file that holds it."
 
 SystemOption = Annotated[str | None, typer.Option(metavar="TEXT|FILE", help=SYSTEM_HELP)]
+CharacterOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Who of a cast replies. [default: the first]")
+]
 
 _PROMPT_FLAGS = (
     flag("limit", "N", "Use the first N prompts only.", int | None),

@@ -37,7 +37,7 @@ _RECIPE_FLAGS = (
     flag("gradient_checkpointing", None, "Trade time for memory. [default: LoRA from 1B]", bool),
     flag("precision", "NAME", "auto (default), float32, bfloat16, or float16 for an older GPU."),
     flag("vectors", "NAME", "A sentence-transformer or a GloVe text file."),
-    flag("persona", "DIR", "A persona model, to train for staying in character too."),
+    flag("persona", "DIR", "A persona model, to train and check for staying in character."),
     flag("persona_label", "NAME", "Which of its personas. [default: the replies' speaker]"),
     flag("report_to", "NAME", "A logger, such as tensorboard or wandb.", list[str] | None),
     flag(

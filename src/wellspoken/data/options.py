@@ -18,7 +18,7 @@ class ReadOptions:
     text_column: str | None = None
     conversation_columns: tuple[str, ...] = ()
     order_column: str | None = None
-    reply_as: str | None = None
+    reply_as: str | tuple[str, ...] | None = None  # Several make a cast.
     skip_speakers: tuple[str, ...] = ()
     sheet: str | None = None
     encoding: str | None = None
@@ -33,12 +33,19 @@ class ReadOptions:
         for field in ("conversation_columns", "skip_speakers", "redact_patterns", "keep"):
             given = getattr(self, field) or ()
             object.__setattr__(self, field, (given,) if isinstance(given, str) else tuple(given))
+        if not isinstance(self.reply_as, str | None):
+            cast = tuple({name_key(name): name for name in self.reply_as}.values())
+            object.__setattr__(self, "reply_as", cast if len(cast) > 1 else next(iter(cast), None))
         if not self.pause > 0:
             raise InputError(f"The pause is {self.pause}. Give a number of hours above 0.")
         if not self.redact and (self.redact_patterns or self.keep or self.names_model):
             raise InputError("--redact-pattern, --keep and --names-model apply with --redact.")
 
+    @property
+    def repliers(self) -> tuple[str, ...]:
+        given = self.reply_as or ()
+        return (given,) if isinstance(given, str) else given
+
     def names_speaker(self, name: str) -> bool:
         """Whether --reply-as or --skip-speaker gives this name."""
-        given = filter(None, (self.reply_as, *self.skip_speakers))
-        return name_key(name) in map(name_key, given)
+        return name_key(name) in map(name_key, (*self.repliers, *self.skip_speakers))

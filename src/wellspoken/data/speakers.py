@@ -55,7 +55,9 @@ def _as_asked(label: str, role: Role, options: ReadOptions) -> tuple[Role, str |
     key = name_key(label)
     if key in map(name_key, options.skip_speakers):
         return role, label.strip()
-    asked = name_key(options.reply_as or "")
+    if len(options.repliers) > 1:  # In a cast, a word for a role is a name like any other.
+        return (role, None) if role in ("system", "tool") else (role, label.strip())
+    asked = name_key("".join(options.repliers))
     if role_called(asked) == role and key != asked and role not in (key, asked):
         return "user" if role == "assistant" else "assistant", label.strip()
     return role, None

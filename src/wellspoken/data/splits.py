@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from wellspoken.data.characters import part_of
 from wellspoken.data.conversation import Conversation
 from wellspoken.errors import InputError
 from wellspoken.terminal import note
@@ -46,7 +47,7 @@ def hold_out(
     About 5% of the distinct conversations are held out, at least 1 and at most 1,000. Copies of
     those are in neither part. With only one distinct conversation, nothing is held out.
     """
-    wordings = [_wording(conversation) for conversation in conversations]
+    wordings = [_scene(conversation) for conversation in conversations]
     distinct = list(dict.fromkeys(wordings))
     if len(distinct) < 2:
         return list(conversations), []
@@ -56,7 +57,7 @@ def hold_out(
     valid: dict[tuple[str, ...], Conversation] = {}
     for conversation, wording in zip(conversations, wordings, strict=True):
         if wording in held:
-            valid.setdefault(wording, conversation)
+            valid.setdefault(_wording(conversation), conversation)
         else:
             train.append(conversation)
     if copies := len(conversations) - len(train) - len(valid):
@@ -88,3 +89,8 @@ def _identity(conversation: Conversation) -> tuple[object, ...]:
 
 def _wording(conversation: Conversation) -> tuple[str, ...]:
     return tuple(turn.content for turn in conversation.turns)
+
+
+def _scene(conversation: Conversation) -> tuple[str, ...]:
+    """The same for each character's copy of a scene, so that they stay on one side."""
+    return _wording(conversation)[bool(part_of(conversation)) :]

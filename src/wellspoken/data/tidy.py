@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 
+from wellspoken.data.characters import as_character, part_of
 from wellspoken.data.conversation import Conversation, Message, Role
 from wellspoken.data.names import name_key, plain_name
 from wellspoken.data.reading import Reading, listing
@@ -23,16 +24,18 @@ def tidy(conversations: Iterable[Conversation], reading: Reading) -> list[Conver
     cast = _Cast(reading)
     kept = []
     for conversation in conversations:
-        cast_turns = cast.applied(_trimmed(conversation.turns, reading), conversation.both_sides)
         both_sides = conversation.both_sides and not reading.options.reply_as
-        turns = _joined(cast_turns, reading, both_sides)
-        for piece in _pieces(turns, reading):
-            ordered = tuple(_alternated(piece) if both_sides else piece)
-            tidied = Conversation(ordered, both_sides, conversation.tools, conversation.started)
-            if tidied.pairs(with_calls=True):
-                kept.append(tidied)
-            else:
-                reading.notes["conversations without a reply, skipped"] += 1
+        parts = cast.parts(conversation)
+        for number, part in enumerate(parts):
+            # The parts of a scene hold the same turns, which are counted once.
+            notes = Counter[str]() if number else reading.notes
+            for piece in _pieces(_joined(part, notes, both_sides), notes):
+                ordered = tuple(_alternated(piece) if both_sides else piece)
+                tidied = Conversation(ordered, both_sides, conversation.tools, conversation.started)
+                if tidied.pairs(with_calls=True):
+                    kept.append(tidied)
+                elif len(parts) == 1:
+                    reading.notes["conversations without a reply, skipped"] += 1
     cast.check_names()
     return kept
 
@@ -40,10 +43,7 @@ def tidy(conversations: Iterable[Conversation], reading: Reading) -> list[Conver
 def as_spoken(conversations: Iterable[Conversation], reading: Reading) -> list[Conversation]:
     """Conversations with each line as it was given, a lone speaker's too."""
     cast = _Cast(reading)
-    kept = [
-        replace(each, turns=tuple(cast.applied(_trimmed(each.turns, reading), each.both_sides)))
-        for each in conversations
-    ]
+    kept = [replace(each, turns=tuple(cast.heard(each))) for each in conversations]
     cast.check_names()
     return kept
 
@@ -70,18 +70,45 @@ class _Cast:
         self._options = reading.options
         self._speakers: Counter[str] = Counter()
         self._found: set[str] = set()
+        self._spellings: dict[str, str] = {}
 
-    def applied(self, turns: Iterable[Message], both_sides: bool) -> Iterator[Message]:
-        replier, skipped = self._options.reply_as, self._options.skip_speakers
-        for turn in turns:
+    def heard(self, conversation: Conversation) -> Iterator[Message]:
+        """The turns that are neither empty nor skipped."""
+        skipped, both_sides = self._options.skip_speakers, conversation.both_sides
+        for turn in _trimmed(conversation.turns, self._reading):
             self._speakers[turn.name or turn.role] += 1
             if names := [name for name in skipped if self._is_by(turn, name, both_sides, True)]:
                 self._reading.notes[f"turns by {names[0]}, skipped as asked"] += 1
-            elif replier and turn.tool_calls:
+            else:
+                yield turn
+
+    def parts(self, conversation: Conversation) -> list[list[Message]]:
+        """Its turns with their roles. A cast has a copy for each of its members who speaks."""
+        turns, repliers = list(self.heard(conversation)), self._options.repliers
+        if not repliers:
+            return [turns]
+        if owner := part_of(conversation):  # As `split` and `convert` write them.
+            wanted = [name for name in repliers if name_key(name) == name_key(owner)]
+            self._found.update(wanted)
+            return [turns if wanted else []]
+        parts = {
+            name: list(self._played(turns, name, conversation.both_sides)) for name in repliers
+        }
+        if len(parts) == 1:
+            return list(parts.values())
+        opened = []
+        for name, part in parts.items():
+            if own := [turn.name or name for turn in part if turn.role == "assistant"]:
+                opened.append(list(as_character(self._spellings.setdefault(name, own[0]), part)))
+        return opened or [[]]
+
+    def _played(self, turns: list[Message], replier: str, both_sides: bool) -> Iterator[Message]:
+        for turn in turns:
+            if turn.tool_calls:
                 # Only an assistant can call a tool, so another speaker's call keeps its role.
                 trains = self._is_by(turn, replier, both_sides)
                 yield turn if trains else replace(turn, context_only=True)
-            elif replier and turn.is_spoken:
+            elif turn.is_spoken:
                 replies = self._is_by(turn, replier, both_sides)
                 yield replace(turn, role="assistant" if replies else "user")
             else:
@@ -101,17 +128,17 @@ class _Cast:
         for name in self._options.skip_speakers:
             if name not in self._found:
                 self._reading.remark(f"Nobody here is called {name!r} (--skip-speaker).")
-        replier = self._options.reply_as
-        if replier and self._speakers and replier not in self._found:
+        missing = [name for name in self._options.repliers if name not in self._found]
+        if missing and self._speakers:
             commonest = listing(name for name, _ in self._speakers.most_common())
             raise self._reading.error(
                 None,
-                f"nobody is called {replier!r}. Give --reply-as a speaker's whole name; "
+                f"nobody is called {missing[0]!r}. Give --reply-as a speaker's whole name; "
                 f"those who speak most are {commonest}.",
             )
 
 
-def _joined(turns: Iterable[Message], reading: Reading, both_sides: bool) -> list[Message]:
+def _joined(turns: Iterable[Message], notes: Counter[str], both_sides: bool) -> list[Message]:
     def voice(numbered: tuple[int, Message]) -> object:
         index, turn = numbered
         if turn.tool_calls or turn.role == "tool":
@@ -123,18 +150,18 @@ def _joined(turns: Iterable[Message], reading: Reading, both_sides: bool) -> lis
     for _, group in groupby(enumerate(turns), voice):
         run = [turn for _, turn in group]
         if len(run) > 1:
-            reading.notes["turns joined to the one before, by the same speaker"] += len(run) - 1
+            notes["turns joined to the one before, by the same speaker"] += len(run) - 1
             run[0] = replace(run[0], content="\n".join(turn.content for turn in run))
         joined.append(run[0])
     return joined
 
 
-def _pieces(turns: list[Message], reading: Reading) -> Iterator[list[Message]]:
+def _pieces(turns: list[Message], notes: Counter[str]) -> Iterator[list[Message]]:
     """Cut a very long conversation. Each later piece opens with a little of what came before."""
     yield turns[:MAX_TURNS]
     if len(turns) <= MAX_TURNS:
         return
-    reading.notes[f"conversations of over {MAX_TURNS:,} turns, cut into pieces"] += 1
+    notes[f"conversations of over {MAX_TURNS:,} turns, cut into pieces"] += 1
     system = [turn for turn in turns[:1] if turn.role == "system"]
     step = MAX_TURNS - _CARRIED_OVER - len(system)
     for start in range(MAX_TURNS, len(turns), step):

@@ -135,7 +135,8 @@ class Evaluator:
             "content_echo": echo(replies, content_words),
         }
         if self._character:
-            measures["in_character"] = mean(self._character.is_recognised(texts), scale=100)
+            recognised = self._character.is_recognised(texts, [r.messages for r in replies])
+            measures["in_character"] = mean(recognised, scale=100)
         if self._fluency:
             measures["perplexity"] = self._fluency.measure(texts)
         return measures

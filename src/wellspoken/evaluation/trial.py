@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from math import sqrt
 from typing import NamedTuple
 
+import numpy as np
+
 from wellspoken.data.reading import excerpt
 from wellspoken.evaluation.judge import SERIOUS_FAULTS, Assessment, LocalJudge
 from wellspoken.evaluation.overlap import wording
@@ -13,6 +15,24 @@ from wellspoken.generation.reply import Reply
 Judged = Sequence[tuple[Reply, Assessment]]
 
 _ALIKE_SHARE = 0.1  # So many replies may be the same, even where no people's are.
+_OUT_OF_CHARACTER = (
+    0.3  # The share of its quality that a reply loses in a voice that is not theirs.
+)
+
+
+class Likeness(NamedTuple):
+    """For each of a model's replies, its likeness to the speaker over that of real lines."""
+
+    shares: np.ndarray
+
+    @property
+    def fit(self) -> float:
+        """1 at the script's own likeness, and as much less above it as below."""
+        return 1 - _OUT_OF_CHARACTER * min(abs(float(self.shares.mean()) - 1), 1)
+
+    def overdoes(self, plain: "Likeness") -> bool:
+        error = self.shares.std() / sqrt(len(self.shares))
+        return self.shares.mean() - error > max(plain.shares.mean(), 1)
 
 
 class Standing(NamedTuple):
@@ -23,11 +43,21 @@ class Standing(NamedTuple):
     ties: int
     faulty: int  # Replies with a serious fault.
     objection: str | None  # Why it may not be kept.
+    likeness: float | None = None  # With a persona: the mean of its `Likeness`.
 
     @classmethod
-    def of(cls, own: Judged, plain: Judged, judge: LocalJudge) -> "Standing":
+    def of(
+        cls,
+        own: Judged,
+        plain: Judged,
+        judge: LocalJudge,
+        voices: tuple[Likeness, Likeness] | None = None,
+    ) -> "Standing":
+        """`voices` are its own and the plain model's."""
+        fit, plain_fit = (voice.fit for voice in voices) if voices else (1, 1)
         usual = max(_commonest([r.reference for r, _ in own])[1], _ALIKE_SHARE * len(own), 2)
-        outcomes = Counter(map(judge.prefer, _discounted(plain, usual), _discounted(own, usual)))
+        sides = _discounted(plain, usual, plain_fit), _discounted(own, usual, fit)
+        outcomes = Counter(map(judge.prefer, *sides))
         wins, losses, faulty = outcomes[1], outcomes[-1], _faulty(own)
         commonest, alike = _commonest([reply.reply for reply, _ in own])
         allowed = max(usual, _commonest([reply.reply for reply, _ in plain])[1])
@@ -37,10 +67,12 @@ class Standing(NamedTuple):
             f"{alike} of its replies are {excerpt(commonest)}": alike > allowed,
             f"{faulty} of its replies have a serious fault, against {usually_faulty}": has_risen,
             "it got more tool calls wrong": _wrong_calls(own) > _wrong_calls(plain),
+            "it is a caricature of the speaker": bool(voices and Likeness.overdoes(*voices)),
             f"it won {wins} and lost {losses}": wins <= losses,
         }
         objection = next((text for text, holds in objections.items() if holds), None)
-        return cls(wins, losses, outcomes[0], faulty, objection)
+        likeness = float(voices[0].shares.mean()) if voices else None
+        return cls(wins, losses, outcomes[0], faulty, objection, likeness)
 
 
 def winner(standings: Mapping[str, Standing]) -> str | None:
@@ -49,10 +81,10 @@ def winner(standings: Mapping[str, Standing]) -> str | None:
     return max(allowed, key=allowed.__getitem__, default=None)
 
 
-def _discounted(judged: Judged, usual: float) -> list[Assessment]:
+def _discounted(judged: Judged, usual: float, fit: float) -> list[Assessment]:
     """A judge reads each reply alone, and so cannot see one that is given to everything."""
     counts = Counter(wording(reply.reply) for reply, _ in judged)
-    shares = (min(usual / counts[wording(reply.reply)], 1) for reply, _ in judged)
+    shares = (fit * min(usual / counts[wording(reply.reply)], 1) for reply, _ in judged)
     return [a._replace(quality=a.quality * s) for (_, a), s in zip(judged, shares, strict=True)]
 
 

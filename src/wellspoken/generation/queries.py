@@ -14,7 +14,11 @@ from wellspoken.terminal import note
 def queries_of(conversations: Sequence[Conversation]) -> list[Query]:
     """One for each reply and each tool call, in order."""
     return [
-        Query(pair.prompt, Message("assistant", pair.reply, None, pair.message.tool_calls), number)
+        Query(
+            pair.prompt,
+            Message("assistant", pair.reply, pair.message.name, pair.message.tool_calls),
+            number,
+        )
         for number, conversation in enumerate(conversations)
         for pair in conversation.pairs(with_calls=True)
     ]

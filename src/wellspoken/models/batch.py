@@ -11,7 +11,8 @@ from wellspoken.models.examples import Example
 
 NO_TOKEN = -1
 
-_PER_REPLY = ("start", "length", "conversation", "wording", "pair", "bins", "calls", "side")
+_OF_A_SPAN = ("start", "conversation", "wording", "pair", "calls", "side", "character")
+_PER_REPLY = (*_OF_A_SPAN, "length", "bins")
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Batch:
     bins: Tensor  # [replies, attributes]
     calls: Tensor
     side: Tensor
+    character: Tensor
 
     # One entry for each reply token, reply after reply.
     reply: Tensor  # which reply it belongs to
@@ -75,14 +77,9 @@ def collate(examples: Sequence[Example]) -> Batch:
     return Batch(
         tokens=tokens,
         row=row,
-        start=torch.tensor([span.start for span in spans]),
         length=length,
-        conversation=torch.tensor([span.conversation for span in spans]),
-        wording=torch.tensor([span.wording for span in spans]),
-        pair=torch.tensor([span.pair for span in spans]),
         bins=torch.tensor([span.bins for span in spans], dtype=torch.bool),
-        calls=torch.tensor([span.calls for span in spans]),
-        side=torch.tensor([span.side for span in spans]),
+        **{name: torch.tensor([getattr(span, name) for span in spans]) for name in _OF_A_SPAN},
         reply=reply,
         position=position,
         targets=tokens[row[reply], position],

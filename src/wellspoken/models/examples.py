@@ -38,6 +38,7 @@ class Span(NamedTuple):
     pair: int = -1  # Its place among all the replies that were rendered together.
     calls: bool = False  # It holds a tool call.
     side: Side = Side.NONE
+    character: int = 0  # Its speaker's place in the cast, where a stage needs it.
 
 
 @dataclass(slots=True)
@@ -50,8 +51,12 @@ class Example:
 
     @property
     def size(self) -> int:
-        """Its tokens, and those that its rivals add."""
-        return len(self.tokens) + sum(rival.reply_tokens for rival in self.rivals)
+        """Its tokens, and those that its rivals add. Another character's shares no opening."""
+        own = self.spans[0].character
+        return len(self.tokens) + sum(
+            rival.reply_tokens if rival.spans[0].character == own else len(rival.tokens)
+            for rival in self.rivals
+        )
 
     @property
     def reply_tokens(self) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import NonNegativeFloat
@@ -21,6 +21,9 @@ from wellspoken.models.examples import Example
 from wellspoken.models.renderer import Renderer
 from wellspoken.objectives.parts.examples import Split, backward_examples, with_context_dropout
 from wellspoken.recipe_files import Table
+
+if TYPE_CHECKING:
+    from wellspoken.personas.character import Character
 
 # So that batches of any size add up to one figure.
 SumAndCount = tuple[Tensor, Tensor | int]
@@ -90,6 +93,7 @@ class Setup(NamedTuple):
     side_models: Mapping[str, Backbone] = MappingProxyType({})  # What earlier stages trained.
     in_character: Callable[[Sequence[str]], np.ndarray] | None = None  # Log odds for each text.
     conversations: Sequence[Conversation] = ()  # The training conversations.
+    character: "Character | None" = None  # Whom the replies are to sound like.
 
     @property
     def sampler(self) -> Sampler:
@@ -121,6 +125,7 @@ class Stage:
     # It is on trial: its result is kept, at the best of these, only if its replies are better.
     strengths: tuple[float, ...] = ()
     most_prompts: int | None = None  # That `find_preferences` uses, for a dry run's estimate.
+    scales_alone: bool = False  # Its strengths start from the stage before, not the plain model.
 
     def __post_init__(self) -> None:
         if self.backward:

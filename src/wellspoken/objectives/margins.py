@@ -15,6 +15,7 @@ from pydantic import Field, NonNegativeFloat
 from torch import Tensor
 
 from wellspoken.attributes import is_content_word, words
+from wellspoken.errors import InputError
 from wellspoken.generation.repeats import continuations, marked, reply_so_far
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import Batch
@@ -70,6 +71,8 @@ class Margins(Objective):
         is_content[_whole_content_words(met, setup)] = True
         is_content &= ~is_number
         anywhere = torch.zeros(size)
+        if weights.character and setup.character and len(setup.character.cast) > 1:
+            raise InputError("The margins imitate one speaker. For a cast, use --objective ranked.")
         if setup.in_character is not None:
             texts = list(met.values())
             odds = setup.in_character(texts) * [bool(words(text)) for text in texts]

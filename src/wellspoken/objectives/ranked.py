@@ -25,6 +25,7 @@ from wellspoken.objectives.parts.contrast import Contrast, Weighting
 from wellspoken.objectives.parts.guide import GuideSettings
 from wellspoken.objectives.parts.pair_examples import contrast_examples
 from wellspoken.objectives.parts.rivals import Rivals, worth_asking
+from wellspoken.objectives.parts.voice import VoiceSettings
 
 _SAMPLES_FOR_A_TEACHER = 3
 
@@ -43,6 +44,7 @@ class RankedSettings(Settings):
     strengths: list[PositiveFloat] = Field([0.5, 1.0], min_length=1)
     samples: NonNegativeInt = 0
     teacher: str | None = None
+    voice: VoiceSettings | None = None  # A recipe with a `persona` has one.
 
     def stages(self) -> list[Stage]:
         rounds = [
@@ -59,11 +61,23 @@ class RankedSettings(Settings):
             )
             for number in range(1, self.rounds + 1)
         ]
-        return [Stage("likelihood", lambda _: Mle()), *rounds]
+        return [
+            Stage("likelihood", lambda _: Mle()),
+            *rounds,
+            *([self.voice.stage()] if self.voice else []),
+        ]
 
     @classmethod
     def defaults(cls, from_scratch: bool) -> dict[str, Any]:
         return {"pace": 0.25} if from_scratch else {}
+
+    @classmethod
+    def in_character(cls) -> dict[str, Any]:
+        return {"voice": {}}
+
+    @property
+    def needs_persona(self) -> bool:
+        return self.voice is not None
 
     def verify(self) -> None:
         if self.teacher is not None:

@@ -12,9 +12,9 @@ class Attention(nn.Module):
         self.score = nn.Sequential(*layers) if attends else None
 
     def forward(self, states: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
-        """[rows, length, width] to [rows, width], and the weights."""
-        scores = states.new_zeros(present.shape).masked_fill(~present, -1e9)
-        if self.score is not None:
-            scores = scores.index_put((present,), self.score(states[present])[:, 0])
-        weights = scores.softmax(1) * present
-        return (weights[:, None] @ states)[:, 0], weights
+        """A state for each `present` of [rows, length] to [rows, width], and the weights."""
+        own = states.new_zeros(len(states)) if self.score is None else self.score(states)[:, 0]
+        weights = states.new_full(present.shape, -1e9).masked_scatter(present, own).softmax(1)
+        rows = present.nonzero()[:, 0]
+        pooled = states.new_zeros(len(present), states.shape[1])
+        return pooled.index_add(0, rows, weights[present][:, None] * states), weights * present

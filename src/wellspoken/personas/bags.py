@@ -3,6 +3,9 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
 
 from wellspoken.errors import InputError
 from wellspoken.personas.cast import Cast
@@ -33,6 +36,19 @@ def deal(snippets: Iterable[Snippet], size: int, seed: int = 0) -> list[Bag]:
 def alone(bag: Bag) -> list[Snippet]:
     """The speaker's own lines, without their surroundings."""
     return [snippet._replace(narration="", others="") for snippet in bag]
+
+
+def has_scene(bags: Iterable[Bag]) -> np.ndarray:
+    return np.array([any(s.narration or s.others for s in bag) for bag in bags])
+
+
+def own_text(bag: Bag) -> str:
+    return "\n".join(snippet.own for snippet in bag)
+
+
+def runs_of(bags: Iterable[Bag]) -> list[range]:
+    """Where each bag's snippets stand among those of all the bags."""
+    return [range(*ends) for ends in pairwise(accumulate(map(len, bags), initial=0))]
 
 
 def hold_out(

@@ -5,35 +5,67 @@ from pathlib import Path
 
 import numpy as np
 
-from wellspoken.data import Conversation, pairs_of
+from wellspoken.data import Conversation, Message, pairs_of
+from wellspoken.data.characters import cast_of, character_asked
 from wellspoken.errors import InputError
 from wellspoken.personas.snippets import Snippet, lone_snippets
 from wellspoken.personas.storage import load_model
 
+Prompts = Sequence[Sequence[Message]]
+
 
 class Character:
-    """One persona of a model. Each reply is judged alone, as its context is not the replier's."""
+    """A speaker's persona, or a cast's. A reply is judged alone, as its context is not its own."""
 
     def __init__(self, folder: str | Path, name: str | None, chats: Sequence[Conversation]) -> None:
-        """Without a `name`, the replies in `chats` must all be one speaker's."""
+        """Without a `name`, the replies in `chats` must be one speaker's, or a cast's."""
         self._model = load_model(Path(folder).expanduser())
-        turns = (pair.conversation.turns[pair.index] for pair in pairs_of(chats))
-        names = {name} if name else {(turn.name or turn.role).casefold() for turn in turns}
-        if len(names) != 1:
+        self.cast = [] if name else cast_of(chats)
+        speakers = {(p.message.name or p.message.role).casefold() for p in pairs_of(chats)}
+        names = [name] if name else self.cast or list(speakers)
+        if len(names) != 1 and not self.cast:
             raise InputError(
-                "--persona needs to know whose replies these are. Choose one speaker with "
+                "--persona needs to know whose replies these are. Choose the speakers with "
                 "--reply-as, or name the persona with --persona-label."
             )
-        self._number = self._model.known(*names)
+        self._numbers = {each: self._model.known(each) for each in names}
 
-    def log_odds(self, texts: Sequence[str]) -> np.ndarray:
-        """The log of how much likelier than chance each text makes the persona."""
-        shares = self._probabilities(texts)[:, self._number]
-        return np.log(shares.clip(min=1e-9) * len(self._model.labels))
+    def log_odds(self, texts: Sequence[str], prompts: Prompts | None = None) -> np.ndarray:
+        """The log of how much likelier than chance each text makes its persona."""
+        return self._of_speakers(self._logs(texts), prompts) + np.log(len(self._model.labels))
 
-    def is_recognised(self, texts: Sequence[str]) -> np.ndarray:
+    def likeness(self, texts: Sequence[str], prompts: Prompts | None = None) -> np.ndarray:
+        """The nats by which each text favours its persona over the average one. 0 by chance."""
+        logs = self._logs(texts)
+        return self._of_speakers(logs, prompts) - logs.mean(1)
+
+    def likeness_to_each(self, texts: Sequence[str], cast: Sequence[str]) -> np.ndarray:
+        """[cast, texts]; one row for no cast."""
+        logs = self._logs(texts)
+        return logs[:, [self._number(name) for name in cast or [None]]].T - logs.mean(1)
+
+    def aim(self, chats: Sequence[Conversation]) -> float:
+        """The script's own likeness: the mean of people's replies in `chats`.
+
+        The persona model may have trained on these, so its figure for held-out lines is a ceiling.
+        """
+        pairs = pairs_of(chats)
+        found = self.likeness([pair.reply for pair in pairs], [pair.context for pair in pairs])
+        return min(float(found.mean()), self._model.held_out_likeness or np.inf)
+
+    def is_recognised(self, texts: Sequence[str], prompts: Prompts | None = None) -> np.ndarray:
         said = np.array([bool(text.strip()) for text in texts])
-        return said & (self._probabilities(texts).argmax(1) == self._number)
+        return said & (self._logs(texts).argmax(1) == self._speakers(len(texts), prompts))
 
-    def _probabilities(self, texts: Sequence[str]) -> np.ndarray:
-        return self._model.probabilities([lone_snippets([text]) or [Snippet("")] for text in texts])
+    def _number(self, name: str | None) -> int:
+        return self._numbers.get(name or "", next(iter(self._numbers.values())))
+
+    def _speakers(self, count: int, prompts: Prompts | None) -> list[int]:
+        return [self._number(character_asked(each)) for each in prompts or [()] * count]
+
+    def _of_speakers(self, logs: np.ndarray, prompts: Prompts | None) -> np.ndarray:
+        return logs[np.arange(len(logs)), self._speakers(len(logs), prompts)]
+
+    def _logs(self, texts: Sequence[str]) -> np.ndarray:
+        bags = [lone_snippets([text]) or [Snippet("")] for text in texts]
+        return np.log(self._model.probabilities(bags).clip(min=1e-9))

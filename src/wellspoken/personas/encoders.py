@@ -2,22 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache
 
 import regex
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 from wellspoken.attributes import load_vectors
 from wellspoken.attributes.text import UNSPACED
-from wellspoken.attributes.vectors.encoder import SentenceEncoder
-from wellspoken.errors import InputError
 from wellspoken.models.batch import NO_TOKEN, padded
 from wellspoken.models.embeddings import EMBEDDING_DEVIATION, seed_embeddings
+from wellspoken.personas.frozen import LONGEST, frozen_reader
 from wellspoken.personas.recipe import PersonaRecipe
-
-LONGEST = 64
 
 _VOCABULARY_SIZE, _EMBEDDING_WIDTH = 20_000, 300
 _UNKNOWN = 0
@@ -39,7 +36,7 @@ def vocabulary_of(texts: Iterable[str]) -> list[str]:
 
 class Encoder(nn.Module):
     def forward(self, texts: Sequence[str], stream: str) -> tuple[Tensor, Tensor]:
-        """States [texts, words, width], and which of them are words. No text is empty."""
+        """The states of all words, and their places in [texts, longest]. No text is empty."""
         raise NotImplementedError
 
     def words(self, text: str) -> list[str]:
@@ -70,7 +67,7 @@ class GruEncoder(Encoder):
         embedded = self.dropout(self.embed(numbers.flatten()[packed.data]))
         words = _in_stretches(self.grus[stream], embedded, packed.batch_sizes)
         states = words.new_zeros(numbers.numel(), words.shape[1]).index_copy(0, packed.data, words)
-        return states.unflatten(0, numbers.shape), numbers != NO_TOKEN
+        return states[numbers.flatten() != NO_TOKEN], numbers != NO_TOKEN
 
     def words(self, text: str) -> list[str]:
         return tokens(text)[:LONGEST] or [text]
@@ -95,36 +92,25 @@ class PretrainedEncoder(Encoder):
 
     def __init__(self, recipe: PersonaRecipe) -> None:
         super().__init__()
-        self.frozen = _sentence_encoder(recipe.vectors)
-        self.states: dict[str, Tensor] = {}
-        self.dropout = nn.Dropout(recipe.dropout)
-        width = self.frozen.token_states(["width"], LONGEST)[0].shape[1]
+        self.frozen = frozen_reader(recipe.vectors)
+        self.dropout = recipe.dropout
+        width = self.frozen.read(["width"])[0].tokens.shape[1]
         self.layers = nn.ModuleDict({s: nn.Linear(width, recipe.width) for s in recipe.streams})
 
     def forward(self, texts: Sequence[str], stream: str) -> tuple[Tensor, Tensor]:
         self.prepare(texts)
-        frozen = [torch.cat([self.states[line] for line in text.split("\n")]) for text in texts]
+        frozen = [[each.tokens for each in self.frozen.read(text.split("\n"))] for text in texts]
         device = next(self.parameters()).device
-        lengths = torch.tensor([len(each) for each in frozen], device=device)
+        lengths = torch.tensor([sum(map(len, lines)) for lines in frozen], device=device)
         is_word = torch.arange(int(lengths.max()), device=device) < lengths[:, None]
-        words = self.layers[stream](self.dropout(torch.cat(frozen).to(device).float())).tanh()
-        return words.new_zeros(*is_word.shape, words.shape[1]).index_put((is_word,), words), is_word
+        states = torch.cat([line for lines in frozen for line in lines]).to(device).float()
+        if self.training:  # One mask for a text: drawing one for each word takes most of a step.
+            kept = functional.dropout(states.new_ones(len(texts), states.shape[1]), self.dropout)
+            states *= kept.repeat_interleave(lengths, 0)
+        return self.layers[stream](states).tanh(), is_word
 
     def words(self, text: str) -> list[str]:
-        return [piece for line in text.split("\n") for piece in self.frozen.pieces(line, LONGEST)]
+        return [piece for line in text.split("\n") for piece in self.frozen.pieces(line)]
 
     def prepare(self, texts: Iterable[str]) -> None:
-        lines = dict.fromkeys(line for text in texts for line in text.split("\n"))
-        new = [line for line in lines if line not in self.states]
-        self.states.update(zip(new, self.frozen.token_states(new, LONGEST), strict=True))
-
-
-@cache
-def _sentence_encoder(name: str) -> SentenceEncoder:
-    vectors = load_vectors(name)
-    if not isinstance(vectors, SentenceEncoder):
-        raise InputError(
-            f"The pretrained encoder is a sentence-transformer, and {name} holds word vectors. "
-            "Name one with --vectors, or use --encoder gru."
-        )
-    return vectors
+        self.frozen.read(line for text in texts for line in text.split("\n"))

@@ -6,8 +6,9 @@ import numpy as np
 import torch
 
 from wellspoken.personas.bags import Bag
+from wellspoken.personas.evidence import parts_of
 from wellspoken.personas.lexical import terms
-from wellspoken.personas.model import Model, parts_of
+from wellspoken.personas.model import Model
 
 _WORDS_SHOWN = 3
 
@@ -34,12 +35,11 @@ def explain(model: Model, bag: Bag, label: int) -> list[dict[str, Any]]:
 
 def _telling(model: Model, line: str, label: int) -> list[str]:
     linear, said = model.evidence.lexical["own"], terms(line)
-    features, roster = linear.tfidf.weigh([term] for term in said), model.roster
-    if label < roster.trained:
-        pull = features[:, linear.tfidf.known] @ linear.weights[:, label]
-        return _top(said, pull) if model.evidence.recipe.lexical else []
-    held = (features @ roster.keys.wordings.T).toarray()
-    return _top(said, held[:, label] - held[:, : roster.trained].mean(1))
+    if label >= model.roster.trained:
+        return _top(said, model.matcher.pull(model.roster, label, said))
+    features = linear.tfidf.weigh([term] for term in said)
+    pull = features[:, linear.tfidf.known] @ linear.weights[:, label]
+    return _top(said, pull) if model.evidence.recipe.lexical else []
 
 
 def _top(words: list[str], weights: np.ndarray) -> list[str]:

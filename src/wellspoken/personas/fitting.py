@@ -10,64 +10,72 @@ from wellspoken.attributes import load_vectors
 from wellspoken.data.reading import listing
 from wellspoken.errors import InputError
 from wellspoken.models.hardware import best_device
-from wellspoken.personas.bags import Bag, alone, by_speaker, deal
+from wellspoken.personas.bags import alone, by_speaker, deal, own_text
 from wellspoken.personas.calibration import Calibration
 from wellspoken.personas.cast import Cast
 from wellspoken.personas.encoders import vocabulary_of
+from wellspoken.personas.evidence import Evidence, averaging
+from wellspoken.personas.habits import Habits, fit_habits
 from wellspoken.personas.lexical import Linear, fit_ridge, fit_svm
-from wellspoken.personas.model import Calibrations, Evidence, Model, averaging, own_text
+from wellspoken.personas.marks import marks_of
+from wellspoken.personas.matching import BY_STYLE_ALONE, Calibrations, StyleMatcher, StyleViews
+from wellspoken.personas.model import Model
 from wellspoken.personas.network import Network
 from wellspoken.personas.network_training import train_network
 from wellspoken.personas.recipe import PersonaRecipe
 from wellspoken.personas.roster import Roster
 from wellspoken.personas.snippets import Snippet
+from wellspoken.personas.style_training import train_style
+from wellspoken.personas.validation import Validation, of_each_size
 
-_CALIBRATED_SIZES = (1, 2, 4, 8, 16, 32)
-_BAGS_OF_EACH_SIZE = 200
-_BAGS_TO_VALIDATE = 1000
-_LINES_IN_A_KEY = 1000
 _BASELINE_DEALS = 3
+_LINES_IN_A_KEY = 3000
+_FEWEST_STRANGERS, _FEWEST_STRANGE_LINES, _HELD_OUT_ONE_IN = 8, 200, 4
 
 
 def fit(
-    train: Sequence[Snippet], valid: Sequence[Snippet], cast: Cast, recipe: PersonaRecipe
+    train: Sequence[Snippet],
+    valid: Sequence[Snippet],
+    strangers: Sequence[Snippet],
+    cast: Cast,
+    recipe: PersonaRecipe,
 ) -> Model:
-    """Every speaker has a label, and every label occurs in `train`."""
+    """Every label occurs in `train`. `strangers` are the lines of speakers who have none."""
     labels = list(dict.fromkeys(str(cast.label(speaker)) for speaker in by_speaker(train)))
     numbers = {s: labels.index(str(cast.label(s))) for s in by_speaker([*train, *valid])}
-    check = _Validation(valid, numbers, recipe.snippets)
+    check = Validation(valid, numbers, recipe.snippets)
+    network, vocabulary = fit_network(train, check, labels, cast, recipe)
+    streams = recipe.streams if recipe.lexical else ["own"]
+    evidence = Evidence(network, {s: _lexical(train, s, check, len(labels)) for s in streams})
+    met, unmet = _strangers_apart(strangers)
+    style = train_style([*train, *strangers], recipe.vectors, recipe.seed)
+    views = StyleViews(evidence, style, _habits(train, met, check, len(labels)))
+    roster = _roster(views, train, numbers, labels)
+    matcher = StyleMatcher(views, _calibrations(views, roster, unmet, check))
+    speakers = Cast({speaker.casefold(): labels[number] for speaker, number in numbers.items()})
+    speakers.labels |= {name: label for name, label in cast.labels.items() if label in labels}
+    baseline = _baseline(train, check, len(labels), recipe.snippets)
+    model = Model(evidence, vocabulary, speakers, roster, matcher, baseline)
+    model.held_out_likeness = _likeness(model, check)
+    return model
 
+
+def fit_network(
+    train: Sequence[Snippet],
+    check: Validation,
+    labels: Sequence[str],
+    cast: Cast,
+    recipe: PersonaRecipe,
+) -> tuple[Network, list[str]]:
+    """The network, and the vocabulary of a GRU."""
     texts = [getattr(snippet, stream) for snippet in train for stream in recipe.streams]
     vocabulary = vocabulary_of(texts) if recipe.encoder == "gru" else []
     descriptions = _descriptions(labels, cast, recipe)
     torch.manual_seed(recipe.seed)
     network = Network(recipe, vocabulary, descriptions)
     network.encoder.prepare(filter(None, texts))
-    train_network(network.to(best_device()), train, numbers, check.bags, check.accuracy)
-
-    streams = recipe.streams if recipe.lexical else ["own"]
-    evidence = Evidence(network, {s: _lexical(train, s, check, len(labels)) for s in streams})
-    shuffled = random.Random(recipe.seed).sample(train, len(train))
-    lines = [[s for s in shuffled if numbers[s.speaker] == n] for n in range(len(labels))]
-    roster = Roster(labels, evidence.keys([own[:_LINES_IN_A_KEY] for own in lines]), len(labels))
-    baseline = _baseline(train, check, len(labels), recipe.snippets)
-    speakers = Cast({speaker.casefold(): labels[number] for speaker, number in numbers.items()})
-    speakers.labels |= {name: label for name, label in cast.labels.items() if label in labels}
-    calibrations = _calibrations(evidence, roster, valid, check)
-    return Model(evidence, vocabulary, speakers, roster, calibrations, baseline)
-
-
-class _Validation:
-    def __init__(self, snippets: Sequence[Snippet], numbers: Mapping[str, int], size: int) -> None:
-        self.numbers = numbers
-        dealt = deal(snippets, size) or list(by_speaker(snippets).values())
-        self.bags = _at_most(dealt, _BAGS_TO_VALIDATE)
-
-    def labels(self, bags: Sequence[Bag]) -> np.ndarray:
-        return np.array([self.numbers[bag[0].speaker] for bag in bags])
-
-    def accuracy(self, scores: np.ndarray) -> float:
-        return float(np.mean(scores.argmax(1) == self.labels(self.bags)))
+    train_network(network.to(best_device()), train, check.numbers, check.bags, check.accuracy)
+    return network, vocabulary
 
 
 def _descriptions(labels: Sequence[str], cast: Cast, recipe: PersonaRecipe) -> torch.Tensor:
@@ -85,7 +93,7 @@ def _descriptions(labels: Sequence[str], cast: Cast, recipe: PersonaRecipe) -> t
     return torch.nn.functional.normalize(embedded)
 
 
-def _lexical(train: Sequence[Snippet], stream: str, check: _Validation, count: int) -> Linear:
+def _lexical(train: Sequence[Snippet], stream: str, check: Validation, count: int) -> Linear:
     having = [snippet for snippet in train if getattr(snippet, stream)]
     checked = [getattr(snippet, stream) for bag in check.bags for snippet in bag]
 
@@ -96,7 +104,7 @@ def _lexical(train: Sequence[Snippet], stream: str, check: _Validation, count: i
     return fit_ridge([getattr(snippet, stream) for snippet in having], labels, count, judge)
 
 
-def _baseline(train: Sequence[Snippet], check: _Validation, count: int, size: int) -> Linear:
+def _baseline(train: Sequence[Snippet], check: Validation, count: int, size: int) -> Linear:
     bags = [bag for seed in range(_BASELINE_DEALS) for bag in deal(train, size, seed)]
     bags += [own for own in by_speaker(train).values() if len(own) < size]
 
@@ -106,19 +114,59 @@ def _baseline(train: Sequence[Snippet], check: _Validation, count: int, size: in
     return fit_svm(list(map(own_text, bags)), check.labels(bags), count, judge)
 
 
+def _strangers_apart(strangers: Sequence[Snippet]) -> tuple[list[Snippet], list[Snippet]]:
+    """The lines of some speakers to train on, and of others to calibrate with. None if too few."""
+    speakers = by_speaker(strangers)
+    if len(speakers) < _FEWEST_STRANGERS or len(strangers) < _FEWEST_STRANGE_LINES:
+        return [], []
+    held = set(sorted(speakers, key=lambda name: -len(speakers[name]))[1::_HELD_OUT_ONE_IN])
+    met, unmet = ([s for s in strangers if (s.speaker in held) == out] for out in (False, True))
+    return met, unmet
+
+
+def _habits(
+    train: Sequence[Snippet], strangers: Sequence[Snippet], check: Validation, count: int
+) -> Habits:
+    checked = marks_of(snippet.own for bag in check.bags for snippet in bag)
+
+    def judge(habits: Habits) -> float:
+        return check.accuracy(averaging(check.bags) @ habits.scores(checked)[:, :count])
+
+    classes = np.array([*(check.numbers[s.speaker] for s in train), *[count] * len(strangers)])
+    return fit_habits(marks_of(snippet.own for snippet in (*train, *strangers)), classes, judge)
+
+
+def _roster(
+    views: StyleViews, train: Sequence[Snippet], numbers: Mapping[str, int], labels: list[str]
+) -> Roster:
+    lines: list[list[Snippet]] = [[] for _ in labels]
+    for snippet in random.Random(0).sample(train, len(train)):
+        lines[numbers[snippet.speaker]].append(snippet)
+    return Roster(labels, views.keys([own[:_LINES_IN_A_KEY] for own in lines]), len(labels))
+
+
 def _calibrations(
-    evidence: Evidence, roster: Roster, valid: Sequence[Snippet], check: _Validation
+    views: StyleViews,
+    roster: Roster,
+    strangers: Sequence[Snippet],
+    check: Validation,
 ) -> Calibrations:
-    dealt = (deal(valid, size, seed=size) for size in _CALIBRATED_SIZES)
-    bags = [bag for each in dealt for bag in _at_most(each, _BAGS_OF_EACH_SIZE)]
-    views = (
-        evidence.views(bags),
-        evidence.views(list(map(alone, bags))),
-        roster.similarities(evidence.keys(bags))[:, None],
+    bags = of_each_size(check.snippets)
+    in_scene, bare = views.of(roster, bags), views.of(roster, list(map(alone, bags)))
+    sizes, labels = bare.keys.lines, check.labels(bags)
+    of_labels = (Calibration.fit(each.of_labels, sizes, labels) for each in (in_scene, bare))
+    if not strangers:
+        return Calibrations(*of_labels, BY_STYLE_ALONE)
+    strange = views.of(roster, list(map(alone, of_each_size(strangers))))
+    stranger = Calibration.fit(
+        np.concatenate([bare.of_stranger, strange.of_stranger]),
+        np.append(sizes, strange.keys.lines),
+        np.repeat([0, 1], [len(sizes), len(strange.of_stranger)]),
     )
-    sizes = np.array([len(bag) for bag in bags])
-    return Calibrations(*(Calibration.fit(each, sizes, check.labels(bags)) for each in views))
+    return Calibrations(*of_labels, stranger)
 
 
-def _at_most(bags: Sequence[Bag], count: int) -> list[Bag]:
-    return random.Random(0).sample(bags, min(count, len(bags)))
+def _likeness(model: Model, check: Validation) -> float:
+    lines = list(map(alone, check.dealt(1)))
+    logs = np.log(model.probabilities(lines).clip(min=1e-9))
+    return float(logs[np.arange(len(lines)), check.labels(lines)].mean() - logs.mean())

@@ -42,7 +42,7 @@ class StreamReader(nn.Module):
         snippets = vectors.new_zeros(*present.shape, vectors.shape[1])
         snippets = snippets.index_put((present,), vectors)
         # The sum keeps a snippet's weight about that snippet, and not about those before it.
-        pooled, weights = self.over_snippets(snippets + self.across(snippets)[0], present)
+        pooled, weights = self.over_snippets(vectors + self.across(snippets)[0][present], present)
         return pooled, Attended(weights, word_weights)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from wellspoken.personas.bags import Bag, alone, by_speaker
-from wellspoken.personas.model import read
+from wellspoken.personas.evidence import read
 from wellspoken.personas.network import Network
 from wellspoken.personas.snippets import Snippet
 from wellspoken.terminal import note, track

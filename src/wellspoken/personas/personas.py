@@ -1,7 +1,7 @@
 """A trained persona model, ready to be asked."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,9 @@ from wellspoken.personas import clustering, storage
 from wellspoken.personas.bags import Bag, by_speaker, deal
 from wellspoken.personas.cast import Cast, name_left_out, read_cast, spoken_by
 from wellspoken.personas.evaluation import evaluate
+from wellspoken.personas.evidence import read
 from wellspoken.personas.explanation import explain
-from wellspoken.personas.model import read
+from wellspoken.personas.matching import StyleMatcher
 from wellspoken.personas.snippets import Snippet, lone_snippets, read_snippets
 
 Lines = str | Iterable[str] | Sequence[Snippet]
@@ -33,39 +34,72 @@ class Personas:
         return list(self._model.labels)
 
     def identify(self, lines: Lines) -> dict[str, Any]:
-        """Who says these: `labels` with their probabilities, and what each of the `lines` gave."""
-        bag = _bag(lines)
-        probabilities = self._model.probabilities([bag])[0]
-        ranked = _ranked(self.labels, probabilities)
-        return {"labels": ranked, "lines": explain(self._model, bag, int(probabilities.argmax()))}
+        """Who says these, and what each of the `lines` gave.
+
+        `labels` has each persona's probability if it is one of them, and `none_of_these` the
+        probability that it is not. `answer` is the likeliest persona, or None if that is likelier.
+        """
+        model, bag = self._model, _bag(lines)
+        (shares,), unknown = model.matcher.shares(model.roster, [bag])
+        none, best = None if unknown is None else float(unknown[0]), int(shares.argmax())
+        return {
+            "answer": None if none and none > (1 - none) * shares[best] else self.labels[best],
+            "labels": _ranked(self.labels, shares),
+            "none_of_these": none,
+            "lines": explain(model, bag, best),
+        }
 
     def embed(self, lines: Lines) -> np.ndarray:
-        """The persona embedding of whoever says `lines`."""
+        """The network's embedding of whoever says `lines`, which tells the trained labels apart."""
         return read(self._model.evidence.network, [_bag(lines)])[0][0]
+
+    def embed_style(self, lines: Lines) -> np.ndarray:
+        """The embedding of how `lines` are said, for speakers whom training never saw too."""
+        matcher = self._model.matcher
+        if not (isinstance(matcher, StyleMatcher) and len(matcher.views.style.origin)):
+            raise InputError(
+                f"The model in {self._folder} has no style embedding. Train it again, with a "
+                "sentence-transformer for its vectors."
+            )
+        return matcher.views.style.scaled(matcher.keys([_bag(lines)]))[0].numpy()
 
     def similar(self, name: str) -> dict[str, float]:
         """The other personas by their similarity to `name`, from 1 down to -1."""
-        roster, number = self._model.roster, self._model.known(name)
-        ranked = _ranked(self.labels, roster.similarities(roster.keys)[number])
+        model, number = self._model, self._model.known(name)
+        ranked = _ranked(self.labels, model.matcher.similarities(model.roster, number))
         return {label: value for label, value in ranked.items() if label != self.labels[number]}
 
     def enroll(self, name: str, lines: Lines, *, replace: bool = False) -> None:
         """Add a persona to the saved model, without training."""
-        model, name = self._model, name.strip()
-        if not name:
+        if not name.strip():
             raise InputError("A persona needs a name.")
-        key = model.evidence.keys([_bag(lines)])
-        with FileLock(self._folder / ".lock"):
-            # Read again, as someone else may have enrolled a persona since.
-            model.roster = storage.load_roster(self._folder, model.roster.trained)
-            number = model.number(name)
-            if number is not None and number < model.roster.trained:
-                raise InputError(f"The model was trained on {name!r}. Choose another name.")
-            if number is not None and not replace:
-                raise InputError(f"{name!r} is enrolled. Choose another name, or add --replace.")
-            roster = model.roster.written(name, key)
-            storage.save_roster(roster, self._folder)
-            model.roster = roster
+        self._enroll({name.strip(): _bag(lines)}, replace)
+
+    def enroll_cast(
+        self,
+        data: Source,
+        *,
+        speakers: Iterable[str] = (),
+        min_lines: int = 8,
+        narrators: Iterable[str] = (),
+        replace: bool = False,
+        read_options: ReadOptions | None = None,
+    ) -> list[str]:
+        """Enroll a script's `speakers`, or all who are new and have `min_lines`. Returns who."""
+        model, speakers = self._model, list(speakers)
+        lines = spoken_by(read_snippets(data, read_options, "train", narrators), speakers)
+        bags = dict(sorted(by_speaker(lines).items(), key=lambda each: -len(each[1])))
+        if not speakers:
+            fixed = model.roster.trained if replace else len(model.labels)
+            known = [name for name in bags if model.number(name) in range(fixed)]
+            quiet = [name for name in bags if name not in known and len(bags[name]) < min_lines]
+            name_left_out(known, "whom the model knows")
+            name_left_out(quiet, f"with fewer than {min_lines} lines")
+            bags = {name: bag for name, bag in bags.items() if name not in {*known, *quiet}}
+        if not bags:
+            raise InputError("There is nobody new to enroll. Lower --min-lines, or add --replace.")
+        self._enroll(bags, replace)
+        return list(bags)
 
     def evaluate(
         self,
@@ -119,6 +153,25 @@ class Personas:
         shared = len(dict(labelled)) < len(labelled)
         purity = clustering.purity(*zip(*labelled, strict=True)) if shared else None
         return {"clusters": count, "purity": purity, "points": points}
+
+    def _enroll(self, bags: Mapping[str, Bag], replace: bool) -> None:
+        """All of them, or none."""
+        model, keys = self._model, self._model.matcher.keys(list(bags.values()))
+        with FileLock(self._folder / ".lock"):
+            # Read again, as someone else may have enrolled a persona since.
+            shape = model.roster.trained, keys.wordings.shape[1]
+            model.roster = storage.load_roster(self._folder, *shape)
+            for name in bags:
+                number = model.number(name)
+                if number is not None and number < model.roster.trained:
+                    raise InputError(f"The model was trained on {name!r}. Choose another name.")
+                if number is not None and not replace:
+                    raise InputError(
+                        f"{name!r} is enrolled. Choose another name, or add --replace."
+                    )
+            roster = model.roster.written(list(bags), keys)
+            storage.save_roster(roster, self._folder)
+            model.roster = roster
 
     def _cast(self, labels: str | Path | None, options: ReadOptions | None) -> Cast:
         known = {label.casefold(): label for label in self.labels} | self._model.cast.labels

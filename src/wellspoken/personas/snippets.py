@@ -59,7 +59,7 @@ def snippets_of(scenes: Sequence[Conversation], narrators: Iterable[str] = ()) -
     ]
     spellings = Counter(speaker for script in scripts for speaker, _ in script)
     usual = {speaker.casefold(): speaker for speaker, _ in reversed(spellings.most_common())}
-    mask = _Mask(usual.keys() - narrating)
+    mask = NameMask(usual.keys() - narrating)
     snippets = []
     for number, script in enumerate(scripts):
         lines: list[Snippet] = []
@@ -96,14 +96,23 @@ def _apart(text: str) -> tuple[str, str]:
     return " ".join(_DIRECTION.sub(" ", text).split()), directions
 
 
-class _Mask:
-    """Hides names where the script's writer, not a speaker, uses them: that is the label."""
+class NameMask:
+    """Hides the speakers' names, which are the labels."""
 
     def __init__(self, speakers: Iterable[str]) -> None:
         self._words = {w for name in speakers for w in _WORD.findall(name) if is_content_word(w)}
 
     def names(self, narration: str) -> str:
         return _WORD.sub(lambda word: _SOMEONE if self._is_name(word[0]) else word[0], narration)
+
+    def spoken_names(self, said: str) -> str:
+        """Only with a capital, as a script also has speakers such as Man and Waiter."""
+        return _WORD.sub(
+            lambda word: (
+                _SOMEONE.title() if word[0].istitle() and self._is_name(word[0]) else word[0]
+            ),
+            said,
+        )
 
     def labels(self, said: str) -> str:
         """A transcriber's slip can leave `Name:` inside a line."""

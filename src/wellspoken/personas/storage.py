@@ -14,13 +14,19 @@ from wellspoken.errors import InputError
 from wellspoken.models.hardware import best_device
 from wellspoken.personas.calibration import Calibration
 from wellspoken.personas.cast import Cast
-from wellspoken.personas.lexical import Linear
-from wellspoken.personas.model import Calibrations, Evidence, Model
+from wellspoken.personas.evidence import Evidence
+from wellspoken.personas.format_1 import CosineMatcher
+from wellspoken.personas.habits import Habits
+from wellspoken.personas.lexical import FEATURES, Linear
+from wellspoken.personas.marks import MARKS
+from wellspoken.personas.matching import Calibrations, Matcher, StyleMatcher, StyleViews
+from wellspoken.personas.model import Model
 from wellspoken.personas.network import Network
 from wellspoken.personas.recipe import PersonaRecipe
 from wellspoken.personas.roster import Roster
+from wellspoken.personas.style import Style
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 has no style model and no habits, and other keys in its roster.
 
 _FACTS, _WEIGHTS, _ROSTER = "persona.json", "weights.safetensors", "roster.safetensors"
 
@@ -36,8 +42,11 @@ def claim(folder: Path) -> None:
 
 
 def save_model(model: Model, folder: Path) -> None:
-    network = model.evidence.network
-    parts = {"network": {name: w.cpu().numpy() for name, w in network.state_dict().items()}}
+    network, matcher = model.evidence.network, model.matcher
+    assert isinstance(matcher, StyleMatcher)
+    modules = {"network": network.state_dict(), "style": matcher.views.style.state_dict()}
+    parts = {part: {k: w.cpu().numpy() for k, w in modules[part].items()} for part in modules}
+    parts["habits"] = matcher.views.habits.arrays()
     parts |= {name: each.arrays() for name, each in model.evidence.lexical.items()}
     parts["baseline"] = model.baseline.arrays()
     arrays = {f"{part}/{name}": each for part in parts for name, each in parts[part].items()}
@@ -47,7 +56,8 @@ def save_model(model: Model, folder: Path) -> None:
         "format_version": FORMAT_VERSION,
         "recipe": network.recipe.model_dump(),
         "speakers": model.cast.labels,
-        "calibrations": {name: c._asdict() for name, c in model.calibrations._asdict().items()},
+        "calibrations": {name: c._asdict() for name, c in matcher.calibrations._asdict().items()},
+        "held_out_likeness": model.held_out_likeness,
         "vocabulary": model.vocabulary,
     }
     with replacing(folder / _FACTS) as file:  # Last, as it marks the folder whole.
@@ -59,10 +69,10 @@ def save_roster(roster: Roster, folder: Path) -> None:
     _write_arrays(roster.arrays(), folder / _ROSTER, {"names": json.dumps(roster.names)})
 
 
-def load_roster(folder: Path, trained: int) -> Roster:
+def load_roster(folder: Path, trained: int, marks: int) -> Roster:
     with safe_open(folder / _ROSTER, "numpy") as file:
         arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
-        return Roster.of(json.loads(file.metadata()["names"]), trained, arrays)
+        return Roster.of(json.loads(file.metadata()["names"]), trained, arrays, marks)
 
 
 def load_model(folder: Path) -> Model:
@@ -92,14 +102,29 @@ def _load(folder: Path) -> Model:
     network = Network(recipe, facts["vocabulary"], weights["descriptions"])
     network.load_state_dict(weights)
     lexical = {str(name): Linear.of(**parts[name]) for name in recipe.streams if name in parts}
+    evidence = Evidence(network.to(best_device()).eval(), lexical)
+    calibrations = {name: Calibration(**each) for name, each in facts["calibrations"].items()}
+    matcher: Matcher
+    if facts["format_version"] == 1:
+        matcher, marks = CosineMatcher(evidence, **calibrations), FEATURES
+    else:
+        views = StyleViews(evidence, _style(parts["style"], recipe), Habits(**parts["habits"]))
+        matcher, marks = StyleMatcher(views, Calibrations(**calibrations)), MARKS
     return Model(
-        Evidence(network.to(best_device()).eval(), lexical),
+        evidence,
         facts["vocabulary"],
         Cast(facts["speakers"]),
-        load_roster(folder, len(network.descriptions)),
-        Calibrations(**{name: Calibration(**c) for name, c in facts["calibrations"].items()}),
+        load_roster(folder, len(network.descriptions), marks),
+        matcher,
         Linear.of(**parts["baseline"]),
+        facts.get("held_out_likeness"),
     )
+
+
+def _style(arrays: Mapping[str, np.ndarray], recipe: PersonaRecipe) -> Style:
+    style = Style(recipe.vectors, len(arrays["origin"]))
+    style.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+    return style.requires_grad_(False)
 
 
 def _write_arrays(

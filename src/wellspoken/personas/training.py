@@ -33,6 +33,8 @@ def train_personas(
     cast = Cast() if labels is None else read_cast(labels, read_options)
     everyone = read_snippets(data, read_options, "train", narrators)
     train = learnable(spoken_by(everyone, speakers), cast, recipe.min_lines)
+    labelled = {snippet.speaker for snippet in train}
+    strangers = [snippet for snippet in everyone if snippet.speaker not in labelled]
     if valid is None and has_split(data, "validation", read_options):
         valid = data
     if valid is None:
@@ -41,7 +43,7 @@ def train_personas(
         given = read_snippets(valid, read_options, "validation", narrators)
         held_out = _with_trained_labels(given, train, cast)
     claim(folder)
-    model = fit(train, held_out, cast, recipe)
+    model = fit(train, held_out, strangers, cast, recipe)
     save_model(model, folder)
     note(f"A model of {len(model.labels):,} personas is in {folder}.")
     return folder

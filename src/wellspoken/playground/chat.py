@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import anyio
 from anyio.to_thread import run_sync
@@ -26,6 +26,13 @@ _CUT_OFF = "The reply was cut off at the length limit, which --max-new-tokens se
 _NO_GUIDANCE = "A server takes no guidance, so this reply is without it."
 
 
+class Opening(NamedTuple):
+    """Either may be empty."""
+
+    system: str
+    character: str
+
+
 class Chat:
     """Keeps no conversation: the browser does, so one outlives the server."""
 
@@ -37,7 +44,7 @@ class Chat:
         self._cores = anyio.CapacityLimiter(1)
 
     async def answer(
-        self, system: str, turns: Sequence[Turn], decoding: Decoding, emit: Emit
+        self, opening: Opening, turns: Sequence[Turn], decoding: Decoding, emit: Emit
     ) -> None:
         """Each event has a `model`'s number, and what has changed about its reply."""
 
@@ -53,7 +60,7 @@ class Chat:
             async with in_use:
                 try:
                     chat = messages_for(number, turns)
-                    await self._reply(model, system, chat, decoding, tell)
+                    await self._reply(model, opening, chat, decoding, tell)
                 except InputError as error:
                     await tell({"state": "failed", "error": str(error)})
 
@@ -62,9 +69,11 @@ class Chat:
                 tasks.start_soon(answer_with, number)
 
     async def _reply(
-        self, model: System, system: str, chat: list[Message], decoding: Decoding, tell: Emit
+        self, model: System, opening: Opening, chat: list[Message], decoding: Decoding, tell: Emit
     ) -> None:
-        messages, notes = bounded(system, chat)
+        messages, notes = bounded(opening.system, chat)
+        if opening.character:
+            messages = model.in_character(opening.character, messages)
         is_remote = isinstance(model, Server)
         if is_remote and decoding.guidance:
             decoding, notes = replace(decoding, guidance=0), [*notes, _NO_GUIDANCE]

@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import Response
 
-from wellspoken.playground.chat import Chat
+from wellspoken.data.characters import member
+from wellspoken.playground.chat import Chat, Opening
 from wellspoken.playground.event_stream import EventStream
 from wellspoken.playground.history import Turn
 from wellspoken.playground.page import Page
@@ -21,10 +22,14 @@ class _Asking(BaseModel):
     system: str
     temperature: float
     guidance: float
+    character: str = ""
 
 
-def chat_page(chat: Chat, system: str | None = None) -> Page:
-    """`system` is the system text that the page starts with."""
+def chat_page(chat: Chat, system: str | None = None, character: str | None = None) -> Page:
+    """The page starts with this `system` text, and with the replies of this `character`."""
+    cast = list(dict.fromkeys(name for model in chat.models for name in model.cast))
+    if character:
+        cast = list(dict.fromkeys([member(character, cast), *cast]))
 
     async def reply(request: Request) -> Response:
         asking = _Asking.model_validate_json(await request.body())
@@ -34,12 +39,14 @@ def chat_page(chat: Chat, system: str | None = None) -> Page:
             guidance=asking.guidance,
             seed=randbits(31),
         )
-        return EventStream(partial(chat.answer, asking.system.strip(), asking.turns, decoding))
+        opening = Opening(asking.system.strip(), asking.character)
+        return EventStream(partial(chat.answer, opening, asking.turns, decoding))
 
     identity = sha256(json.dumps(chat.names).encode()).hexdigest()[:16]
     values = {
         "names": chat.names,
         "system": system or "",
+        "cast": cast,
         "decoding": chat.decoding,
         "marker": chat.marker,
     }

@@ -3,6 +3,7 @@
 import inspect
 import random
 from collections.abc import Sequence
+from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from wellspoken.terminal import note
 if TYPE_CHECKING:
     from wellspoken.personas.personas import Personas
 
-_PEOPLES_REPLIES = 100
+_PEOPLES_REPLIES, _TELLING_WORDS = 100, 3
 _MEANINGS = {
     "specificity": "How rare the words are, from 0 to 1. A stock phrase scores low.",
     "repetitiveness": "The share of content words that are repeats, from 0 to 1. Lower is better.",
@@ -71,14 +72,29 @@ class Marker:
                 {"name": measure.name, "value": score, "people": measure.median}
                 for measure, score in zip(self.measures, scores, strict=True)
             ],
-            "persona": self._persona([text for text in said if text.strip()]),
+            "persona": self._persona(reply.reply, said),
         }
 
-    def _persona(self, said: Sequence[str]) -> str | None:
-        if self._personas is None or not said:
-            return None
-        label, probability = next(iter(self._personas.identify(said)["labels"].items()))
-        return f"So far sounds like {label} ({probability:.0%})"
+    def _persona(self, reply: str, said: Sequence[str]) -> list[str]:
+        """Whom the reply sounds like and by which words; then the same of all that was said."""
+        if self._personas is None or not reply.strip():
+            return []
+        spoken = [text for text in said if text.strip()]
+        bags = {"This reply sounds": [reply]} | ({"So far it sounds": spoken} if spoken[1:] else {})
+        return [
+            f"{what} like {_likeness(self._personas.identify(bag))}." for what, bag in bags.items()
+        ]
+
+
+def _likeness(found: dict[str, Any]) -> str:
+    label, probability = next(iter(found["labels"].items()))
+    whom = f"{label} ({probability:.0%})"
+    by_rank = zip_longest(*(line["telling_words"] for line in reversed(found["lines"])))
+    telling = list(dict.fromkeys(filter(None, chain(*by_rank))))[:_TELLING_WORDS]
+    why = f", by {', '.join(f'“{word}”' for word in telling)}" if telling else ""
+    return (
+        f"{whom}{why}" if found["answer"] else f"none of the personas. The nearest is {whom}{why}"
+    )
 
 
 def _label(fault: str) -> str:

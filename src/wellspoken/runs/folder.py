@@ -18,6 +18,7 @@ from wellspoken.errors import InputError
 
 # Version 1 has no start time, no tools in its conversations, and no inherited conversations.
 FORMAT_VERSION = 2
+CAST = "cast"  # Among the facts: the characters that the model plays, if any.
 
 
 class RunFolder:

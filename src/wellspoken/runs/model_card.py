@@ -1,11 +1,12 @@
 """The README of an exported model. It holds no local path and none of the conversations."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
+from wellspoken.data.characters import character_line
 from wellspoken.models.scratch import FROM_SCRATCH
 from wellspoken.runs.folder import RunFolder
 
@@ -34,12 +35,19 @@ _ADAPTER = "Put it on its base with `PeftModel.from_pretrained`, and use this fo
 
 
 def model_card(
-    recipe: Mapping[str, Any], encoder_decoder: bool, stands_alone: bool, reply_length: int
+    recipe: Mapping[str, Any],
+    encoder_decoder: bool,
+    stands_alone: bool,
+    reply_length: int,
+    cast: Sequence[str] = (),
 ) -> str:
     """Unless the model `stands_alone`, its run replies with more than these weights."""
     is_hred = recipe["model"] == "hred"
     usage = _HRED if is_hred else _ENCODER_DECODER if encoder_decoder else _DECODER_ONLY
     sections = [f"```python\n{usage.replace('LENGTH', str(reply_length))}\n```"]
+    if cast:
+        lines = "\n".join(f"- {character_line(name)}" for name in cast)
+        sections.append(f"It plays a cast. End the system text with one of these:\n\n{lines}")
     if not stands_alone:
         sections.append("This is a part of the system. For all of it, open the run in wellspoken.")
     return _card(recipe, "transformers", "Chat model", sections)

@@ -9,7 +9,7 @@ from zlib import crc32
 from wellspoken.data import Conversation
 from wellspoken.errors import InputError
 from wellspoken.models.loading import adapter_base, model_file
-from wellspoken.runs.folder import RunFolder
+from wellspoken.runs.folder import CAST, RunFolder
 
 TOKENS = "checksum of the tokens"
 FROZEN = "checksum of the base model's weights"
@@ -55,8 +55,8 @@ def check_same(
     if not folder.is_started:
         return
     before, now = folder.facts(), dict(facts)
-    if FROZEN not in before:  # An earlier release did not record it.
-        now.pop(FROZEN, None)
+    for key in {FROZEN, CAST} - before.keys():  # An earlier release did not record it.
+        now.pop(key, None)
     if stored := folder.stored_recipe():
         # Before the key existed, LoRA left the markers alone.
         stored = ({"train_markers": False} if stored.get("lora") else {}) | stored

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from accelerate import PartialState
 from safetensors.torch import load_file, save_file
@@ -14,7 +14,7 @@ from torch import Tensor
 from wellspoken.atomic import atomic_write
 from wellspoken.data import Conversation, pairs_of
 from wellspoken.evaluation.judge import Assessment, LocalJudge
-from wellspoken.evaluation.trial import Judged, Standing, winner
+from wellspoken.evaluation.trial import Judged, Likeness, Standing, winner
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.queries import distinct_queries
 from wellspoken.generation.replies_file import write_replies
@@ -26,18 +26,23 @@ from wellspoken.models.sharing import shared_out
 from wellspoken.runs.folder import RunFolder
 from wellspoken.terminal import note
 
+if TYPE_CHECKING:
+    from wellspoken.personas.character import Character
+
 FORMAT_VERSION = 1
 PLAIN = "plain fine-tuning"
 
 _FEWEST_PROMPTS, _MOST_PROMPTS, _TRAINING_REPLIES_PER_PROMPT = 40, 400, 20
+_FEWEST_FOR_A_VOICE = 120  # One line says little about who speaks.
 
 
 class Candidate(NamedTuple):
-    """The plain model, moved `strength` times as far as the stage moved it."""
+    """The `start`, or else the plain model, moved `strength` times the way to the `result`."""
 
     stage: str
     result: Path
     strength: float
+    start: Path | None = None
 
     @property
     def name(self) -> str:
@@ -45,7 +50,7 @@ class Candidate(NamedTuple):
 
     def weights(self, plain: Path) -> dict[str, Tensor]:
         weights = load_file(self.result)
-        for name, start in load_file(plain).items():
+        for name, start in load_file(self.start or plain).items():
             if name in weights:
                 weights[name] = start.lerp(weights[name], self.strength)
         return weights
@@ -59,6 +64,7 @@ class Check:
     renderer: Renderer
     decoding: Decoding
     backbone: Callable[[Path | None], Backbone]
+    character: "Character | None" = None
 
     def best(self, plain: Path, candidates: Sequence[Candidate]) -> Path:
         """The file of the weights to go on with. The decision is stored, so that it resumes."""
@@ -88,7 +94,8 @@ class Check:
 
     def _queries(self) -> list[Query]:
         count = len(pairs_of(self.train)) // _TRAINING_REPLIES_PER_PROMPT
-        return distinct_queries(self.valid, min(max(count, _FEWEST_PROMPTS), _MOST_PROMPTS))
+        fewest = _FEWEST_FOR_A_VOICE if self.character else _FEWEST_PROMPTS
+        return distinct_queries(self.valid, min(max(count, fewest), _MOST_PROMPTS))
 
     def _decide(self, plain: Path, candidates: Sequence[Candidate]) -> dict[str, Any]:
         queries = self._queries()
@@ -103,10 +110,9 @@ class Check:
                 own = self._judged(
                     f"check-{each.stage}-{each.strength:g}", backbone, queries, judge
                 )
-                standings[each.name] = found = Standing.of(own, baseline, judge)
-                note(
-                    f"Check, {each.name}: won {found.wins}, lost {found.losses}, tied {found.ties}"
-                )
+                found = Standing.of(own, baseline, judge, self._voices(own, baseline))
+                standings[each.name] = found
+                note(f"Check, {each.name}: {_summary(found)}")
         kept = winner(standings)
         return {
             "format_version": FORMAT_VERSION,
@@ -114,6 +120,14 @@ class Check:
             "reason": _reason(kept, standings, len(queries)),
             "candidates": {name: each._asdict() for name, each in standings.items()},
         }
+
+    def _voices(self, own: Judged, plain: Judged) -> tuple[Likeness, Likeness] | None:
+        """None where the persona model does not know the speakers by their real lines either."""
+        if not self.character or (aim := self.character.aim(self.valid)) <= 0:
+            return None
+        prompts, likeness = [reply.messages for reply, _ in own], self.character.likeness
+        ours, theirs = (likeness([r.reply for r, _ in each], prompts) for each in (own, plain))
+        return Likeness(ours / aim), Likeness(theirs / aim)
 
     def _judged(
         self, name: str, backbone: Backbone, queries: Sequence[Query], judge: LocalJudge
@@ -135,6 +149,13 @@ class Check:
 def stored_check(folder: RunFolder) -> dict[str, Any] | None:
     """What the run `kept`, the `reason`, and how its `candidates` stood."""
     return json.loads(folder.check.read_bytes()) if folder.check.exists() else None
+
+
+def _summary(standing: Standing) -> str:
+    counts = f"won {standing.wins}, lost {standing.losses}, tied {standing.ties}"
+    if standing.likeness is None:
+        return counts
+    return f"{counts}; {standing.likeness:.0%} as much in character as the script"
 
 
 def _reason(kept: str | None, standings: dict[str, Standing], prompts: int) -> str:

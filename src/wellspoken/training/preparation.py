@@ -71,7 +71,9 @@ def _bins(
     bins = list(map(scorers.bins, scores))
     if character is None or "character" not in names:
         return bins
-    odds = [character.log_odds([pair.reply for pair in pairs]) for pairs in splits]
+    odds = [
+        character.log_odds([p.reply for p in pairs], [p.context for p in pairs]) for pairs in splits
+    ]
     place, border = names.index("character"), np.median(odds[0][spoken])
     return [np.insert(b, place, o > border, axis=1) for b, o in zip(bins, odds, strict=True)]
 

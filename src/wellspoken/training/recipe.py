@@ -124,7 +124,7 @@ def _implied_objective(stated: Mapping[str, Any], begun_as: str | None) -> str:
     """Commands and recipes that were written for the former default still mean it."""
     settings = stated.get("settings")
     keys = settings.keys() if isinstance(settings, Mapping) else set()
-    is_former = stated.get("persona") or keys & OBJECTIVES[FORMER_DEFAULT].model_fields.keys()
+    is_former = keys & OBJECTIVES[FORMER_DEFAULT].model_fields.keys()
     return FORMER_DEFAULT if is_former or begun_as == FORMER_DEFAULT else DEFAULT_OBJECTIVE
 
 
@@ -134,7 +134,7 @@ def _in_character(objective: str) -> dict[str, Any]:
     able = [name for name, kind in OBJECTIVES.items() if kind.in_character() is not None]
     raise InputError(
         f"The {objective} objective has no attributes for --persona to join. "
-        f"Use {' or '.join(able)}."
+        f"Use one of {', '.join(able)}."
     )
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from safetensors.torch import save_file
 
 from wellspoken.atomic import atomic_write
+from wellspoken.data.characters import cast_of
 from wellspoken.runs.export import write_adapter, write_model
 from wellspoken.runs.model_card import adapter_card, model_card
 from wellspoken.training import defaults
@@ -23,7 +24,8 @@ def write_results(run: Run, weights: Path) -> None:
         write_adapter(factory.for_export(weights), renderer.tokenizer, card, folder.adapter, source)
     stands_alone = recipe.objective_settings.stands_alone
     longest = defaults.reply_length(factory.config, run.data.train.examples)
-    card = model_card(stated, renderer.encoder_decoder, stands_alone, longest)
+    cast = cast_of(run.data.train.conversations)
+    card = model_card(stated, renderer.encoder_decoder, stands_alone, longest, cast)
     plain = [(folder.plain.name, run.plain)] if recipe.keep_plain and run.plain else []
     # The chat model goes last, as its folder marks the run finished.
     for name, file in [*run.side_models.items(), *plain, (folder.model.name, weights)]:

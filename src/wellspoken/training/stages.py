@@ -69,8 +69,9 @@ class Run:
                 if stage.side_model:
                     self.side_models[stage.side_model] = result
                     continue
+                start = weights if stage.scales_alone else None
                 weights, self.heads = result, load_part(result, "objective") or self.heads
-                candidates += [Candidate(stage.name, result, each) for each in stage.strengths]
+                candidates += [Candidate(stage.name, result, s, start) for s in stage.strengths]
             if on_trial and plain:
                 self.plain, weights = plain, self.check().best(plain, candidates)
         assert weights is not None
@@ -115,6 +116,7 @@ class Run:
             {name: self.backbone(file) for name, file in self.side_models.items()},
             self.data.character.log_odds if self.data.character else None,
             self.data.train.conversations,
+            self.data.character,
         )
 
     def learner(self, stage: Stage, setup: Setup | None = None) -> Learner:
@@ -124,7 +126,8 @@ class Run:
 
     def check(self) -> Check:
         chats = self.data.train.conversations, self.data.valid.conversations
-        return Check(self.folder, *chats, self.factory.renderer, self.decoding, self.backbone)
+        replying = self.factory.renderer, self.decoding, self.backbone
+        return Check(self.folder, *chats, *replying, self.data.character)
 
     def _result(self, stage: Stage, number: int, weights: Path | None) -> Path | None:
         """The stage's best weights; None if it found nothing to learn from."""

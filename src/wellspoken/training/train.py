@@ -12,6 +12,7 @@ from accelerate.utils import broadcast_object_list
 from transformers.integrations import get_available_reporting_integrations
 
 from wellspoken.data import Conversation, ReadOptions, Source, has_split, hold_out, read_corpus
+from wellspoken.data.characters import cast_of
 from wellspoken.data.personal.finding import count_details
 from wellspoken.data.preferences import Preference
 from wellspoken.data.system_text import read_system_text, with_system_text
@@ -22,7 +23,7 @@ from wellspoken.models.examples import renderable
 from wellspoken.models.hardware import best_device
 from wellspoken.models.loading import example_length, require_embedding
 from wellspoken.models.scratch import FROM_SCRATCH
-from wellspoken.runs.folder import RunFolder, model_location
+from wellspoken.runs.folder import CAST, RunFolder, model_location
 from wellspoken.runs.resuming import FROZEN, TOKENS, check_same, describe, weights_checksum
 from wellspoken.terminal import note
 from wellspoken.training import defaults
@@ -72,6 +73,7 @@ def train(
         "validation data": describe(validation),
         "number of processes": world.num_processes,
         "preferences": describe_preferences(voted),
+        CAST: cast_of(training) or None,
     }
     check_same(folder, recipe.model_dump(exclude_none=True), facts, has_calls)
 

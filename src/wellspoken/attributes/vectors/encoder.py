@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from sentence_transformers import SentenceTransformer
+from torch.nn.functional import normalize
 
 from wellspoken.attributes.vectors.cache import VectorCache
 from wellspoken.errors import InputError
@@ -14,6 +15,14 @@ from wellspoken.terminal import progress_bar, track, without_transformers_bars
 
 _CHARACTERS_READ = 100_000
 _TEXTS_AT_ONCE = 1024
+
+
+class TextStates(NamedTuple):
+    """At half precision."""
+
+    tokens: torch.Tensor  # [tokens, width], of the last layer
+    # [3 · width]: the unit mean of the first, middle and last layer. The last one ignores style.
+    layer_means: torch.Tensor
 
 
 class SentenceEncoder:
@@ -54,21 +63,24 @@ class SentenceEncoder:
         return embedded
 
     @torch.no_grad()
-    def token_states(self, texts: Sequence[str], longest: int) -> list[torch.Tensor]:
-        """The states of each text's first `longest` tokens, at half precision."""
+    def states(self, texts: Sequence[str], longest: int) -> list[TextStates]:
+        """Of each text's first `longest` tokens."""
         model, states = self._model.transformers_model, {}
         assert model is not None
         shortest_first = sorted(set(texts), key=len)
         for start in track(range(0, len(shortest_first), 64), "Reading lines", "batches"):
             chunk = shortest_first[start : start + 64]
             inputs = self._tokenized(chunk, longest).to(model.device)
-            hidden = model.eval()(**inputs).last_hidden_state.half()
-            for text, row, mask in zip(chunk, hidden, inputs["attention_mask"].bool(), strict=True):
-                states[text] = row[mask].cpu()
+            layers = model.eval()(**inputs, output_hidden_states=True).hidden_states
+            present = inputs["attention_mask"].bool()
+            sums = [(layers[n] * present[..., None]).sum(1) for n in (1, len(layers) // 2, -1)]
+            means = torch.cat([normalize(each) for each in sums], dim=1).half().cpu()
+            for text, last, mask, mean in zip(chunk, layers[-1], present, means, strict=True):
+                states[text] = TextStates(last[mask].half().cpu(), mean)
         return [states[text] for text in texts]
 
     def pieces(self, text: str, longest: int) -> list[str]:
-        """The word that each of `token_states` is a piece of; nothing for a special token."""
+        """The word that each token is a piece of; nothing for a special token."""
         encoded = self._tokenized([text], longest)
         spans = (
             None if word is None else encoded.word_to_chars(word) for word in encoded.word_ids()

@@ -46,7 +46,7 @@ def _post(record: Record, reading: Reading) -> Post | str:
         text = text.partition("\n\n[引用]")[0]
     speaker = _first(record, reading, "talker", "nick_name", "sender")
     if truth(record.fields.get("is_sender")):
-        speaker = _OWNER if reading.options.reply_as == _OWNER else speaker or _OWNER
+        speaker = _OWNER if _OWNER in reading.options.repliers else speaker or _OWNER
         reading.owners[speaker] += 1
     return Post(speaker, text, seconds(_first(record, reading, *_TIMES)))
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wellspoken.data import Conversation, Prompt
+from wellspoken.data import Conversation, Message, Prompt
+from wellspoken.data.characters import as_character
 from wellspoken.data.formats.messages import prompt_of
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding
@@ -71,6 +72,15 @@ class System(ABC):
     def identity(self) -> str:
         """Differs whenever its replies may, as far as we can tell. For the keys of a cache."""
         return self.location
+
+    @property
+    def cast(self) -> list[str]:
+        """The characters that it is known to play."""
+        return []
+
+    def in_character(self, name: str, messages: Sequence[Message]) -> tuple[Message, ...]:
+        """The messages that ask it to reply as `name`."""
+        return as_character(name, messages)
 
     def training_conversations(self) -> list[Conversation]:
         """What it is known to have been trained on."""

@@ -1,14 +1,17 @@
 """A run, a model's folder or a Hugging Face model, as a System."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wellspoken.data import Conversation, Message, Prompt
+from wellspoken.data.characters import as_character, character_asked, character_line
+from wellspoken.data.names import name_key
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.reply import Completion, Query, Reply
 from wellspoken.generation.systems.base import ServerOptions, System, SystemOptions
-from wellspoken.runs.folder import RunFolder, model_location
+from wellspoken.runs.folder import CAST, RunFolder, model_location
 
 if TYPE_CHECKING:
     from wellspoken.generation.run_decoder import RunDecoder
@@ -50,10 +53,14 @@ class ChatModel(System):
         return self._decoder().stream(prompt, decoding)
 
     def answer(self, queries: Sequence[Query], decoding: Decoding) -> list[Reply]:
-        # The chat template would add the run's system text unseen, and a judge needs to see it.
-        if text := self._run.stored_recipe().get("system"):
-            queries = [_with_default_system(query, text) for query in queries]
-        return super().answer(queries, decoding)
+        return super().answer(list(map(self._as_trained, queries)), decoding)
+
+    @cached_property
+    def cast(self) -> list[str]:
+        return (self._run.facts().get(CAST) if self._run.is_started else None) or []
+
+    def in_character(self, name: str, messages: Sequence[Message]) -> tuple[Message, ...]:
+        return as_character(name, self._with_default_system(messages))
 
     def training_conversations(self) -> list[Conversation]:
         return self._run.training_conversations()
@@ -63,9 +70,26 @@ class ChatModel(System):
 
         return self._opened or RunDecoder(self.location, self.precision)
 
+    def _as_trained(self, query: Query) -> Query:
+        """With the run's system text, and for a cast with the character whose reply it was."""
+        messages, tools = query.prompt
+        speaker = {name_key(name): name for name in self.cast}.get(
+            name_key(query.reference.name or "")
+        )
+        if (asked := character_asked(messages)) in self.cast:
+            is_alone = messages[0].content == character_line(asked)
+            messages, speaker = (messages[1:], asked) if is_alone else (messages, None)
+        messages = self._with_default_system(messages)
+        return query._replace(
+            prompt=Prompt(as_character(speaker, messages) if speaker else messages, tools)
+        )
 
-def _with_default_system(query: Query, text: str) -> Query:
-    messages, tools = query.prompt
-    if messages and messages[0].role == "system":
-        return query
-    return query._replace(prompt=Prompt((Message("system", text), *messages), tools))
+    def _with_default_system(self, messages: Sequence[Message]) -> tuple[Message, ...]:
+        # The chat template would add it unseen, and a judge needs to see it.
+        if not self._system_text or (messages and messages[0].role == "system"):
+            return tuple(messages)
+        return Message("system", self._system_text), *messages
+
+    @cached_property
+    def _system_text(self) -> str | None:
+        return self._run.stored_recipe().get("system")

@@ -6,8 +6,13 @@ import { recall, remember } from "./memory.js";
 const changed = recall("settings", {});
 const valueOf = (name) => changed[name] ?? byId(name).defaultValue;
 
+// The tab may remember a character of other models.
+const cast = [...byId("character").options].map((option) => option.value);
+if (!cast.includes(changed.character)) changed.character = cast[0] ?? "";
+
 export const settings = () => ({
   system: valueOf("system"),
+  character: valueOf("character"),
   temperature: Number(valueOf("temperature")),
   guidance: Number(valueOf("guidance")),
 });

@@ -37,7 +37,7 @@ export function replyView(reply, model) {
     ...faultViews(faults),
     reply.scores && element("p", { className: "quality" }, `Judge: ${reply.quality.toFixed(2)} of 1`),
     reply.scores && scoresView(reply.scores),
-    reply.persona && element("p", { className: "persona" }, reply.persona),
+    ...[reply.persona ?? []].flat().map((line) => element("p", { className: "persona" }, line)),
   );
   view.dataset.state = reply.state;
   return view;

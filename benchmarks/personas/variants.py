@@ -1,0 +1,153 @@
+"""Which parts of the network help? Run it again to go on where it stopped.
+
+    python benchmarks/personas/variants.py DATA_FOLDER tune|measure [--tasks T...] [--work DIR]
+
+`tune` tries each variant's settings on the validation data of the two tasks that the memories are
+meant for. `measure` trains the best of each with three seeds. Only the network differs, so the
+rest of a model is fitted once for each task, and calibrated anew with each network.
+"""
+
+import argparse
+import json
+import shutil
+from itertools import chain, product
+from pathlib import Path
+from statistics import mean
+
+import corpora
+import numpy as np
+from run import friends_model
+
+import wellspoken
+from wellspoken.cli.process import tune_for_models
+from wellspoken.personas.bags import by_speaker, deal
+from wellspoken.personas.calibration import Calibration
+from wellspoken.personas.cast import Cast, read_cast
+from wellspoken.personas.evidence import read
+from wellspoken.personas.fitting import fit_network
+from wellspoken.personas.recipe import make_persona_recipe
+from wellspoken.personas.snippets import read_snippets
+from wellspoken.personas.storage import load_model
+from wellspoken.personas.validation import Validation, of_each_size
+
+SEEDS, SIZE = 3, 8
+TUNING_TASKS = ["few-lines", "described"]
+TASKS = [*TUNING_TASKS, "tropes-by-film", "tropes-by-line", "friends"]
+# The small tasks have 20 updates an epoch, and need more epochs to level off.
+EPOCHS = dict.fromkeys(TUNING_TASKS, 20)
+
+
+def _grid(fixed, **choices):
+    return [fixed | dict(zip(choices, each, strict=True)) for each in product(*choices.values())]
+
+
+VARIANTS = {
+    "plain": _grid({}, learning_rate=[0.002, 0.006], dropout=[0.3, 0.5]),
+    "triplet-loss": _grid({}, triplet_loss=[1, 5], margin=[0.2, 0.5]),
+    "knowledge-store": _grid({"knowledge_store": True}, hops=[1, 3], learning_rate=[0.002, 0.006]),
+    "read-write-memory": [
+        {"read_write_memory": True, "slots": slots}
+        | {"ranking_loss": weight, "memory_classification_loss": weight}
+        for slots, weight in product([150, 1000], [0.3, 3])
+    ],
+    "no-attention": [{"word_attention": False, "snippet_attention": False}],
+}
+
+
+class Task:
+    def __init__(self, work, name):
+        self.name, labels = name, None if name in ("friends", "few-lines") else work / "tropes.csv"
+        self.cast = read_cast(labels) if labels else Cast()
+        folder = friends_model(work) if name == "friends" else work / "models" / name
+        if not (folder / "persona.json").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            wellspoken.train_personas(work / name, folder, labels=labels, min_lines=SIZE, epochs=1)
+        self.model = load_model(folder)
+        self.train, valid, test = (
+            [s for s in read_snippets(work / name / f"{split}.csv") if self._has_label(s)]
+            for split in corpora.SEASONS
+        )
+        numbers = {
+            name: self.model.number(name) for name in by_speaker(chain(self.train, valid, test))
+        }
+        self.check = Validation(valid, numbers, SIZE)
+        self.bags = {"calibration": of_each_size(valid), "test": deal(test, SIZE)}
+        views = self.model.matcher.views
+        self.views = {
+            k: views.of(self.model.roster, bags).of_labels for k, bags in self.bags.items()
+        }
+
+    def _has_label(self, snippet):
+        return self.model.number(snippet.speaker) is not None
+
+    def network(self, settings, seed):
+        recipe = make_persona_recipe(
+            None, settings | {"seed": seed, "epochs": EPOCHS.get(self.name)}
+        )
+        return fit_network(self.train, self.check, self.model.labels, self.cast, recipe)[0]
+
+    def validated(self, network):
+        return {"validation": self.check.accuracy(read(network, self.check.bags)[1])}
+
+    def tested(self, network):
+        """The network is the first view."""
+        sizes = {k: np.array(list(map(len, bags))) for k, bags in self.bags.items()}
+        labels = {k: self.check.labels(bags) for k, bags in self.bags.items()}
+        for key, bags in self.bags.items():
+            self.views[key][:, 0] = read(network, bags)[1]
+        calibration = Calibration.fit(
+            *(each["calibration"] for each in (self.views, sizes, labels))
+        )
+        scores = {
+            "network": self.views["test"][:, 0],
+            "model": calibration.logits(self.views["test"], sizes["test"]),
+            "baseline": self.model.baseline_scores(self.bags["test"]),
+        }
+        truth = labels["test"]
+        right = {name: float(np.mean(each.argmax(1) == truth)) for name, each in scores.items()}
+        return right | {
+            "largest_class": np.bincount(truth).max() / len(truth),
+            "decisions": len(truth),
+        }
+
+
+def rows_in(file):
+    file.touch()
+    return list(map(json.loads, file.read_text().splitlines()))
+
+
+def best_settings(variant, tuned):
+    def validation(settings):
+        return mean(row["validation"] for row in tuned if row["settings"] == settings)
+
+    return max(VARIANTS[variant], key=validation)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("step", choices=["tune", "measure"])
+    parser.add_argument("--tasks", nargs="+", choices=TASKS)
+    parser.add_argument("--work", type=Path, default=Path("runs/personas"))
+    options = parser.parse_args()
+    tune_for_models()
+    corpora.write_all(options.data, options.work)
+    tuning, results = options.step == "tune", options.work / f"persona-{options.step}.jsonl"
+    if tuning:
+        runs = [(name, settings, 0) for name in VARIANTS for settings in VARIANTS[name]]
+    else:
+        tuned = rows_in(options.work / "persona-tune.jsonl")
+        runs = [(n, best_settings(n, tuned), seed) for seed in range(SEEDS) for n in VARIANTS]
+    for name in options.tasks or (TUNING_TASKS if tuning else TASKS):
+        task = Task(options.work, name)
+        for variant, settings, seed in runs:
+            row = {"task": name, "variant": variant, "settings": settings, "seed": seed}
+            if not any(row.items() <= done.items() for done in rows_in(results)):
+                network = task.network(settings, seed)
+                row |= task.validated(network) | ({} if tuning else task.tested(network))
+                with results.open("a") as file:
+                    print(json.dumps(row), file=file)
+
+
+if __name__ == "__main__":
+    main()

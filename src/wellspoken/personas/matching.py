@@ -1,0 +1,142 @@
+"""Trained personas, enrolled ones and nobody, on one scale."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import torch
+from scipy.special import logsumexp, softmax
+
+from wellspoken.personas.bags import Bag, has_scene, runs_of
+from wellspoken.personas.calibration import Calibration
+from wellspoken.personas.evidence import Evidence
+from wellspoken.personas.habits import Habits
+from wellspoken.personas.keys import Keys
+from wellspoken.personas.marks import word_marks
+from wellspoken.personas.roster import Roster
+from wellspoken.personas.style import Profile, Style
+
+# Beforehand, beside a trained persona: who had too few lines to train on also speaks less.
+_ENROLLED_ODDS = 0.5
+
+
+class Matcher(Protocol):
+    def keys(self, bags: Sequence[Bag]) -> Keys:
+        """What the roster keeps of each bag."""
+
+    def shares(self, roster: Roster, bags: Sequence[Bag]) -> tuple[np.ndarray, np.ndarray | None]:
+        """[bags, personas] if it is one of them, and [bags] that it is none, if that is known."""
+
+    def similarities(self, roster: Roster, number: int) -> np.ndarray:
+        """[personas], from -1 to 1."""
+
+    def pull(self, roster: Roster, number: int, terms: Sequence[str]) -> np.ndarray:
+        """[terms]: how much each word or pair of words tells of an enrolled persona."""
+
+
+class Views(NamedTuple):
+    keys: Keys
+    of_labels: np.ndarray  # [bags, views, trained labels]
+    of_stranger: np.ndarray  # [bags, views, 2]: zero for a trained label, and the score for none
+
+
+@dataclass
+class StyleViews:
+    """The evidence before it is calibrated."""
+
+    evidence: Evidence
+    style: Style
+    habits: Habits
+    _profiles: tuple[Roster, list[Profile]] | None = field(default=None, init=False)
+
+    def keys(self, bags: Sequence[Bag]) -> Keys:
+        return self._lines(bags).summed(runs_of(bags))
+
+    def of(self, roster: Roster, bags: Sequence[Bag]) -> Views:
+        lines, trained = self._lines(bags), roster.trained
+        keys = lines.summed(runs_of(bags))
+        each_line = self.habits.scores(lines.wordings)
+        habits = np.array([each_line[run].mean(0) for run in runs_of(bags)])
+        ratios = self.style.ratios(self.profiles(roster)[0], keys).numpy()
+        own = [habits[:, None, :trained], ratios / keys.lines[:, None, None]]
+        unlike = np.log(trained) - logsumexp(ratios.sum(1), axis=1)
+        # Where training had no other speakers, the last class is a label, and this gets no weight.
+        stranger = np.stack([unlike, habits[:, -1], -habits[:, :trained].max(1)], axis=1)
+        return Views(
+            keys,
+            np.concatenate([self.evidence.views(bags), *own], axis=1),
+            np.stack([np.zeros_like(stranger), stranger], axis=2),
+        )
+
+    def profiles(self, roster: Roster) -> list[Profile]:
+        """Of the trained personas; with any enrolled, also of those, and of them taken as one."""
+        if self._profiles is None or self._profiles[0] is not roster:
+            groups = [roster.keys.rows(slice(roster.trained))]
+            if roster.has_enrolled:
+                enrolled = roster.keys.rows(slice(roster.trained, None))
+                groups += [enrolled, enrolled.summed([range(len(enrolled.lines))])]
+            self._profiles = roster, list(map(self.style.profile, groups))
+        return self._profiles[1]
+
+    def _lines(self, bags: Sequence[Bag]) -> Keys:
+        return self.style.keys([snippet.own for bag in bags for snippet in bag])
+
+
+class Calibrations(NamedTuple):
+    in_scene: Calibration
+    alone: Calibration
+    stranger: Calibration
+
+
+# For `stranger`, where the script has too few other speakers to learn from.
+BY_STYLE_ALONE = Calibration([1, 0, 0], [0, 0, 0], 1)
+
+
+@dataclass
+class StyleMatcher:
+    """First whether it is a trained persona at all, and then which, or which enrolled one."""
+
+    views: StyleViews
+    calibrations: Calibrations
+
+    def keys(self, bags: Sequence[Bag]) -> Keys:
+        return self.views.keys(bags)
+
+    def shares(self, roster: Roster, bags: Sequence[Bag]) -> tuple[np.ndarray, np.ndarray]:
+        (keys, of_labels, of_stranger), calibrated = self.views.of(roster, bags), self.calibrations
+        trained = np.where(
+            has_scene(bags)[:, None],
+            calibrated.in_scene.logits(of_labels, keys.lines),
+            calibrated.alone.logits(of_labels, keys.lines),
+        )
+        trained += np.log(roster.trained) - logsumexp(trained, axis=1, keepdims=True)
+        none = np.diff(calibrated.stranger.logits(of_stranger, keys.lines), axis=1)
+        enrolled = np.zeros((len(bags), 0))
+        if roster.has_enrolled:
+            style, (_, *profiles) = self.views.style, self.views.profiles(roster)
+            each, together = (style.ratios(one, keys).sum(1).numpy() for one in profiles)
+            # What they have in common is their show's, and so a stranger's from it too.
+            none += (1 - 1 / each.shape[1]) * together
+            enrolled = none + each + np.log(_ENROLLED_ODDS)
+        logits = np.hstack([trained, enrolled])
+        return softmax(logits, axis=1), softmax(np.hstack([logits, none]), axis=1)[:, -1]
+
+    def similarities(self, roster: Roster, number: int) -> np.ndarray:
+        """The mean of two cosines, of embeddings and of marks, about the mean of all personas."""
+        rates = roster.keys.wordings.multiply(1 / roster.keys.lines[:, None]).tocsr().sqrt()
+        points = self.views.style.scaled(roster.keys).numpy()
+        grams = [(rates @ rates.T).toarray(), *([points @ points.T] if points.size else [])]
+        return np.mean([_centred_cosines(gram)[number] for gram in grams], axis=0)
+
+    def pull(self, roster: Roster, number: int, terms: Sequence[str]) -> np.ndarray:
+        profile, marks = self.views.profiles(roster)[1], word_marks(terms)
+        places = np.searchsorted(profile.marks, marks).clip(max=len(profile.marks) - 1)
+        gains = profile.gains[number - roster.trained, torch.tensor(places)].numpy()
+        return gains * (profile.marks[places] == marks)
+
+
+def _centred_cosines(gram: np.ndarray) -> np.ndarray:
+    centred = gram - gram.mean(0) - gram.mean(1)[:, None] + gram.mean()
+    lengths = np.sqrt(centred.diagonal().clip(min=1e-12))
+    return (centred / lengths / lengths[:, None]).clip(-1, 1)
