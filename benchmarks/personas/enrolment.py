@@ -1,16 +1,14 @@
 """Speakers whom a model of Friends never heard, enrolled from a few lines and named from others."""
 
 import random
-import shutil
-import tempfile
 from collections import Counter, defaultdict
+from dataclasses import replace
 
 import corpora
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
-import wellspoken
 from wellspoken.personas.bags import alone, by_speaker, deal, own_text
 from wellspoken.personas.snippets import NameMask, Snippet, lone_snippets, read_snippets
 
@@ -34,21 +32,22 @@ MINOR_LINES, MINOR_ASKED, MINOR_DRAWS = 16, 8, 10
 SHOW_LINES, SHOW_ASKED, SHOW_QUESTIONS, SHOW_DRAWS = 64, 16, 10, 20
 
 
-def minor(folder, data, split):
+def minor(trained, data, split):
     """For each draw of the enrolled lines, the share of bags that are placed right."""
     lines, names = by_speaker(alone(read_snippets(data / "train.csv"))), MINOR[split]
     later = read_snippets(data / f"{split}.csv")
     in_scene = deal([s for s in later if s.speaker in corpora.LEADS], MINOR_ASKED)
     leads = {"leads": in_scene, "leads_alone": list(map(alone, in_scene))}
-    model, scores = wellspoken.load_personas(folder)._model, defaultdict(list)
-    before = {f"{name}_before": _right(model, bags) for name, bags in leads.items()}
+    scores = defaultdict(list)
+    before = {f"{name}_before": _right(trained, bags) for name, bags in leads.items()}
     strangers = deal([line for name in names for line in lines[name]], MINOR_ASKED)
-    before["strangers_refused"] = _refused(model, strangers)
-    before["leads_refused"] = _refused(model, leads["leads_alone"])
+    before["strangers_refused"] = _refused(trained, strangers)
+    before["leads_refused"] = _refused(trained, leads["leads_alone"])
     for seed in range(MINOR_DRAWS):
         given, asked = _from_other_scenes(lines, names, random.Random(seed))
-        model = _enrolled(folder, given)
+        model = _enrolled(trained, given)
         scores["among_eleven"].append(_right(model, asked))
+        scores["confidence"].append(model.probabilities(asked).max(1).mean())
         scores["among_five"].append(_right(model, asked, enrolled_only=True))
         scores["baseline_among_five"].append(_nearest_centroid(given, asked))
         for name, bags in leads.items():
@@ -56,7 +55,7 @@ def minor(folder, data, split):
     return {"characters": names} | before | _summarised(scores)
 
 
-def other_show(folder, rows, ranks):
+def other_show(trained, rows, ranks):
     """Enrolled from the first half of the show, and asked about from the second."""
     halves = [_lines(half) for half in (rows[: len(rows) // 2], rows[len(rows) // 2 :])]
     fewer = Counter({name: min(len(half[name]) for half in halves) for name in list(halves[0])})
@@ -70,12 +69,13 @@ def other_show(folder, rows, ranks):
         draw = random.Random(seed)
         given = [draw.sample(halves[0][name], SHOW_LINES) for name in names]
         asked = [draw.sample(halves[1][name], SHOW_ASKED) for name in names * SHOW_QUESTIONS]
-        model = _enrolled(folder, given)
+        model = _enrolled(trained, given)
         scores["among_enrolled"].append(_right(model, asked, enrolled_only=True))
         scores["beside_the_leads"].append(_right(model, asked))
+        scores["confidence"].append(model.probabilities(asked).max(1).mean())
         scores["baseline"].append(_nearest_centroid(given, asked))
         given, asked = masked(given), masked(asked)
-        scores["without_names"].append(_right(_enrolled(folder, given), asked, enrolled_only=True))
+        scores["without_names"].append(_right(_enrolled(trained, given), asked, enrolled_only=True))
         scores["baseline_without_names"].append(_nearest_centroid(given, asked))
     return {"characters": names} | _summarised(scores)
 
@@ -102,12 +102,10 @@ def _from_other_scenes(lines, names, draw):
     return given, asked
 
 
-def _enrolled(folder, bags):
-    with tempfile.TemporaryDirectory() as scratch:
-        personas = wellspoken.load_personas(shutil.copytree(folder, f"{scratch}/model"))
-        for bag in bags:
-            personas.enroll(bag[0].speaker, bag)
-    return personas._model
+def _enrolled(model, bags):
+    """As `enroll` does, but in memory."""
+    names = [bag[0].speaker for bag in bags]
+    return replace(model, roster=model.roster.written(names, model.matcher.keys(bags)))
 
 
 def _right(model, bags, enrolled_only=False):

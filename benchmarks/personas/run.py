@@ -18,6 +18,7 @@ import enrolment
 
 import wellspoken
 from wellspoken.cli.process import tune_for_models
+from wellspoken.personas.storage import load_model
 
 
 def friends_model(work):
@@ -46,14 +47,14 @@ def main():
     tune_for_models()
     corpora.write_all(options.data, options.work)
     folder, split = friends_model(options.work), options.split
-    personas = wellspoken.load_personas(folder)
+    personas, model = wellspoken.load_personas(folder), load_model(folder)
     for size in (8, 32):
         scores = personas.evaluate(options.work / "friends" / f"{split}.csv", snippets=size)
         del scores["labels"], scores["confusion"]
         report("leads", {"split": split} | scores)
-    report("minor", {"split": split} | enrolment.minor(folder, options.work / "friends", split))
+    report("minor", {"split": split} | enrolment.minor(model, options.work / "friends", split))
     for show, ranks in enrolment.SHOWS[split].items():
-        scores = enrolment.other_show(folder, corpora.rows_of(options.data, show), ranks)
+        scores = enrolment.other_show(model, corpora.rows_of(options.data, show), ranks)
         report(show, {"split": split} | scores)
 
 

@@ -33,8 +33,8 @@ from wellspoken.personas.validation import Validation, of_each_size
 SEEDS, SIZE = 3, 8
 TUNING_TASKS = ["few-lines", "described"]
 TASKS = [*TUNING_TASKS, "tropes-by-film", "tropes-by-line", "friends"]
-# The small tasks have 20 updates an epoch, and need more epochs to level off.
-EPOCHS = dict.fromkeys(TUNING_TASKS, 20)
+# The small tasks have 20 updates an epoch. The large ones get fewer epochs than a user's model does.
+EPOCHS = dict.fromkeys(TUNING_TASKS, 12) | {"tropes-by-film": 4, "tropes-by-line": 6, "friends": 2}
 
 
 def _grid(fixed, **choices):
@@ -81,9 +81,7 @@ class Task:
         return self.model.number(snippet.speaker) is not None
 
     def network(self, settings, seed):
-        recipe = make_persona_recipe(
-            None, settings | {"seed": seed, "epochs": EPOCHS.get(self.name)}
-        )
+        recipe = make_persona_recipe(None, settings | {"seed": seed, "epochs": EPOCHS[self.name]})
         return fit_network(self.train, self.check, self.model.labels, self.cast, recipe)[0]
 
     def validated(self, network):

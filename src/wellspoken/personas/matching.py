@@ -17,8 +17,10 @@ from wellspoken.personas.marks import word_marks
 from wellspoken.personas.roster import Roster
 from wellspoken.personas.style import Profile, Style
 
-# Beforehand, beside a trained persona: who had too few lines to train on also speaks less.
-_ENROLLED_ODDS = 0.5
+# Chosen on validation speakers. A guest's lines share more than episodes across a show teach.
+_TRUST = np.array([1, 2])[:, None]  # in an enrolled persona's marks, and in its embedding
+_STRANGENESS, _HEAD_START = 0.5, 0.35  # Its share of the evidence for a stranger, and nats.
+_AMONG_ENROLLED = 2 / 3  # Between two of them, that trust would be too sure.
 
 
 class Matcher(Protocol):
@@ -115,10 +117,13 @@ class StyleMatcher:
         enrolled = np.zeros((len(bags), 0))
         if roster.has_enrolled:
             style, (_, *profiles) = self.views.style, self.views.profiles(roster)
-            each, together = (style.ratios(one, keys).sum(1).numpy() for one in profiles)
+            each, together = ((_TRUST * style.ratios(p, keys).numpy()).sum(1) for p in profiles)
             # What they have in common is their show's, and so a stranger's from it too.
-            none += (1 - 1 / each.shape[1]) * together
-            enrolled = none + each + np.log(_ENROLLED_ODDS)
+            together *= 1 - 1 / each.shape[1]
+            best = each.max(1, keepdims=True)
+            each = best + _AMONG_ENROLLED * (each - best)
+            enrolled = _STRANGENESS * none + together + each + _HEAD_START
+            none += together
         logits = np.hstack([trained, enrolled])
         return softmax(logits, axis=1), softmax(np.hstack([logits, none]), axis=1)[:, -1]
 
