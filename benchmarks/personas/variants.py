@@ -33,7 +33,7 @@ from wellspoken.personas.validation import Validation, of_each_size
 SEEDS, SIZE = 3, 8
 TUNING_TASKS = ["few-lines", "described"]
 TASKS = [*TUNING_TASKS, "tropes-by-film", "tropes-by-line", "friends"]
-# The small tasks have 20 updates an epoch. The large ones get fewer epochs than a user's model does.
+# The small tasks have 20 updates an epoch. To save time, the large ones stop short of the default.
 EPOCHS = dict.fromkeys(TUNING_TASKS, 12) | {"tropes-by-film": 4, "tropes-by-line": 6, "friends": 2}
 
 

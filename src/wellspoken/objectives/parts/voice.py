@@ -33,10 +33,10 @@ _LARGEST_TILT = 3.0  # nats
 
 
 class VoiceSettings(Table):
-    tilt: PositiveFloat = 3.0  # Times a token's likeness to the character, in nats.
-    prompts: PositiveInt = 150
+    tilt: PositiveFloat = 2.0  # Times a token's likeness to the character, in nats.
+    prompts: PositiveInt = 120
     pace: PositiveFloat = 2.0  # times the recipe's learning rate
-    strengths: list[PositiveFloat] = Field([0.5, 1.0, 1.5], min_length=1)
+    strengths: list[PositiveFloat] = Field([0.5, 0.75, 1.0], min_length=1)
 
     def stage(self) -> Stage:
         return Stage(
