@@ -34,7 +34,7 @@ SEEDS, SIZE = 3, 8
 TUNING_TASKS = ["few-lines", "described"]
 TASKS = [*TUNING_TASKS, "tropes-by-film", "tropes-by-line", "friends"]
 # The small tasks have 20 updates an epoch. To save time, the large ones stop short of the default.
-EPOCHS = dict.fromkeys(TUNING_TASKS, 12) | {"tropes-by-film": 4, "tropes-by-line": 6, "friends": 2}
+EPOCHS = dict.fromkeys(TUNING_TASKS, 16) | {"tropes-by-film": 4, "tropes-by-line": 6, "friends": 2}
 
 
 def _grid(fixed, **choices):
@@ -81,7 +81,9 @@ class Task:
         return self.model.number(snippet.speaker) is not None
 
     def network(self, settings, seed):
-        recipe = make_persona_recipe(None, settings | {"seed": seed, "epochs": EPOCHS[self.name]})
+        # No early stop: a variant that starts slowly would lose by that alone.
+        length = dict.fromkeys(["epochs", "patience"], EPOCHS[self.name])
+        recipe = make_persona_recipe(None, settings | length | {"seed": seed})
         return fit_network(self.train, self.check, self.model.labels, self.cast, recipe)[0]
 
     def validated(self, network):

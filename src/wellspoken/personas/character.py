@@ -42,7 +42,7 @@ class Character:
     def likeness_to_each(self, texts: Sequence[str], cast: Sequence[str]) -> np.ndarray:
         """[cast, texts]; one row for no cast."""
         logs = self._logs(texts)
-        return logs[:, [self._number(name) for name in cast or [None]]].T - logs.mean(1)
+        return logs[:, [self._number(name) for name in cast or [""]]].T - logs.mean(1)
 
     def aim(self, chats: Sequence[Conversation]) -> float:
         """The script's own likeness: the mean of people's replies in `chats`.

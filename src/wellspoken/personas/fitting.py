@@ -154,16 +154,16 @@ def _calibrations(
     bags = of_each_size(check.snippets)
     in_scene, bare = views.of(roster, bags), views.of(roster, list(map(alone, bags)))
     sizes, labels = bare.keys.lines, check.labels(bags)
-    of_labels = (Calibration.fit(each.of_labels, sizes, labels) for each in (in_scene, bare))
+    with_scene, without = (Calibration.fit(v.of_labels, sizes, labels) for v in (in_scene, bare))
     if not strangers:
-        return Calibrations(*of_labels, BY_STYLE_ALONE)
+        return Calibrations(with_scene, without, BY_STYLE_ALONE)
     strange = views.of(roster, list(map(alone, of_each_size(strangers))))
     stranger = Calibration.fit(
         np.concatenate([bare.of_stranger, strange.of_stranger]),
         np.append(sizes, strange.keys.lines),
         np.repeat([0, 1], [len(sizes), len(strange.of_stranger)]),
     )
-    return Calibrations(*of_labels, stranger)
+    return Calibrations(with_scene, without, stranger)
 
 
 def _likeness(model: Model, check: Validation) -> float:

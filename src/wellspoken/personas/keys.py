@@ -15,14 +15,14 @@ class Keys(NamedTuple):
     lines: np.ndarray  # [bags]
 
     def rows(self, chosen: Sequence[int] | slice) -> Self:
-        return self._make(part[chosen] for part in self)
+        return type(self)(*(part[chosen] for part in self))
 
     def summed(self, groups: Sequence[Sequence[int]]) -> Self:
         """A row for each group of rows."""
         members, ends = np.concatenate(groups), np.cumsum([0, *map(len, groups)])
         entries = np.ones(len(members), np.float32), members, ends
         adding = csr_matrix(entries, shape=(len(groups), len(self.lines)))
-        return self._make(adding @ part for part in self)
+        return type(self)(*(adding @ part for part in self))
 
     def joined(self, other: "Keys") -> Self:
         return type(self)(

@@ -14,6 +14,7 @@ from wellspoken.personas.snippets import Snippet
 from wellspoken.terminal import note, track
 
 _FEWEST_UPDATES_AN_EPOCH = 20
+_FEWEST_UPDATES = 200  # With many labels and few lines, validation is flat at first.
 # Users also ask about a line or two, and about lines without their scene.
 _SHARE_SMALLER, _SHARE_ALONE = 0.2, 0.25
 
@@ -46,7 +47,7 @@ def train_network(
         note(f"Validation, epoch {epoch}: the network alone is right {accuracy:.1%} of the time.")
         if accuracy > best:
             best, best_epoch, kept = accuracy, epoch, deepcopy(network.state_dict())
-        elif epoch - best_epoch >= recipe.patience:
+        elif epoch - best_epoch >= recipe.patience and epoch * updates >= _FEWEST_UPDATES:
             break
     network.load_state_dict(kept)
 

@@ -60,7 +60,8 @@ class Run:
 
     def train_stages(self) -> Path:
         """Returns the file with the chat model's best weights."""
-        stages, weights = self.stages(), None
+        stages = self.stages()
+        weights: Path | None = None
         for on_trial, alike in groupby(enumerate(stages), lambda each: bool(each[1].strengths)):
             plain, candidates = weights, list[Candidate]()
             for number, stage in alike:
@@ -125,9 +126,9 @@ class Run:
         return Learner(setup.backbone, stage.build(setup), dtype_of(self.recipe.precision))
 
     def check(self) -> Check:
-        chats = self.data.train.conversations, self.data.valid.conversations
-        replying = self.factory.renderer, self.decoding, self.backbone
-        return Check(self.folder, *chats, *replying, self.data.character)
+        train, valid = self.data.train.conversations, self.data.valid.conversations
+        renderer, character = self.factory.renderer, self.data.character
+        return Check(self.folder, train, valid, renderer, self.decoding, self.backbone, character)
 
     def _result(self, stage: Stage, number: int, weights: Path | None) -> Path | None:
         """The stage's best weights; None if it found nothing to learn from."""

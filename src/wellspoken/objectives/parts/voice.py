@@ -102,12 +102,12 @@ def _examples(split: Split, count: int) -> list[Example]:
     for pair in draw.sample(pairs, min(count, len(pairs))):
         playing = draw.sample(list(enumerate(cast)), min(len(cast), _MOST_CHARACTERS))
         heard = draw.choice(_MESSAGES_HEARD)
-        first, *others = (_row(pair, heard, *each, split) for each in playing or [(0, None)])
+        first, *others = (_row(pair, heard, *each, split) for each in playing or [(0, "")])
         examples.append(replace(first, rivals=tuple(others)))
     return examples
 
 
-def _row(pair: Pair, heard: int, place: int, name: str | None, split: Split) -> Example:
+def _row(pair: Pair, heard: int, place: int, name: str, split: Split) -> Example:
     (messages, tools), renderer = pair.prompt, split.renderer
     system = [message for message in messages[:1] if message.role == "system"]
     context = (*system, *[message for message in messages if message.is_spoken][-heard:])
