@@ -4,7 +4,7 @@ import pytest
 import toy
 
 import wellspoken as api
-from wellspoken.data import hold_out, read_corpus
+from wellspoken.data import hold_out, pairs_of, read_corpus, read_script
 from wellspoken.data.characters import cast_of
 
 SCENES = ["Ada: Hello.\nBo: Hi.\nBo: Again.\nCy: Alas.\nADA: Bye.", "Cy: Woe.\nBo: Dude."]
@@ -70,3 +70,9 @@ def test_the_copies_of_a_scene_stay_on_one_side(tmp_path):
         read_corpus(tmp_path / "split", split=s).conversations for s in ("train", "test")
     )
     assert not scenes(train) & scenes(test)
+
+
+def test_a_casts_copies_still_give_another_speaker_and_each_line_once(play):
+    parts = read(play, "Ada", "Bo").conversations
+    assert [pair.reply for pair in pairs_of(read(parts, "Cy").conversations)] == ["Alas.", "Woe."]
+    assert len(read_script(parts).conversations) == 2

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from wellspoken.data.characters import as_character, part_of
-from wellspoken.data.conversation import Conversation, Message, Role
+from wellspoken.data.conversation import Conversation, Message, Role, spoken
 from wellspoken.data.names import name_key, plain_name
 from wellspoken.data.reading import Reading, listing
 from wellspoken.data.speakers import role_called
@@ -23,7 +23,7 @@ def tidy(conversations: Iterable[Conversation], reading: Reading) -> list[Conver
     """Conversations that each hold a reply, with no empty turn and no speaker twice in a row."""
     cast = _Cast(reading)
     kept = []
-    for conversation in conversations:
+    for conversation in cast.chosen(conversations):
         both_sides = conversation.both_sides and not reading.options.reply_as
         parts = cast.parts(conversation)
         for number, part in enumerate(parts):
@@ -43,9 +43,20 @@ def tidy(conversations: Iterable[Conversation], reading: Reading) -> list[Conver
 def as_spoken(conversations: Iterable[Conversation], reading: Reading) -> list[Conversation]:
     """Conversations with each line as it was given, a lone speaker's too."""
     cast = _Cast(reading)
-    kept = [replace(each, turns=tuple(cast.heard(each))) for each in conversations]
+    kept = [
+        replace(each, turns=tuple(cast.heard(each))) for each in _each_scene_once(conversations)
+    ]
     cast.check_names()
     return kept
+
+
+def _each_scene_once(conversations: Iterable[Conversation]) -> Iterator[Conversation]:
+    seen = set()
+    for conversation in conversations:
+        scene = spoken(conversation.turns) if part_of(conversation) else None
+        if scene is None or scene not in seen:
+            seen.add(scene)
+            yield conversation
 
 
 def _trimmed(turns: Iterable[Message], reading: Reading) -> Iterator[Message]:
@@ -72,6 +83,26 @@ class _Cast:
         self._found: set[str] = set()
         self._spellings: dict[str, str] = {}
 
+    def chosen(self, conversations: Iterable[Conversation]) -> Iterator[Conversation]:
+        """Of a cast's copies, as `split` and `convert` write them, those of the repliers if any."""
+        others, has_own = [], False
+        for conversation in conversations:
+            owner = part_of(conversation) if self._options.repliers else None
+            has_own |= self._is_asked_for(owner)
+            if owner and not self._is_asked_for(owner):
+                others.append(conversation)
+            else:
+                yield conversation
+        if has_own:
+            self._reading.notes["copies of scenes for other characters, skipped"] += len(others)
+        else:
+            yield from _each_scene_once(others)
+
+    def _is_asked_for(self, owner: str | None) -> bool:
+        asked = [name for name in self._options.repliers if name_key(name) == name_key(owner or "")]
+        self._found.update(asked)
+        return bool(asked)
+
     def heard(self, conversation: Conversation) -> Iterator[Message]:
         """The turns that are neither empty nor skipped."""
         skipped, both_sides = self._options.skip_speakers, conversation.both_sides
@@ -87,10 +118,8 @@ class _Cast:
         turns, repliers = list(self.heard(conversation)), self._options.repliers
         if not repliers:
             return [turns]
-        if owner := part_of(conversation):  # As `split` and `convert` write them.
-            wanted = [name for name in repliers if name_key(name) == name_key(owner)]
-            self._found.update(wanted)
-            return [turns if wanted else []]
+        if self._is_asked_for(part_of(conversation)):
+            return [turns]
         parts = {
             name: list(self._played(turns, name, conversation.both_sides)) for name in repliers
         }

@@ -1,8 +1,9 @@
 """Trained personas, enrolled ones and nobody, on one scale."""
 
-from collections.abc import Sequence
+from collections.abc import MutableMapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -50,7 +51,7 @@ class StyleViews:
     evidence: Evidence
     style: Style
     habits: Habits
-    _profiles: tuple[Roster, list[Profile]] | None = field(default=None, init=False)
+    _profiles: MutableMapping[Roster, list[Profile]] = field(default_factory=WeakKeyDictionary)
 
     def keys(self, bags: Sequence[Bag]) -> Keys:
         return self._lines(bags).summed(runs_of(bags))
@@ -62,6 +63,7 @@ class StyleViews:
         habits = np.array([each_line[run].mean(0) for run in runs_of(bags)])
         ratios = self.style.ratios(self.profiles(roster)[0], keys).numpy()
         own = [habits[:, None, :trained], ratios / keys.lines[:, None, None]]
+        own = own if self.evidence.recipe.lexical else []
         unlike = np.log(trained) - logsumexp(ratios.sum(1), axis=1)
         # Where training had no other speakers, the last class is a label, and this gets no weight.
         stranger = np.stack([unlike, habits[:, -1], -habits[:, :trained].max(1)], axis=1)
@@ -73,13 +75,13 @@ class StyleViews:
 
     def profiles(self, roster: Roster) -> list[Profile]:
         """Of the trained personas; with any enrolled, also of those, and of them taken as one."""
-        if self._profiles is None or self._profiles[0] is not roster:
+        if roster not in self._profiles:
             groups = [roster.keys.rows(slice(roster.trained))]
             if roster.has_enrolled:
                 enrolled = roster.keys.rows(slice(roster.trained, None))
                 groups += [enrolled, enrolled.summed([range(len(enrolled.lines))])]
-            self._profiles = roster, list(map(self.style.profile, groups))
-        return self._profiles[1]
+            self._profiles[roster] = list(map(self.style.profile, groups))
+        return self._profiles[roster]
 
     def _lines(self, bags: Sequence[Bag]) -> Keys:
         return self.style.keys([snippet.own for bag in bags for snippet in bag])
@@ -101,6 +103,7 @@ class StyleMatcher:
 
     views: StyleViews
     calibrations: Calibrations
+    _cosines: MutableMapping[Roster, np.ndarray] = field(default_factory=WeakKeyDictionary)
 
     def keys(self, bags: Sequence[Bag]) -> Keys:
         return self.views.keys(bags)
@@ -129,10 +132,12 @@ class StyleMatcher:
 
     def similarities(self, roster: Roster, number: int) -> np.ndarray:
         """The mean of two cosines, of embeddings and of marks, about the mean of all personas."""
-        rates = roster.keys.wordings.multiply(1 / roster.keys.lines[:, None]).tocsr().sqrt()
-        points = self.views.style.scaled(roster.keys).numpy()
-        grams = [(rates @ rates.T).toarray(), *([points @ points.T] if points.size else [])]
-        return np.mean([_centred_cosines(gram)[number] for gram in grams], axis=0)
+        if roster not in self._cosines:
+            rates = roster.keys.wordings.multiply(1 / roster.keys.lines[:, None]).tocsr().sqrt()
+            points = self.views.style.scaled(roster.keys).numpy()
+            grams = [(rates @ rates.T).toarray(), *([points @ points.T] if points.size else [])]
+            self._cosines[roster] = np.mean(list(map(_centred_cosines, grams)), axis=0)
+        return self._cosines[roster][number]
 
     def pull(self, roster: Roster, number: int, terms: Sequence[str]) -> np.ndarray:
         profile, marks = self.views.profiles(roster)[1], word_marks(terms)

@@ -19,6 +19,9 @@ from wellspoken.personas.marks import FAMILIES, MARKS, family_of, family_totals,
 
 _BANDS = 8  # of marks, from the rarest to the commonest
 _USUAL_BAG, _USUAL_ENROLMENT = 16, 64  # lines
+# The usual values, on which the parameters are factors. Stored models depend on them.
+_WEIGHT, _OWN_PRIOR, _PRIOR = 0.05, 4, 2
+_AXIS_WEIGHT, _SPREAD = 0.25, 0.006
 _MOST_CELLS = 10**7  # personas times marks, so that a huge roster fits in memory
 _BAGS_AT_ONCE = 256
 
@@ -108,9 +111,10 @@ class Style(nn.Module):
 
     def _ratios(self, profile: Profile, bags: Keys) -> Tensor:
         used = bags.wordings[:, profile.marks].tocoo()
-        gains = profile.gains[:, used.col].T * torch.tensor(used.data)[:, None]
-        by_marks = -torch.tensor(family_totals(bags.wordings)) @ profile.costs.T
-        by_marks = by_marks.index_add(0, torch.tensor(used.row), gains)
+        places = torch.tensor(np.stack([used.row, used.col]))
+        uses = torch.sparse_coo_tensor(places, used.data, used.shape, check_invariants=False)
+        chances = torch.tensor(family_totals(bags.wordings))
+        by_marks = torch.sparse.mm(uses, profile.gains.T) - chances @ profile.costs.T
 
         (weights, spread), lines = self._axes(), torch.tensor(bags.lines)[:, None]
         points, by_embedding = self.embeddings(bags) - profile.centre, torch.zeros_like(by_marks)
@@ -126,7 +130,7 @@ class Style(nn.Module):
         """Each axis's weight, and the variance between speakers over that within one."""
         octaves = (torch.arange(len(self.origin)) + 2).log2().long() - 1
         factors = (self.of_axes + self.of_octave[octaves] / 2).exp()
-        return 0.25 * factors[:, 0], 0.006 * factors[:, 1]
+        return _AXIS_WEIGHT * factors[:, 0], _SPREAD * factors[:, 1]
 
     def _rates(
         self, personas: Keys, shared: float, counted: csr_matrix | None
@@ -141,16 +145,22 @@ class Style(nn.Module):
             known = (known - torch.tensor(counted[:, marks].toarray()).sum(0)).clamp(min=0)
         at_large = (known + 0.5) / (self.counts.view(FAMILIES, -1).sum(1)[family] + 1)
 
-        # How often an enrolment of the usual size would hold the mark.
-        often = (known + 0.5) / self.lines + 0.3 * uses.sum(0) / max(personas.lines.sum(), 640)
-        band = ((often * _USUAL_ENROLMENT).log() / 1.2 + 4).clamp(0, _BANDS - 1).long()
+        band = _band((known + 0.5) / self.lines, uses.sum(0), personas.lines.sum())
         weight, own_prior, prior = (self.of_family[family] + self.of_band[band]).exp().T
-        weight, own_prior = 0.05 * weight, 4 * own_prior
-        prior = 2 * prior
+        weight, own_prior, prior = _WEIGHT * weight, _OWN_PRIOR * own_prior, _PRIOR * prior
         rates = (shared * uses.sum(0) + prior) / (shared * chances.sum(0) + prior / at_large)
         ratios = (uses + own_prior) / (chances * rates + own_prior)
         costs = torch.zeros(len(uses), FAMILIES).index_add(1, family, weight * rates * (ratios - 1))
         return marks, weight * ratios.log(), costs
+
+
+def _band(at_large: Tensor, uses: Tensor, lines: float) -> Tensor:
+    """By how often a usual enrolment holds each mark: a band for each factor of about three.
+
+    `at_large` are uses a line. The group's own `uses` count too, as a show has its own words.
+    """
+    often = at_large + 0.3 * uses / max(lines, 10 * _USUAL_ENROLMENT)
+    return ((often * _USUAL_ENROLMENT).log() / 1.2 + _BANDS / 2).clamp(0, _BANDS - 1).long()
 
 
 def _surprise(points: Tensor, means: Tensor, variances: Tensor, weights: Tensor) -> Tensor:
