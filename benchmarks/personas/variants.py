@@ -35,6 +35,7 @@ TUNING_TASKS = ["few-lines", "described"]
 TASKS = [*TUNING_TASKS, "tropes-by-film", "tropes-by-line", "friends"]
 # The small tasks have 20 updates an epoch. To save time, the large ones stop short of the default.
 EPOCHS = dict.fromkeys(TUNING_TASKS, 16) | {"tropes-by-film": 4, "tropes-by-line": 6, "friends": 2}
+LEARNING_RATES = dict.fromkeys(TUNING_TASKS, 0.006)  # There it validated better than the default.
 
 
 def _grid(fixed, **choices):
@@ -42,9 +43,9 @@ def _grid(fixed, **choices):
 
 
 VARIANTS = {
-    "plain": _grid({}, learning_rate=[0.002, 0.006], dropout=[0.3, 0.5]),
+    "plain": _grid({}, dropout=[0.1, 0.3, 0.5]),
     "triplet-loss": _grid({}, triplet_loss=[1, 5], margin=[0.2, 0.5]),
-    "knowledge-store": _grid({"knowledge_store": True}, hops=[1, 3], learning_rate=[0.002, 0.006]),
+    "knowledge-store": _grid({"knowledge_store": True}, hops=[1, 2, 4]),
     "read-write-memory": [
         {"read_write_memory": True, "slots": slots}
         | {"ranking_loss": weight, "memory_classification_loss": weight}
@@ -83,7 +84,8 @@ class Task:
     def network(self, settings, seed):
         # No early stop: a variant that starts slowly would lose by that alone.
         length = dict.fromkeys(["epochs", "patience"], EPOCHS[self.name])
-        recipe = make_persona_recipe(None, settings | length | {"seed": seed})
+        rest = {"seed": seed, "learning_rate": LEARNING_RATES.get(self.name)}
+        recipe = make_persona_recipe(None, settings | length | rest)
         return fit_network(self.train, self.check, self.model.labels, self.cast, recipe)[0]
 
     def validated(self, network):
@@ -120,7 +122,8 @@ def best_settings(variant, tuned):
     def validation(settings):
         return mean(row["validation"] for row in tuned if row["settings"] == settings)
 
-    return max(VARIANTS[variant], key=validation)
+    grid = VARIANTS[variant]
+    return max(grid, key=validation) if grid[1:] else grid[0]
 
 
 def main():
@@ -134,7 +137,9 @@ def main():
     corpora.write_all(options.data, options.work)
     tuning, results = options.step == "tune", options.work / f"persona-{options.step}.jsonl"
     if tuning:
-        runs = [(name, settings, 0) for name in VARIANTS for settings in VARIANTS[name]]
+        runs = [
+            (name, settings, 0) for name, grid in VARIANTS.items() if grid[1:] for settings in grid
+        ]
     else:
         tuned = rows_in(options.work / "persona-tune.jsonl")
         runs = [(n, best_settings(n, tuned), seed) for seed in range(SEEDS) for n in VARIANTS]

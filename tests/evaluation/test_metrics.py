@@ -54,6 +54,12 @@ def test_bleu_is_the_sentence_mean_without_articles_case_and_punctuation(scores)
     assert result["bleu"] == pytest.approx(100 * first / 2)
 
 
+def test_smoothed_bleu_counts_a_tenth_for_each_order_without_a_match(scores):
+    result = scores(Reply((), "water roses well today", "roses need water now"))
+    assert result["smoothed_bleu"] == pytest.approx(100 * (2 / 4 * 0.1 / 3 * 0.1 / 2 * 0.1) ** 0.25)
+    assert result["bleu"] < 1e-6
+
+
 def test_corpus_scores_equal_sacrebleus_on_each_part(sample_evaluator, answer_sample):
     replies = answer_sample(lambda exchange: exchange.reply[:40] + exchange.context[-1])
     replies.append(Reply(("Hello!",), "Hello! How can I help you today?", "Hello! How are you?"))

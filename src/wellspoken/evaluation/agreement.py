@@ -11,16 +11,21 @@ from wellspoken.evaluation.ngrams import bleu_tokens
 from wellspoken.generation.reply import Reply
 
 
-def bleu(replies: Sequence[Reply]) -> MetricCounts:
-    """Mean sentence BLEU-4, as dialogue papers built on ParlAI report it."""
+def bleu(replies: Sequence[Reply], epsilon: float = 1e-12) -> MetricCounts:
+    """Mean sentence BLEU-4. A missing n-gram counts `epsilon`: by default, as in ParlAI."""
     from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu  # Slow to import.
 
-    smoothing = SmoothingFunction(epsilon=1e-12).method1
+    smoothing = SmoothingFunction(epsilon=epsilon).method1
     scores = (
         sentence_bleu([bleu_tokens(reference)], bleu_tokens(reply), smoothing_function=smoothing)
         for _, reference, reply in replies
     )
     return mean(scores, scale=100)
+
+
+def smoothed_bleu(replies: Sequence[Reply]) -> MetricCounts:
+    """With NLTK's own epsilon, which gives figures in the range of Tan et al.'s."""
+    return bleu(replies, epsilon=0.1)
 
 
 def sacrebleu(replies: Sequence[Reply]) -> MetricCounts:

@@ -92,6 +92,7 @@ class Evaluator:
         )
         with_reference: dict[str, Measure] = {
             "bleu": agreement.bleu(replies),
+            "smoothed_bleu": agreement.smoothed_bleu(replies),
             "sacrebleu": agreement.sacrebleu(replies),
             "chrf": agreement.chrf(replies),
             "similarity": mean(similarities),

@@ -4,6 +4,7 @@
 _LABELS = {
     "replies": "Replies",
     "bleu": "BLEU",
+    "smoothed_bleu": "Smoothed BLEU",
     "sacrebleu": "sacreBLEU",
     "chrf": "chrF",
     "similarity": "Similarity to reference",
