@@ -34,7 +34,7 @@ SEEDS, SIZE = 3, 8
 TUNING_TASKS = ["few-lines", "described"]
 TASKS = [*TUNING_TASKS, "tropes-by-film", "tropes-by-line", "friends"]
 # The small tasks have 20 updates an epoch. To save time, the large ones stop short of the default.
-EPOCHS = dict.fromkeys(TUNING_TASKS, 16) | {"tropes-by-film": 4, "tropes-by-line": 6, "friends": 2}
+EPOCHS = dict.fromkeys(TUNING_TASKS, 16) | {"tropes-by-film": 3, "tropes-by-line": 5, "friends": 2}
 LEARNING_RATES = dict.fromkeys(TUNING_TASKS, 0.006)  # There it validated better than the default.
 
 
