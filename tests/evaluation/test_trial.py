@@ -1,12 +1,11 @@
 """When a run may keep a model in place of the plain one."""
 
-import numpy as np
 import pytest
 import toy
 
 from wellspoken.data import Message, Prompt
 from wellspoken.evaluation.judge import Assessment, Fault, LocalJudge
-from wellspoken.evaluation.trial import Likeness, Standing, winner
+from wellspoken.evaluation.trial import InCharacter, Standing, winner
 from wellspoken.generation.reply import Completion, Query, Reply
 
 
@@ -79,6 +78,6 @@ def test_the_largest_lead_without_an_objection_wins():
 def test_replies_as_good_win_by_being_as_much_in_character_as_the_script(
     own, plain, wins, objection
 ):
-    voices = Likeness(own + np.array([-0.1, 0.1] * 2)), Likeness(np.full(4, plain))
+    voices = InCharacter(own, error=0.1), InCharacter(plain)
     standing = Standing.of(judged([0.5] * 4), judged([0.5] * 4), LocalJudge(), voices)
     assert (standing.wins, standing.objection) == (wins, objection)

@@ -16,6 +16,7 @@ import wellspoken as api
 from wellspoken.attributes import DEFAULT_VECTORS
 from wellspoken.personas.keys import Keys
 from wellspoken.personas.marks import MARKS, marks_of
+from wellspoken.personas.recognition import Recognition
 from wellspoken.personas.snippets import NameMask, Snippet
 from wellspoken.personas.style import Style
 from wellspoken.personas.style_training import train_style
@@ -143,3 +144,10 @@ def test_the_style_embedding_puts_a_new_speakers_lines_together(toy_files, toy_p
     assert np.linalg.norm(first - again) < np.linalg.norm(first - other)
     with pytest.raises(api.InputError, match="no style embedding"):
         api.load_personas(toy_personas).embed_style("hello")
+
+
+def test_recognition_is_of_eight_lines_and_a_caricature_makes_up_for_nobody():
+    # The first speaker is plain from any line. The second is from 5 of 8, each right half the time.
+    logs = np.array([[90, 0]] * 2 + [[0, 1], [1.01, 0]] * 50)
+    found = Recognition.of(logs, np.array([0] * 2 + [1] * 100))
+    assert found.rate == pytest.approx((1 + 93 / 256) / 2, abs=0.04) and 0 < found.error < 0.1

@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from math import sqrt
 from typing import NamedTuple
 
-import numpy as np
-
 from wellspoken.data.reading import excerpt
 from wellspoken.evaluation.judge import SERIOUS_FAULTS, Assessment, LocalJudge
 from wellspoken.evaluation.overlap import wording
@@ -20,19 +18,19 @@ _OUT_OF_CHARACTER = (
 )
 
 
-class Likeness(NamedTuple):
-    """For each of a model's replies, its likeness to the speaker over that of real lines."""
+class InCharacter(NamedTuple):
+    """How often a model's speakers are recognised, as a share of how often the script's are."""
 
-    shares: np.ndarray
+    share: float
+    error: float = 0
 
     @property
     def fit(self) -> float:
-        """1 at the script's own likeness, and as much less above it as below."""
-        return 1 - _OUT_OF_CHARACTER * min(abs(float(self.shares.mean()) - 1), 1)
+        """1 at the script's own rate, and as much less above it as below."""
+        return 1 - _OUT_OF_CHARACTER * min(abs(self.share - 1), 1)
 
-    def overdoes(self, plain: "Likeness") -> bool:
-        error = self.shares.std() / sqrt(len(self.shares))
-        return self.shares.mean() - error > max(plain.shares.mean(), 1)
+    def overdoes(self, plain: "InCharacter") -> bool:
+        return self.share - self.error > max(plain.share, 1)
 
 
 class Standing(NamedTuple):
@@ -43,7 +41,7 @@ class Standing(NamedTuple):
     ties: int
     faulty: int  # Replies with a serious fault.
     objection: str | None  # Why it may not be kept.
-    likeness: float | None = None  # With a persona: the mean of its `Likeness`.
+    in_character: float | None = None  # With a persona: its `InCharacter.share`.
 
     @classmethod
     def of(
@@ -51,7 +49,7 @@ class Standing(NamedTuple):
         own: Judged,
         plain: Judged,
         judge: LocalJudge,
-        voices: tuple[Likeness, Likeness] | None = None,
+        voices: tuple[InCharacter, InCharacter] | None = None,
     ) -> "Standing":
         """`voices` are its own and the plain model's."""
         fit, plain_fit = (voice.fit for voice in voices) if voices else (1, 1)
@@ -67,12 +65,12 @@ class Standing(NamedTuple):
             f"{alike} of its replies are {excerpt(commonest)}": alike > allowed,
             f"{faulty} of its replies have a serious fault, against {usually_faulty}": has_risen,
             "it got more tool calls wrong": _wrong_calls(own) > _wrong_calls(plain),
-            "it is a caricature of the speaker": bool(voices and Likeness.overdoes(*voices)),
+            "it is a caricature of the speaker": bool(voices and InCharacter.overdoes(*voices)),
             f"it won {wins} and lost {losses}": wins <= losses,
         }
         objection = next((text for text, holds in objections.items() if holds), None)
-        likeness = float(voices[0].shares.mean()) if voices else None
-        return cls(wins, losses, outcomes[0], faulty, objection, likeness)
+        share = voices[0].share if voices else None
+        return cls(wins, losses, outcomes[0], faulty, objection, share)
 
 
 def winner(standings: Mapping[str, Standing]) -> str | None:

@@ -8,10 +8,13 @@ import numpy as np
 from wellspoken.data import Conversation, Message, pairs_of
 from wellspoken.data.characters import cast_of, character_asked
 from wellspoken.errors import InputError
+from wellspoken.personas.recognition import Recognition
 from wellspoken.personas.snippets import Snippet, lone_snippets
 from wellspoken.personas.storage import load_model
 
 Prompts = Sequence[Sequence[Message]]
+
+_MOST_LINES = 2000
 
 
 class Character:
@@ -32,26 +35,27 @@ class Character:
 
     def log_odds(self, texts: Sequence[str], prompts: Prompts | None = None) -> np.ndarray:
         """The log of how much likelier than chance each text makes its persona."""
-        return self._of_speakers(self._logs(texts), prompts) + np.log(len(self._model.labels))
-
-    def likeness(self, texts: Sequence[str], prompts: Prompts | None = None) -> np.ndarray:
-        """The nats by which each text favours its persona over the average one. 0 by chance."""
-        logs = self._logs(texts)
-        return self._of_speakers(logs, prompts) - logs.mean(1)
+        own = self._logs(texts)[np.arange(len(texts)), self._speakers(len(texts), prompts)]
+        return own + np.log(len(self._model.labels))
 
     def likeness_to_each(self, texts: Sequence[str], cast: Sequence[str]) -> np.ndarray:
-        """[cast, texts]; one row for no cast."""
+        """[cast, texts]: the nats by which a text favours each over the average persona."""
         logs = self._logs(texts)
         return logs[:, [self._number(name) for name in cast or [""]]].T - logs.mean(1)
 
-    def aim(self, chats: Sequence[Conversation]) -> float:
-        """The script's own likeness: the mean of people's replies in `chats`.
+    def recognition(self, texts: Sequence[str], prompts: Prompts) -> Recognition:
+        return Recognition.of(self._logs(texts), np.array(self._speakers(len(texts), prompts)))
 
-        The persona model may have trained on these, so its figure for held-out lines is a ceiling.
+    def aim(self, chats: Sequence[Conversation]) -> float:
+        """The script's own rate of recognition, from people's replies in `chats`.
+
+        The persona model may have trained on these, so its rate for held-out lines is a ceiling.
         """
-        pairs = pairs_of(chats)
-        found = self.likeness([pair.reply for pair in pairs], [pair.context for pair in pairs])
-        return min(float(found.mean()), self._model.held_out_likeness or np.inf)
+        pairs = pairs_of(chats)[:_MOST_LINES]
+        found = self.recognition([pair.reply for pair in pairs], [pair.context for pair in pairs])
+        ceilings = self._model.held_out_recognition
+        own = [ceilings.get(self._model.labels[number], 1) for number in self._numbers.values()]
+        return min(found.rate, float(np.mean(own)))
 
     def is_recognised(self, texts: Sequence[str], prompts: Prompts | None = None) -> np.ndarray:
         said = np.array([bool(text.strip()) for text in texts])
@@ -62,9 +66,6 @@ class Character:
 
     def _speakers(self, count: int, prompts: Prompts | None) -> list[int]:
         return [self._number(character_asked(each)) for each in prompts or [()] * count]
-
-    def _of_speakers(self, logs: np.ndarray, prompts: Prompts | None) -> np.ndarray:
-        return logs[np.arange(len(logs)), self._speakers(len(logs), prompts)]
 
     def _logs(self, texts: Sequence[str]) -> np.ndarray:
         bags = [lone_snippets([text]) or [Snippet("")] for text in texts]

@@ -23,6 +23,7 @@ from wellspoken.personas.model import Model
 from wellspoken.personas.network import Network
 from wellspoken.personas.network_training import train_network
 from wellspoken.personas.recipe import PersonaRecipe
+from wellspoken.personas.recognition import Recognition
 from wellspoken.personas.roster import Roster
 from wellspoken.personas.snippets import Snippet
 from wellspoken.personas.style_training import train_style
@@ -56,7 +57,7 @@ def fit(
     speakers.labels |= {name: label for name, label in cast.labels.items() if label in labels}
     baseline = _baseline(train, check, len(labels), recipe.snippets)
     model = Model(evidence, vocabulary, speakers, roster, matcher, baseline)
-    model.held_out_likeness = _likeness(model, check)
+    model.held_out_recognition = _recognition(model, check)
     return model
 
 
@@ -166,7 +167,10 @@ def _calibrations(
     return Calibrations(with_scene, without, stranger)
 
 
-def _likeness(model: Model, check: Validation) -> float:
+def _recognition(model: Model, check: Validation) -> dict[str, float]:
     lines = list(map(alone, check.dealt(1)))
-    logs = np.log(model.probabilities(lines).clip(min=1e-9))
-    return float(logs[np.arange(len(lines)), check.labels(lines)].mean() - logs.mean())
+    logs, labels = np.log(model.probabilities(lines).clip(min=1e-9)), check.labels(lines)
+    return {
+        model.labels[label]: Recognition.of(logs[labels == label], labels[labels == label]).rate
+        for label in np.unique(labels)
+    }

@@ -1,7 +1,7 @@
 """A trained persona model: its evidence, its roster, and the matcher that weighs them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class Model:
     roster: Roster
     matcher: Matcher
     baseline: Linear
-    held_out_likeness: float | None = None  # Of one real line to its speaker, in nats.
+    held_out_recognition: dict[str, float] = field(default_factory=dict)  # by label
 
     @property
     def labels(self) -> list[str]:

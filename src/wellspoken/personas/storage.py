@@ -57,7 +57,7 @@ def save_model(model: Model, folder: Path) -> None:
         "recipe": network.recipe.model_dump(),
         "speakers": model.cast.labels,
         "calibrations": {name: c._asdict() for name, c in matcher.calibrations._asdict().items()},
-        "held_out_likeness": model.held_out_likeness,
+        "held_out_recognition": model.held_out_recognition,
         "vocabulary": model.vocabulary,
     }
     with replacing(folder / _FACTS) as file:  # Last, as it marks the folder whole.
@@ -117,7 +117,7 @@ def _load(folder: Path) -> Model:
         load_roster(folder, len(network.descriptions), marks),
         matcher,
         Linear.of(**parts["baseline"]),
-        facts.get("held_out_likeness"),
+        facts.get("held_out_recognition", {}),
     )
 
 

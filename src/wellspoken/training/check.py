@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,7 +15,7 @@ from torch import Tensor
 from wellspoken.atomic import atomic_write
 from wellspoken.data import Conversation, pairs_of
 from wellspoken.evaluation.judge import Assessment, LocalJudge
-from wellspoken.evaluation.trial import Judged, Likeness, Standing, winner
+from wellspoken.evaluation.trial import InCharacter, Judged, Standing, winner
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.queries import distinct_queries
 from wellspoken.generation.replies_file import write_replies
@@ -104,13 +105,16 @@ class Check:
             judge, backbone = LocalJudge(self.train), self.backbone(plain)
             backbone.to(PartialState().device)
             baseline = self._judged("check-plain", backbone, queries, judge)
+            plain_voice = self._voice(baseline)
             for each in candidates:
                 weights = {k.removeprefix("backbone."): w for k, w in each.weights(plain).items()}
                 backbone.load_state_dict(weights, strict=False)
                 own = self._judged(
                     f"check-{each.stage}-{each.strength:g}", backbone, queries, judge
                 )
-                found = Standing.of(own, baseline, judge, self._voices(own, baseline))
+                voice = self._voice(own)
+                voices = (voice, plain_voice) if voice and plain_voice else None
+                found = Standing.of(own, baseline, judge, voices)
                 standings[each.name] = found
                 note(f"Check, {each.name}: {_summary(found)}")
         kept = winner(standings)
@@ -121,13 +125,18 @@ class Check:
             "candidates": {name: each._asdict() for name, each in standings.items()},
         }
 
-    def _voices(self, own: Judged, plain: Judged) -> tuple[Likeness, Likeness] | None:
-        """None where the persona model does not know the speakers by their real lines either."""
-        if not self.character or (aim := self.character.aim(self.valid)) <= 0:
+    def _voice(self, judged: Judged) -> InCharacter | None:
+        if not (self.character and self._aim):
             return None
-        prompts, likeness = [reply.messages for reply, _ in own], self.character.likeness
-        ours, theirs = (likeness([r.reply for r, _ in each], prompts) for each in (own, plain))
-        return Likeness(ours / aim), Likeness(theirs / aim)
+        replies = [reply for reply, _ in judged]
+        found = self.character.recognition(
+            [r.reply for r in replies], [r.messages for r in replies]
+        )
+        return InCharacter(found.rate / self._aim, found.error / self._aim)
+
+    @cached_property
+    def _aim(self) -> float:
+        return self.character.aim(self.valid) if self.character else 0
 
     def _judged(
         self, name: str, backbone: Backbone, queries: Sequence[Query], judge: LocalJudge
@@ -153,9 +162,9 @@ def stored_check(folder: RunFolder) -> dict[str, Any] | None:
 
 def _summary(standing: Standing) -> str:
     counts = f"won {standing.wins}, lost {standing.losses}, tied {standing.ties}"
-    if standing.likeness is None:
+    if standing.in_character is None:
         return counts
-    return f"{counts}; {standing.likeness:.0%} as much in character as the script"
+    return f"{counts}; recognised {standing.in_character:.0%} as often as the script"
 
 
 def _reason(kept: str | None, standings: dict[str, Standing], prompts: int) -> str:

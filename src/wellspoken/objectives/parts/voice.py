@@ -33,10 +33,12 @@ _LARGEST_TILT = 3.0  # nats
 
 
 class VoiceSettings(Table):
-    tilt: PositiveFloat = 2.0  # Times a token's likeness to the character, in nats.
+    # Times a token's likeness to the character. With less, only some of a cast get a voice, so it
+    # is learnt too strongly and then scaled back.
+    tilt: PositiveFloat = 4.0
     prompts: PositiveInt = 120
     pace: PositiveFloat = 2.0  # times the recipe's learning rate
-    strengths: list[PositiveFloat] = Field([0.5, 0.75, 1.0], min_length=1)
+    strengths: list[PositiveFloat] = Field([0.4, 0.6, 0.8, 1.0], min_length=1)
 
     def stage(self) -> Stage:
         return Stage(
