@@ -147,7 +147,8 @@ def main():
         task = Task(options.work, name)
         for variant, settings, seed in runs:
             row = {"task": name, "variant": variant, "settings": settings, "seed": seed}
-            if not any(row.items() <= done.items() for done in rows_in(results)):
+            is_wanted = variant != "no-attention" or name in TUNING_TASKS
+            if is_wanted and not any(row.items() <= done.items() for done in rows_in(results)):
                 network = task.network(settings, seed)
                 row |= task.validated(network) | ({} if tuning else task.tested(network))
                 with results.open("a") as file:
