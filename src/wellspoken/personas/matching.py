@@ -122,11 +122,9 @@ class StyleMatcher:
             style, (_, *profiles) = self.views.style, self.views.profiles(roster)
             each, together = ((_TRUST * style.ratios(p, keys).numpy()).sum(1) for p in profiles)
             # What they have in common is their show's, and so a stranger's from it too.
-            together *= 1 - 1 / each.shape[1]
+            none = _STRANGENESS * none + (1 - 1 / each.shape[1]) * together
             best = each.max(1, keepdims=True)
-            each = best + _AMONG_ENROLLED * (each - best)
-            enrolled = _STRANGENESS * none + together + each + _HEAD_START
-            none += together
+            enrolled = none + _HEAD_START + best + _AMONG_ENROLLED * (each - best)
         logits = np.hstack([trained, enrolled])
         return softmax(logits, axis=1), softmax(np.hstack([logits, none]), axis=1)[:, -1]
 
