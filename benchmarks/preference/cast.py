@@ -72,7 +72,7 @@ def sheet(chats, work, split):
 
 
 def tally(chats, work, split):
-    reading.tally(chats, work, "cast", split, ["mle"])
+    reading.tally(chats, work, "cast", split, ["mle"], "135M")
 
 
 if __name__ == "__main__":

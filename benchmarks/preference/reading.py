@@ -77,7 +77,7 @@ def sheet(chats, work, corpus, split, rivals=RIVALS):
         (work / f"{corpus}-{split}-{rival}.txt").write_text("\n\n".join(items))
 
 
-def tally(chats, work, corpus, split, rivals=RIVALS):
+def tally(chats, work, corpus, split, rivals=RIVALS, size=None):
     """Replies with the same words are a tie. They are not shown, so they carry no marks."""
     for rival in rivals:
         labels = json.loads((work / f"{corpus}-{split}-{rival}.json").read_text())
@@ -92,7 +92,7 @@ def tally(chats, work, corpus, split, rivals=RIVALS):
         texts = {system: _replies(work, corpus, split, system) for system in ("ranked", rival)}
         texts["people"] = [chat.turns[-1].content for chat in chats[split][:READ]]
         check = json.loads((work / f"{corpus}-ranked/check.json").read_text())
-        row = {"model": work.name, "corpus": corpus, "split": split, "rival": rival}
+        row = {"model": size or work.name, "corpus": corpus, "split": split, "rival": rival}
         timed = work / f"{corpus}-ranked.seconds"
         row |= {"kept": check["kept"], "seconds": timed.exists() and json.loads(timed.read_text())}
         row |= {name: preferred.count(name[0].upper()) for name in ("wins", "losses", "ties")}
