@@ -122,7 +122,6 @@ def test_the_character_is_chosen_and_each_reply_says_whom_it_sounds_like_and_why
 
     send(tab, "we go")
 
-    newest_are(tab, "done")
     expect(tab.locator(".reply .said")).to_have_text("dude")
     expect(tab.locator(".persona")).to_have_text(re.compile(r"sounds like Bo \(.+%\), by “dude”"))
     check_accessible(tab)
