@@ -88,10 +88,10 @@ class _Cast:
         others, has_own = [], False
         for conversation in conversations:
             owner = part_of(conversation) if self._options.repliers else None
-            has_own |= self._is_asked_for(owner)
             if owner and not self._is_asked_for(owner):
                 others.append(conversation)
             else:
+                has_own |= bool(owner)
                 yield conversation
         if has_own:
             self._reading.notes["copies of scenes for other characters, skipped"] += len(others)
@@ -116,9 +116,7 @@ class _Cast:
     def parts(self, conversation: Conversation) -> list[list[Message]]:
         """Its turns with their roles. A cast has a copy for each of its members who speaks."""
         turns, repliers = list(self.heard(conversation)), self._options.repliers
-        if not repliers:
-            return [turns]
-        if self._is_asked_for(part_of(conversation)):
+        if not repliers or self._is_asked_for(part_of(conversation)):
             return [turns]
         parts = {
             name: list(self._played(turns, name, conversation.both_sides)) for name in repliers

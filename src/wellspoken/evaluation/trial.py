@@ -13,9 +13,7 @@ from wellspoken.generation.reply import Reply
 Judged = Sequence[tuple[Reply, Assessment]]
 
 _ALIKE_SHARE = 0.1  # So many replies may be the same, even where no people's are.
-_OUT_OF_CHARACTER = (
-    0.3  # The share of its quality that a reply loses in a voice that is not theirs.
-)
+_OUT_OF_CHARACTER = 0.3  # The share of its quality that a reply loses in the wrong voice.
 
 
 class InCharacter(NamedTuple):

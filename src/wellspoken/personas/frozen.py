@@ -21,8 +21,8 @@ class FrozenReader:
 
     def read(self, lines: Iterable[str]) -> list[TextStates]:
         lines = list(lines)
-        new = [line for line in dict.fromkeys(lines) if line not in self._read]
-        self._read.update(zip(new, self._encoder.states(new, LONGEST), strict=True))
+        if new := [line for line in dict.fromkeys(lines) if line not in self._read]:
+            self._read.update(zip(new, self._encoder.states(new, LONGEST), strict=True))
         return [self._read[line] for line in lines]
 
     def layer_means(self, lines: Sequence[str]) -> Tensor:

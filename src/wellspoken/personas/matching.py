@@ -11,7 +11,7 @@ from scipy.special import logsumexp, softmax
 
 from wellspoken.personas.bags import Bag, has_scene, runs_of
 from wellspoken.personas.calibration import Calibration
-from wellspoken.personas.evidence import Evidence
+from wellspoken.personas.evidence import Evidence, averaging
 from wellspoken.personas.habits import Habits
 from wellspoken.personas.keys import Keys
 from wellspoken.personas.marks import word_marks
@@ -59,8 +59,7 @@ class StyleViews:
     def of(self, roster: Roster, bags: Sequence[Bag]) -> Views:
         lines, trained = self._lines(bags), roster.trained
         keys = lines.summed(runs_of(bags))
-        each_line = self.habits.scores(lines.wordings)
-        habits = np.array([each_line[run].mean(0) for run in runs_of(bags)])
+        habits = averaging(bags) @ self.habits.scores(lines.wordings)
         ratios = self.style.ratios(self.profiles(roster)[0], keys).numpy()
         own = [habits[:, None, :trained], ratios / keys.lines[:, None, None]]
         own = own if self.evidence.recipe.lexical else []

@@ -92,10 +92,12 @@ class Personas:
         if not speakers:
             fixed = model.roster.trained if replace else len(model.labels)
             known = [name for name in bags if model.number(name) in range(fixed)]
-            quiet = [name for name in bags if name not in known and len(bags[name]) < min_lines]
             name_left_out(known, "whom the model knows")
+            for name in known:
+                del bags[name]
+            quiet = [name for name, bag in bags.items() if len(bag) < min_lines]
             name_left_out(quiet, f"with fewer than {min_lines} lines")
-            bags = {name: bag for name, bag in bags.items() if name not in {*known, *quiet}}
+            bags = {name: bag for name, bag in bags.items() if len(bag) >= min_lines}
         if not bags:
             raise InputError("There is nobody new to enroll. Lower --min-lines, or add --replace.")
         self._enroll(bags, replace)
