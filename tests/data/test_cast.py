@@ -76,3 +76,12 @@ def test_a_casts_copies_still_give_another_speaker_and_each_line_once(play):
     parts = read(play, "Ada", "Bo").conversations
     assert [pair.reply for pair in pairs_of(read(parts, "Cy").conversations)] == ["Alas.", "Woe."]
     assert len(read_script(parts).conversations) == 2
+
+
+@pytest.mark.parametrize(
+    ("speakers", "openings"), [(["Cy"], []), (["Cy", "Bo"], ["You are Cy.", "You are Bo."])]
+)
+def test_a_copy_read_for_others_no_longer_names_its_own_character(play, speakers, openings):
+    adas_copy = read(play, "Ada", "Di").conversations[:1]
+    turns = (turn for chat in read(adas_copy, *speakers).conversations for turn in chat.turns)
+    assert [turn.content for turn in turns if turn.role == "system"] == openings

@@ -23,12 +23,17 @@ def as_character(name: str, messages: Sequence[Message]) -> tuple[Message, ...]:
     return replace(own, content=f"{own.content}{_BREAK}{character_line(name)}"), *rest
 
 
+def without_character(messages: Sequence[Message]) -> list[Message]:
+    """The messages, less any line that asks for a character."""
+    if not character_asked(messages):
+        return list(messages)
+    rest = messages[0].content.rpartition(_BREAK)[0]
+    return [*([replace(messages[0], content=rest)] if rest else []), *messages[1:]]
+
+
 def recast(name: str, messages: Sequence[Message]) -> tuple[Message, ...]:
     """The messages, with `name` in place of any character that they ask for."""
-    if character_asked(messages):
-        rest = messages[0].content.rpartition(_BREAK)[0]
-        messages = [*([replace(messages[0], content=rest)] if rest else []), *messages[1:]]
-    return as_character(name, messages)
+    return as_character(name, without_character(messages))
 
 
 def character_asked(messages: Sequence[Message]) -> str | None:

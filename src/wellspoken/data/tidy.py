@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 
-from wellspoken.data.characters import as_character, part_of
+from wellspoken.data.characters import as_character, part_of, without_character
 from wellspoken.data.conversation import Conversation, Message, Role, spoken
 from wellspoken.data.names import name_key, plain_name
 from wellspoken.data.reading import Reading, listing
@@ -118,6 +118,8 @@ class _Cast:
         turns, repliers = list(self.heard(conversation)), self._options.repliers
         if not repliers or self._is_asked_for(part_of(conversation)):
             return [turns]
+        if part_of(conversation):
+            turns = without_character(turns)
         parts = {
             name: list(self._played(turns, name, conversation.both_sides)) for name in repliers
         }
