@@ -1,14 +1,22 @@
 """The paper's method, put together on tiny real models."""
 
+from copy import copy
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
+import toy
 from torch.nn.functional import cosine_similarity, kl_div, normalize, pad
 from torch.testing import assert_close
 
 from wellspoken.models import likelihood
-from wellspoken.models.batch import NO_TOKEN
+from wellspoken.models.backbone import Backbone
+from wellspoken.models.batch import NO_TOKEN, collate
+from wellspoken.models.examples import render
+from wellspoken.models.renderer import Renderer
+from wellspoken.models.templates import LATEST_FIRST
+from wellspoken.objectives.attribute import AttributeSettings
 from wellspoken.objectives.parts.perturbation import restore_meaning
 from wellspoken.objectives.parts.token_loss import Shift, token_loss
 
@@ -17,9 +25,9 @@ ONLY_SPECIFICITY = {"repetitiveness": 0, "relatedness": 0, "informativeness": 0}
 
 def shifts_for(bench, attribute):
     states = bench.backbone(bench.batch)
-    context = bench.objective.project_context(states.context)
+    context = bench.objective.asked(states)
     choices = torch.eye(4)[attribute].expand(len(context), 4)
-    return states, context, *bench.objective._shifts(states, context, choices)
+    return states, context, *bench.objective.shifts(states, context, choices)
 
 
 @pytest.mark.parametrize("attribute", range(4))
@@ -54,7 +62,8 @@ def test_the_second_stage_lowers_the_kl(bench, family):
 
 def test_eq_13_equals_the_paper_read_literally(bench):
     """Reply by reply, with a gradient for every position and no use of the identities."""
-    bench = bench(weights=ONLY_SPECIFICITY, negative_radius=0.2, positive_radius=0.3)
+    radii = {"negative_radius": 0.2, "positive_radius": 0.3}
+    bench = bench(**AttributeSettings.first_defaults | radii, weights=ONLY_SPECIFICITY)
     heads, batch, logits = bench.objective, bench.batch, bench.backbone.logits
     states = bench.backbone(batch)
     contexts, replies = heads.project_context(states.context), heads.project_reply(states.reply)
@@ -88,12 +97,19 @@ def test_eq_13_equals_the_paper_read_literally(bench):
     assert bench.outcome().loss.item() == pytest.approx(expected.item(), rel=1e-5)
 
 
-@pytest.mark.parametrize("objective", ["mle", "attribute", "wellspoken"])
+@pytest.mark.parametrize(
+    ("objective", "settings"),
+    [
+        ("mle", {}),
+        ("wellspoken", {}),
+        *(("attribute", {"kl_trains": side}) for side in ("positive", "model", "neither")),
+    ],
+)
 @pytest.mark.parametrize("family", ["llama", "gpt2", "t5", "blenderbot", "pegasus", "hred"])
 def test_the_fast_path_gives_the_references_loss_and_gradients(
-    bench, monkeypatch, family, objective
+    bench, monkeypatch, family, objective, settings
 ):
-    bench = bench(family, objective)
+    bench = bench(family, objective, **settings)
     monkeypatch.setitem(likelihood._LOGITS_PER_CHUNK, "cpu", 4000)
     assert len(likelihood.chunks(bench.batch.targets, 400)) > 2
     loss, fast = bench.gradients()
@@ -158,7 +174,8 @@ def test_perturbing_leaves_accumulated_gradients_alone(bench, family):
     [({"negative_loss": False}, "negative"), ({"positive_loss": False}, "positive")],
 )
 def test_an_ablation_removes_its_terms_and_no_other(bench, settings, absent):
-    full, ablated = bench(), bench(**settings)
+    summed = AttributeSettings.first_defaults
+    full, ablated = bench(**summed), bench(**summed, **settings)
     full, ablated = (each.objective.eval() and each.outcome() for each in (full, ablated))
     removed = full.tallies[absent][0] + (full.tallies["kl"][0] if absent == "positive" else 0)
     assert_close(ablated.loss, full.loss - removed)
@@ -170,3 +187,25 @@ def test_without_the_router_attributes_are_drawn_evenly(bench):
     bench.objective.eval()
     picks = sum(bench.outcome(step).tallies["router/specificity"][0] for step in range(9, 60))
     assert picks / 51 / len(bench.batch.row) == pytest.approx(0.25, abs=0.08)
+
+
+def test_the_contrast_weight_scales_both_contrasts_and_nothing_else(bench):
+    once, thrice = (bench(contrast_weight=weight) for weight in (1, 3))
+    once, thrice = (each.objective.eval() and each.outcome() for each in (once, thrice))
+    contrasts = once.tallies["negative"][0] + once.tallies["positive"][0]
+    assert_close(thrice.loss, once.loss + 2 * contrasts)
+
+
+@pytest.mark.parametrize("family", ["llama", "t5", "pegasus", "hred"])
+@pytest.mark.parametrize("template", [None, LATEST_FIRST])
+def test_the_indicators_read_the_last_turn_wherever_the_template_puts_it(family, template):
+    tokenizer, backbone = copy(toy.renderer(family).tokenizer), Backbone(toy.model(family))
+    tokenizer.chat_template = template or tokenizer.chat_template
+    renderer = Renderer(tokenizer, backbone.encoder_decoder)
+    chat = toy.messages("cat cat cat", "dog dog dog", "owl owl owl", "honey")
+    examples = render(toy.conversations([{"messages": chat}]), renderer, 128, np.ones((2, 1)))
+    batch = collate(examples.examples)
+    states, where = backbone(batch), (batch.row[1], slice(*batch.last_turn[1]))
+    seen = tokenizer.decode(batch.tokens[where])
+    assert seen.count("owl") >= 2 and "dog" not in seen and "cat" not in seen
+    assert_close(states.last_turn[1], states.sequence[where].mean(0))

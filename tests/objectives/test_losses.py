@@ -52,6 +52,21 @@ def test_eq_2_and_8(two_words, loss_of):
 
 
 @pytest.mark.parametrize("loss_of", [token_loss, plain_token_loss])
+@pytest.mark.parametrize(
+    ("learner", "added", "slope"),
+    [("unshifted", 0.5 * log(0.5 / 0.75) + 0.5 * log(0.5 / 0.25), 1), ("neither", 0, 0.75)],
+)
+def test_the_kl_may_train_the_other_side_or_none(two_words, loss_of, learner, added, slope):
+    # As above. The slope is (p - y) + (p - q), or p - y.
+    states = state(log(3), 0.0).requires_grad_()
+    loss = loss_of(two_words, states, tensor([1]), Shift(state(0.0, log(3)), tensor([0]), learner))
+    loss.total.backward()
+    assert loss.total.item() == approx(log(4) + added)
+    assert loss.kl_slope[0, :2].tolist() == approx([-0.25, 0.25])
+    assert states.grad[0, :2].tolist() == approx([slope, -slope])
+
+
+@pytest.mark.parametrize("loss_of", [token_loss, plain_token_loss])
 def test_cross_entropy_with_a_margin(two_words, loss_of):
     def margins(rows):
         return torch.nn.functional.pad(tensor([[log(2)]]), (0, two_words.vocabulary_size - 1))
@@ -94,9 +109,10 @@ def test_further_steps_end_when_the_indicator_flips():
     assert up.norm().item() == approx(1)
 
 
-def test_the_second_stage_takes_polyaks_step():
-    restored = restore_meaning(tensor([[1.0, 1.0]]), tensor([2.0]), tensor([[4.0, 0.0]]))
-    assert restored.tolist() == [[0.5, 1.0]]
+def test_the_second_stage_takes_polyaks_step_or_one_as_long_as_the_first():
+    given = tensor([[3.0, 4.0]]), tensor([2.0]), tensor([[4.0, 0.0]])
+    assert restore_meaning(*given).tolist() == [[2.5, 4.0]]
+    assert restore_meaning(*given, in_full=True).tolist() == [[-2.0, 4.0]]
 
 
 def test_eq_9_to_12():

@@ -81,6 +81,16 @@ def test_every_recipe_reads_with_the_values_that_it_had(release):
     assert shipped and all(make_recipe(file, {"model": "transformer"}) for file in shipped)
 
 
+def test_its_attribute_run_resumes_with_the_settings_that_it_began_with(release):
+    options = questions.RUNS["attribute"]
+    recipe = make_recipe(None, {"model": "m"} | options, RunFolder("attribute").stored_recipe())
+    assert recipe.settings["indicators_read"] == "context"
+    assert questions.train("attribute", options) == Path("attribute")
+    changed = options["settings"] | {"kl_trains": "model"}
+    with pytest.raises(wellspoken.InputError, match="kl_trains was positive and is now model"):
+        questions.train("attribute", options | {"settings": changed})
+
+
 def test_its_plug_in_trains_to_the_same_weights(plug_in):
     again = questions.train("again", questions.RUNS["plug-in"])
     weights = (load_file(Path(run, "model/model.safetensors")) for run in (again, "plug-in"))

@@ -32,14 +32,13 @@ class States:
     @cached_property
     def context(self) -> Tensor:
         """The mean state before each reply, as [replies, context width]."""
-        batch = self.batch
-        earlier = torch.arange(self.sequence.shape[1], device=batch.row.device)
-        # A row's replies are consecutive, so each gets a slot in one product per row.
-        slot = torch.arange(len(batch.row), device=batch.row.device)
-        slot = slot - torch.searchsorted(batch.row, batch.row)
-        weights = self.sequence.new_zeros(len(self.sequence), int(slot.max()) + 1, len(earlier))
-        weights[batch.row, slot] = (earlier < batch.start[:, None]).to(weights.dtype)
-        return (weights @ self.sequence)[batch.row, slot].float() / batch.start[:, None]
+        return self._mean_between(torch.zeros_like(self.batch.start), self.batch.start)
+
+    @cached_property
+    def last_turn(self) -> Tensor:
+        """The same over the message that each reply answers, where its place is known."""
+        first, end = self.batch.last_turn.unbind(1)
+        return self._mean_between(first * (end > first), end.where(end > first, self.batch.start))
 
     @cached_property
     def reply(self) -> Tensor:
@@ -50,6 +49,15 @@ class States:
         """[reply tokens, width] to [replies, width]."""
         sums = values.new_zeros(len(self.batch.row), values.shape[1])
         return sums.index_add(0, self.batch.reply, values) / self.batch.length[:, None]
+
+    def _mean_between(self, first: Tensor, end: Tensor) -> Tensor:
+        row = self.batch.row
+        column = torch.arange(self.sequence.shape[1], device=row.device)
+        # A row's replies are consecutive, so each gets a slot in one product per row.
+        slot = torch.arange(len(row), device=row.device) - torch.searchsorted(row, row)
+        weights = self.sequence.new_zeros(len(self.sequence), int(slot.max()) + 1, len(column))
+        weights[row, slot] = ((column >= first[:, None]) & (column < end[:, None])).to(weights)
+        return (weights @ self.sequence)[row, slot].float() / (end - first)[:, None]
 
 
 class Backbone(nn.Module):

@@ -11,7 +11,7 @@ from wellspoken.models.examples import Example
 
 NO_TOKEN = -1
 
-_OF_A_SPAN = ("start", "conversation", "wording", "pair", "calls", "side", "character")
+_OF_A_SPAN = ("start", "conversation", "wording", "pair", "calls", "side", "character", "last_turn")
 _PER_REPLY = (*_OF_A_SPAN, "length", "bins")
 
 
@@ -30,6 +30,7 @@ class Batch:
     calls: Tensor
     side: Tensor
     character: Tensor
+    last_turn: Tensor  # [replies, 2]
 
     # One entry for each reply token, reply after reply.
     reply: Tensor  # which reply it belongs to

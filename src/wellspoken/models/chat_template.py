@@ -60,6 +60,11 @@ class ChatTemplate:
         return all(part in text for part in expected)
 
     @cached_property
+    def is_latest_first(self) -> bool:
+        text = self.text([Message("user", ASIDE), ASSISTANT, USER])
+        return text.find(ASKED) < text.find(ASIDE)
+
+    @cached_property
     def takes_system(self) -> bool:
         return self.shows([Message("system", ASIDE), USER], ASIDE)
 

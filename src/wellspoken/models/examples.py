@@ -39,6 +39,7 @@ class Span(NamedTuple):
     calls: bool = False  # It holds a tool call.
     side: Side = Side.NONE
     character: int = 0  # Its speaker's place in the cast, where a stage needs it.
+    last_turn: tuple[int, int] = (0, 0)  # Its start and end, with `bins`. If empty, not known.
 
 
 @dataclass(slots=True)
@@ -68,7 +69,8 @@ class Example:
         cls, prompt: Sequence[int], reply: Sequence[int] | np.ndarray, like: Span | None = None
     ) -> "Example":
         tokens = np.concatenate([prompt, reply]).astype(np.int32)
-        return cls(tokens, [(like or Span(0, 0))._replace(start=len(prompt), end=len(tokens))])
+        span = (like or Span(0, 0))._replace(start=len(prompt), end=len(tokens), last_turn=(0, 0))
+        return cls(tokens, [span])
 
 
 class Rendered(NamedTuple):
@@ -147,6 +149,8 @@ class _ExampleBuilder:
         prompt = self._prompt(*pair.prompt, self.max_length - (len(reply) if shared else 0))
         tokens = np.array(prompt + reply, dtype=np.int32)
         span = span._replace(start=len(prompt), end=len(tokens))
+        if span.bins:
+            span = span._replace(last_turn=self.renderer.last_turn(pair.context, len(prompt)))
         # Two may be open, one for each side of a conversation without roles.
         for example in self.examples[-2:] if shared else []:
             known = len(example.tokens)

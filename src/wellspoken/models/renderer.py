@@ -90,6 +90,12 @@ class Renderer:
         head = room // 2
         return RenderedPrompt(tokens[:head] + tokens[head - room :], dropped, cut=True)
 
+    def last_turn(self, context: Sequence[Message], length: int) -> tuple[int, int]:
+        """Where the last message starts and ends, to a token or so, in a prompt of `length`."""
+        said = clipped(context[-1], length).content if context else ""
+        size = min(len(self._control.encode(self._control.escape(said) + self._cue)), length)
+        return (0, size) if self.template.is_latest_first else (length - size, length)
+
     def reply(self, reply: str | Message) -> list[int]:
         """The tokens that the model must write for a text or a message, up to a stop token."""
         if isinstance(reply, Message) and not reply.tool_calls:

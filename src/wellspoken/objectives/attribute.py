@@ -1,6 +1,6 @@
 """Attribute-aware contrastive learning (Tan et al.): eq. 13, from the parts in `parts/`."""
 
-from typing import Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import torch
@@ -39,7 +39,14 @@ from wellspoken.objectives.parts.info_nce import (
 )
 from wellspoken.objectives.parts.perturbation import perturbations, restore_meaning
 from wellspoken.objectives.parts.router import choose, gumbel_noise, imbalance, router
-from wellspoken.objectives.parts.token_loss import Shift, token_loss
+from wellspoken.objectives.parts.token_loss import Learner, Shift, token_loss
+
+KlTrains = Literal["positive", "model", "neither"]
+_LEARNERS: dict[KlTrains, Learner] = {
+    "positive": "shifted",
+    "model": "unshifted",
+    "neither": "neither",
+}
 
 
 class OpenWeights(Weights, extra="allow"):
@@ -56,6 +63,18 @@ class OpenWeights(Weights, extra="allow"):
 
 
 class AttributeSettings(ContrastiveSettings):
+    first_defaults: ClassVar[dict[str, Any]] = {
+        "temperature": 0.1,
+        "warm_up": 0.2,
+        "negative_radius": 0.05,
+        "positive_radius": 0.05,
+        "perturbation_steps": 1,
+        "contrast_weight": 1.0,
+        "indicators_read": "context",
+        "second_step": "polyak",
+        "kl_trains": "positive",
+    }
+
     weights: OpenWeights = OpenWeights()
     negative_loss: bool = True
     positive_loss: bool = True
@@ -64,6 +83,10 @@ class AttributeSettings(ContrastiveSettings):
     positive_radius: PositiveFloat = 0.05
     perturbation_steps: PositiveInt = 1
     router_balance: NonNegativeFloat = 1.0
+    contrast_weight: NonNegativeFloat = 1.0
+    indicators_read: Literal["last_turn", "context"] = "last_turn"
+    second_step: Literal["polyak", "radius"] = "polyak"
+    kl_trains: KlTrains = "positive"  # "model" is our change to the method.
 
     @field_validator("weights")
     @classmethod
@@ -105,7 +128,8 @@ class Attribute(Objective):
         in_float32 = torch.autocast(backbone.device.type, enabled=False)
         with in_float32:
             context, reply = self.project_context(states.context), self.project_reply(states.reply)
-            logits = self.indicators(context, reply)
+            asked = self.asked(states)
+            logits = self.indicators(asked, reply)
             # Attributes are of spoken replies.
             judged, bins = logits[:, ~batch.calls], batch.bins[~batch.calls].T
             loss = indicator_loss(judged, bins, self.good_share) @ self.weights
@@ -117,12 +141,14 @@ class Attribute(Objective):
 
         peers = Peers(reply, self.training)
         with in_float32:
-            choices, balance = self._route(context, reply, peers, progress.step)
-            down, up = self._shifts(states, context, choices)
-        shift = Shift(up, batch.reply) if self.settings.positive_loss else None
+            choices, balance = self._route(asked, reply, peers, progress.step)
+            down, up = self.shifts(states, asked, choices)
+        learner = _LEARNERS[self.settings.kl_trains]
+        shift = Shift(up, batch.reply, learner) if self.settings.positive_loss else None
         tokens = token_loss(backbone, states.tokens, targets, shift)
         with in_float32:
-            positive = restore_meaning(up, tokens.kl, tokens.kl_slope) if shift else None
+            in_full = self.settings.second_step == "radius"
+            positive = restore_meaning(up, tokens.kl, tokens.kl_slope, in_full) if shift else None
             contrasts = self._contrasts(states, context, reply, down, positive, peers)
 
         tallies["nll"] = tokens.cross_entropy, len(batch.targets)
@@ -130,7 +156,8 @@ class Attribute(Objective):
             tallies["kl"] = tokens.kl.sum(), len(batch.targets)
             shares = zip((f"router/{name}" for name in self.names), choices.sum(0), strict=True)
             tallies |= {name: (value, len(reply)) for name, value in [*contrasts.items(), *shares]}
-        return Outcome(tokens.total + loss + sum(contrasts.values()) + balance, tallies)
+        loss = loss + self.settings.contrast_weight * sum(contrasts.values())
+        return Outcome(tokens.total + loss + balance, tallies)
 
     def summarise(self, means: dict[str, float]) -> dict[str, float]:
         figures = {name: mean for name, mean in means.items() if not name.startswith("recall/")}
@@ -139,6 +166,11 @@ class Attribute(Objective):
             if recalls:
                 figures[f"balanced_accuracy/{name}"] = sum(recalls) / len(recalls)
         return figures
+
+    def asked(self, states: States) -> Tensor:
+        """What the indicators compare each reply with, as [replies, sentence width]."""
+        is_whole = self.settings.indicators_read == "context"
+        return self.project_context(states.context if is_whole else states.last_turn)
 
     def _route(
         self, context: Tensor, reply: Tensor, peers: Peers, step: int
@@ -152,7 +184,7 @@ class Attribute(Objective):
         penalty = imbalance(peers.gather(logits.softmax(-1)), peers.gather(choices.detach()))
         return choices, self.settings.router_balance * len(reply) * penalty
 
-    def _shifts(self, states: States, context: Tensor, choices: Tensor) -> tuple[Tensor, Tensor]:
+    def shifts(self, states: States, context: Tensor, choices: Tensor) -> tuple[Tensor, Tensor]:
         """Each reply's shift away from its chosen attribute, and toward it."""
         norms = states.mean_per_reply(states.tokens.detach().float().norm(dim=1, keepdim=True))
         scale = self.weights[:, None, None] * norms

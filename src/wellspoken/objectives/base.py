@@ -159,6 +159,8 @@ class Settings(Table):
     needs_encoder: ClassVar[str] = ""  # Why a decoder-only model will not do, if so.
     default_pace: ClassVar[float] = 1.0  # Times a pretrained model's rate, where none is given.
     stands_alone: ClassVar[bool] = True  # The exported weights are all that replying needs.
+    # Where settings have been added since: the defaults of a run that began without them.
+    first_defaults: ClassVar[dict[str, Any]] = {}
 
     def stages(self) -> list[Stage]:
         raise NotImplementedError
@@ -174,6 +176,11 @@ class Settings(Table):
     def defaults(cls, from_scratch: bool) -> dict[str, Any]:
         """The defaults that depend on whether the model is pretrained."""
         return {}
+
+    @classmethod
+    def as_begun(cls, stored: Mapping[str, Any]) -> dict[str, Any]:
+        """The defaults with which to resume a run that `stored` these settings."""
+        return cls.first_defaults if cls.first_defaults.keys() - stored.keys() else {}
 
     @classmethod
     def in_character(cls) -> dict[str, Any] | None:

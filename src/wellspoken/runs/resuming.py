@@ -45,12 +45,17 @@ def weights_checksum(model: str) -> str:
 
 
 def check_same(
-    folder: RunFolder, recipe: Mapping[str, Any], facts: Mapping[str, Any], has_calls: bool
+    folder: RunFolder,
+    recipe: Mapping[str, Any],
+    facts: Mapping[str, Any],
+    has_calls: bool,
+    unrecorded: Mapping[str, Any],
 ) -> None:
     """Refuse to resume with a recipe or facts that would make it another run.
 
     `has_calls` is whether the data holds tool calls: version 1 left out conversations that had
     only those to learn from, so its data's checksum can differ for the same file.
+    `unrecorded` is what the objective's settings were, where the stored recipe lacks them.
     """
     if not folder.is_started:
         return
@@ -60,7 +65,7 @@ def check_same(
     if stored := folder.stored_recipe():
         # Before the key existed, LoRA left the markers alone.
         stored = ({"train_markers": False} if stored.get("lora") else {}) | stored
-        before, now = _flat(stored) | before, _flat(recipe) | now
+        before, now = _flat(unrecorded, "settings.") | _flat(stored) | before, _flat(recipe) | now
     differences = {
         key: f"{key} was {before.get(key, 'not set')} and is "
         + ("not set" if value is None else f"now {value}")

@@ -71,12 +71,13 @@ class Recipe(Table):
 
 
 def make_recipe(
-    file: str | Path | None, options: Mapping[str, Any], begun_as: str | None = None
+    file: str | Path | None, options: Mapping[str, Any], begun: Mapping[str, Any] | None = None
 ) -> Recipe:
     """The recipe in `file`, under the `options` that are not None, with its settings spelt out.
 
-    `begun_as` is the objective of the run that it is to resume.
+    `begun` is the stored recipe of the run that it is to resume.
     """
+    begun_as = begun.get("objective") if begun else None
     origin = Origin(file, {key: value for key, value in options.items() if value is not None})
     stated = origin.table
     if "epochs" in origin.options and "max_steps" not in origin.options:
@@ -91,6 +92,8 @@ def make_recipe(
         raise InputError(f"{origin.place(('objective',))}{cause}")
     kind = OBJECTIVES[recipe.objective]
     defaults = kind.defaults(from_scratch=recipe.model in FROM_SCRATCH)
+    if begun and begun_as == recipe.objective:
+        defaults = merged(defaults, kind.as_begun(begun.get("settings", {})))
     if recipe.persona:
         defaults = merged(defaults, _in_character(recipe.objective))
     settings = origin.validate(kind, merged(defaults, recipe.settings), ("settings",))

@@ -75,7 +75,8 @@ def train(
         "preferences": describe_preferences(voted),
         CAST: cast_of(training) or None,
     }
-    check_same(folder, recipe.model_dump(exclude_none=True), facts, has_calls)
+    unrecorded = recipe.objective_settings.first_defaults
+    check_same(folder, recipe.model_dump(exclude_none=True), facts, has_calls, unrecorded)
 
     # A chat template may print the date. Every process, and every resumed run, keeps the first.
     (started,) = broadcast_object_list([folder.started() if folder.is_started else datetime.now()])
@@ -84,7 +85,7 @@ def train(
     facts[TOKENS] = run.data.fingerprint()
     if recipe.lora and run.factory.location and not folder.is_finished:
         facts[FROZEN] = weights_checksum(run.factory.location)
-    check_same(folder, run.recipe.model_dump(), facts, has_calls)
+    check_same(folder, run.recipe.model_dump(), facts, has_calls, unrecorded)
     finished = folder.is_finished
     world.wait_for_everyone()
     full_disk = naming_a_full_disk(folder.path, "Free some, and repeat the command with --resume.")
@@ -173,7 +174,7 @@ def _recipe(
     paths = {"model": model, "persona": options.get("persona")}
     options = options | {key: path and str(path) for key, path in paths.items()}
     options["system"] = read_system_text(options.get("system"))
-    recipe = _checked(make_recipe(config, options, begun.get("objective")))
+    recipe = _checked(make_recipe(config, options, begun))
     if begun.get("lora") and recipe.train_markers is None:
         return recipe.model_copy(update={"train_markers": begun.get("train_markers", False)})
     return recipe

@@ -42,12 +42,12 @@ def perturbations(
     return walk(-down), walk(up)
 
 
-def restore_meaning(shift: Tensor, kl: Tensor, kl_slope: Tensor) -> Tensor:
+def restore_meaning(shift: Tensor, kl: Tensor, kl_slope: Tensor, in_full: bool = False) -> Tensor:
     """The second stage of a positive (eq. 8): a step down the KL from the first.
 
     A step of the first stage's length lands far beyond the minimum. The minimum is known to be
-    zero, so we take Polyak's step, KL / |gradient|.
+    zero, so we take Polyak's step, KL / |gradient|. `in_full` takes the paper's.
     """
     step = kl.clamp(min=0) / kl_slope.square().sum(-1).clamp(min=1e-20)
     longest = shift.detach().norm(dim=-1) / kl_slope.norm(dim=-1).clamp(min=1e-10)
-    return shift - torch.minimum(step, longest)[:, None] * kl_slope
+    return shift - (longest if in_full else torch.minimum(step, longest))[:, None] * kl_slope

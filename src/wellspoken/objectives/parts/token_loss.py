@@ -2,11 +2,12 @@
 
 With p the model's distribution, q the one at the shifted states and y the target, the gradients
 with respect to the logits are p - y and q - p. They add up to q - y, so both terms together need
-the same three large products as cross-entropy alone.
+the same three large products as cross-entropy alone. Where p learns from q, the KL's gradient is
+p - q, and the same holds.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor
@@ -16,12 +17,17 @@ from wellspoken.models.backbone import Backbone
 from wellspoken.models.hardware import aligned, product_dtype
 from wellspoken.models.likelihood import chunks, recomputed
 
+# Which distribution the KL moves toward the other. With "neither" it is measured, and no loss.
+Learner = Literal["shifted", "unshifted", "neither"]
+_PULL: dict[Learner, float] = {"shifted": 1.0, "unshifted": -1.0, "neither": 0.0}  # Times q - p.
+
 
 class Shift(NamedTuple):
     """One vector for each reply, added to every state of that reply."""
 
     vectors: Tensor  # [replies, width]
     reply: Tensor  # [positions]
+    learner: Learner = "shifted"
 
 
 # For a run of positions, what to add to their logits: [positions, vocabulary].
@@ -31,7 +37,7 @@ Margins = Callable[[slice], Tensor]
 class TokenLoss(NamedTuple):
     total: Tensor  # cross-entropy plus KL; the only field with a gradient
     cross_entropy: Tensor
-    kl: Tensor  # [replies]
+    kl: Tensor  # [replies]: KL(p ‖ q), whichever learns
     kl_slope: Tensor  # [replies, width]: the gradient of the KL with respect to the shift
     without_margins: Tensor | None = None  # the plain cross-entropy, with margins and no gradient
 
@@ -47,11 +53,11 @@ def token_loss(
     if not backbone.head_is_linear:
         return _in_chunks(backbone, states, targets, shift, margins)
     weight, bias = backbone.linear_head()
-    vectors, reply = shift or (None, None)
+    vectors = shift.vectors if shift else None  # Apart, so that autograd sees it.
     dtype, learning = product_dtype(states.device), torch.is_grad_enabled()
     with torch.autocast(states.device.type, enabled=False):
         return TokenLoss(
-            *_Fused.apply(states, weight, bias, vectors, reply, targets, margins, dtype, learning)
+            *_Fused.apply(states, weight, bias, vectors, shift, targets, margins, dtype, learning)
         )
 
 
@@ -73,16 +79,25 @@ def plain_token_loss(
             cross_entropy, cross_entropy.detach(), torch.empty(0), torch.empty(0), plain
         )
 
-    def kl_at(shifted: Tensor) -> Tensor:
-        log_q = backbone.logits(shifted).float().log_softmax(-1)
-        return (log_p.detach().exp() * (log_p.detach() - log_q)).sum(-1)
+    def log_q_at(shifted: Tensor) -> Tensor:
+        return backbone.logits(shifted).float().log_softmax(-1)
 
-    kl = kl_at(states + shift.vectors[shift.reply])
+    log_q = log_q_at(states + shift.vectors[shift.reply])
+    kl = _kl(log_p, log_q)
     with torch.enable_grad():
         probe = shift.vectors.detach().requires_grad_()
-        (slope,) = torch.autograd.grad(kl_at(states.detach() + probe[shift.reply]).sum(), probe)
+        probed = _kl(log_p, log_q_at(states.detach() + probe[shift.reply]))
+        (slope,) = torch.autograd.grad(probed.sum(), probe)
     per_reply = kl.new_zeros(len(probe)).index_add(0, shift.reply, kl.detach())
-    return TokenLoss(cross_entropy + kl.sum(), cross_entropy.detach(), per_reply, slope)
+    total = cross_entropy
+    if shift.learner != "neither":
+        total = total + (kl if shift.learner == "shifted" else _kl(log_q, log_p)).sum()
+    return TokenLoss(total, cross_entropy.detach(), per_reply, slope)
+
+
+def _kl(teacher: Tensor, learner: Tensor) -> Tensor:
+    """Two [tokens, vocabulary] of log probabilities to [tokens]. The teacher is held constant."""
+    return (teacher.detach().exp() * (teacher.detach() - learner)).sum(-1)
 
 
 def _in_chunks(
@@ -95,7 +110,7 @@ def _in_chunks(
     """For an output layer that caps or scales. Each chunk's logits are made again going back."""
 
     def loss_of(rows: slice) -> TokenLoss:
-        own_shift = shift and Shift(shift.vectors, shift.reply[rows])
+        own_shift = shift and shift._replace(reply=shift.reply[rows])
         own_margins = margins and (lambda _: margins(rows))
         return plain_token_loss(backbone, states[rows], targets[rows], own_shift, own_margins)
 
@@ -105,25 +120,32 @@ def _in_chunks(
 
 
 class _Shifted:
-    """Turns chunks of p into q, and keeps the per-reply sums that the KL needs."""
+    """Adds the KL's gradient to chunks of p, and keeps the per-reply sums that the KL needs."""
 
-    def __init__(self, vectors: Tensor, head: Tensor) -> None:
-        self.logits = (vectors.to(head.dtype) @ head.T).float()
+    def __init__(self, shift: Shift, head: Tensor) -> None:
+        self.shift = shift
+        self.logits = (shift.vectors.to(head.dtype) @ head.T).float()
         self.logits -= self.logits.amax(1, keepdim=True)
         self.factors = self.logits.exp()
         self.p_sums, self.q_sums = torch.zeros_like(self.logits), torch.zeros_like(self.logits)
-        self.log_normalisers = self.logits.new_zeros(len(vectors))
+        self.log_normalisers = self.logits.new_zeros(len(self.logits))
 
-    def apply_(self, p: Tensor, reply: Tensor) -> None:
+    def apply_(self, p: Tensor, rows: slice) -> None:
+        reply = self.shift.reply[rows]
+        q = self.factors.index_select(0, reply).mul_(p)
+        normaliser = q.sum(1).clamp(min=1e-37)
         self.p_sums.index_add_(0, reply, p)
-        normaliser = p.mul_(self.factors.index_select(0, reply)).sum(1).clamp(min=1e-37)
-        self.q_sums.index_add_(0, reply, p.div_(normaliser[:, None]))
+        self.q_sums.index_add_(0, reply, q.div_(normaliser[:, None]))
         self.log_normalisers.index_add_(0, reply, normaliser.log())
+        p.lerp_(q, _PULL[self.shift.learner])
 
-    def finish(self) -> tuple[Tensor, Tensor]:
-        """Each reply's KL, and its sum of q - p."""
-        kl = self.log_normalisers - self.logits.mul_(self.p_sums).sum(1)
-        return kl, self.q_sums.sub_(self.p_sums)
+    def finish(self) -> tuple[Tensor, Tensor | float, Tensor]:
+        """Each reply's KL(p ‖ q), the term for the loss, and each reply's sum of q - p."""
+        kl = self.log_normalisers - torch.linalg.vecdot(self.logits, self.p_sums)
+        loss = kl.sum() if self.shift.learner == "shifted" else 0.0
+        if self.shift.learner == "unshifted":
+            loss = (torch.linalg.vecdot(self.logits, self.q_sums) - self.log_normalisers).sum()
+        return kl, loss, self.q_sums.sub_(self.p_sums)
 
 
 class _Fused(torch.autograd.Function):
@@ -136,7 +158,7 @@ class _Fused(torch.autograd.Function):
         weight: Tensor,
         bias: Tensor | None,
         vectors: Tensor | None,
-        reply: Tensor,
+        shift: Shift | None,
         targets: Tensor,
         margins: Margins | None,
         dtype: torch.dtype,
@@ -144,7 +166,7 @@ class _Fused(torch.autograd.Function):
     ) -> tuple[Tensor | None, ...]:
         head, inputs, size = aligned(weight, dtype), states.to(dtype), len(weight)
         offset = None if bias is None else aligned(bias, dtype)
-        shifted = None if vectors is None else _Shifted(vectors, head)
+        shifted = None if shift is None else _Shifted(shift, head)
         for_states, for_weight, for_bias = (
             torch.zeros_like(tensor) if learning and needed else None  # type: ignore[arg-type]
             for tensor, needed in zip((states, weight, bias), ctx.needs_input_grad, strict=False)
@@ -164,7 +186,7 @@ class _Fused(torch.autograd.Function):
                 continue
             p = log_p.exp_()
             if shifted is not None:
-                shifted.apply_(p, reply[rows])
+                shifted.apply_(p, rows)
             error = logits.copy_(p.scatter_add_(1, targets[rows, None], -p.new_ones(len(p), 1)))
             if for_states is not None:
                 for_states[rows] = error @ head
@@ -174,15 +196,18 @@ class _Fused(torch.autograd.Function):
                 for_bias += p.sum(0)[:size]
 
         kl, slope = cross_entropy.new_empty(0), cross_entropy.new_empty(0)
+        total, for_vectors = cross_entropy.clone(), None
         if shifted is not None and vectors is not None:
-            kl, moved = shifted.finish()
+            kl, loss, moved = shifted.finish()
             moved = moved.to(dtype)
-            slope = (moved @ head).float()
-            if for_weight is not None:
-                for_weight += (moved.T @ vectors.to(dtype))[:size]
-        ctx.gradients = for_states, for_weight, for_bias, None if shifted is None else slope.clone()
+            total, slope = total + loss, (moved @ head).float()
+            if shifted.shift.learner == "shifted":
+                for_vectors = slope.clone()
+                if for_weight is not None:
+                    for_weight += (moved.T @ vectors.to(dtype))[:size]
+        ctx.gradients = for_states, for_weight, for_bias, for_vectors
         ctx.mark_non_differentiable(cross_entropy, kl, slope)
-        return cross_entropy + kl.sum(), cross_entropy, kl, slope, plain
+        return total, cross_entropy, kl, slope, plain
 
     @staticmethod
     def backward(ctx: Any, scale: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
