@@ -4,7 +4,6 @@ import random
 
 import torch
 
-from wellspoken.data import read_corpus
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import collate
 from wellspoken.models.examples import Example, render
@@ -14,12 +13,12 @@ from wellspoken.models.renderer import Renderer
 from wellspoken.objectives.parts.token_loss import token_loss
 
 
-def context_cost(run, data):
+def context_cost(run, conversations):
     """For an encoder-decoder, whose examples hold one reply each."""
     backbone = Backbone(load_model(run / "model").to(best_device()))
     renderer = Renderer(load_tokenizer(run / "model"), encoder_decoder=True)
     limit = position_limit(backbone.model.config)
-    examples = render(read_corpus(data).conversations, renderer, limit).examples
+    examples = render(conversations, renderer, limit).examples
     contexts = [example.tokens[: example.spans[0].start] for example in examples]
     replies = [example.tokens[example.spans[0].start :] for example in examples]
     shuffled = random.Random(0).sample(contexts, len(contexts))

@@ -7,8 +7,7 @@ in the work folder; each score is appended to its results.jsonl as it arrives.
 """
 
 from plans import PLANS
-from running import complete, shared_arguments
-from systems import Place
+from running import complete, place_of, shared_arguments
 
 
 def main():
@@ -16,7 +15,7 @@ def main():
     parser.add_argument("plans", nargs="+", choices=PLANS)
     options = parser.parse_args()
     systems = [system for name in options.plans for system in PLANS[name]()]
-    complete(systems, Place(options.data, options.work), options.workers, options.only)
+    complete(systems, place_of(options), options)
 
 
 if __name__ == "__main__":

@@ -6,28 +6,41 @@ from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
 from multiprocessing import get_context
 from pathlib import Path
 
-from systems import score, train_and_reply
+from systems import Place, score, train_and_reply
 
 
-def shared_arguments(description):
+def shared_arguments(description, work="runs/quality"):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", metavar="SYSTEM")
-    parser.add_argument("--work", type=Path, default=Path("runs/quality"))
+    parser.add_argument("--work", type=Path, default=Path(work))
     parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--vectors", metavar="FILE", help="word vectors to train with")
+    parser.add_argument("--unscored", action="store_true", help="train and reply, and no more")
     return parser
 
 
-def complete(systems, place, workers, only=None):
+def place_of(options):
+    return Place(options.data, options.work, options.vectors)
+
+
+def complete(systems, place, options):
     """Append each missing score to the work folder's results. Exits if any stays missing."""
     (place.work / "replies").mkdir(parents=True, exist_ok=True)
     scored = place.results()
-    asked = [each for each in systems if each.name in (only or [each.name])]
+    asked = [each for each in systems if each.name in (options.only or [each.name])]
     unscored = [t for system in asked for t in system.trials() if t.key not in scored]
     untrained = _needed(systems, [trial.system for trial in unscored], place)
+    with (
+        ProcessPoolExecutor(options.workers, get_context("spawn")) as trainers,
+        ProcessPoolExecutor(max(options.workers // 3, 1), get_context("spawn")) as scorers,
+    ):
+        _work(untrained, [] if options.unscored else list(unscored), place, trainers, scorers)
+    if missing := {trial.key for trial in unscored} - place.results().keys():
+        raise SystemExit(f"Not scored yet: {sorted(missing)}")
 
-    trainers = ProcessPoolExecutor(workers, get_context("spawn"))
-    scorers = ProcessPoolExecutor(max(workers // 3, 1), get_context("spawn"))
+
+def _work(untrained, unscored, place, trainers, scorers):
     running = {}
     while True:
         for system in [each for each in untrained if place.can_train(each)]:
@@ -44,8 +57,6 @@ def complete(systems, place, workers, only=None):
             if not future.exception() and future.result():
                 with place.results_file.open("a") as file:
                     print(json.dumps(future.result()), file=file)
-    if missing := {t.key for system in asked for t in system.trials()} - place.results().keys():
-        raise SystemExit(f"Unfinished: {sorted(missing)}")
 
 
 def _needed(systems, wanted, place):

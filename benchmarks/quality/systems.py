@@ -7,7 +7,6 @@ from functools import cache
 from pathlib import Path
 
 FLUENCY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-VALIDATION_PROMPTS = 600
 CHECKPOINT_VALIDATION = 60  # conversations
 COMPARED = ["dist_2", "chrf", "similarity", "bleu", "repeats", "echo", "length", "perplexity"]
 COMPARED += ["specificity", "repetitiveness", "relatedness", "informativeness"]
@@ -21,6 +20,8 @@ FILES = {
         "test": "test_self_original_no_cands.txt",
     },
 }
+# After a corpus's name: no personas, which would fill a short context, so both speakers can train.
+TURNS_ONLY = "-turns"
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,14 @@ class System:
     corpus: str = "dailydialog"
     validation: list[dict] = field(default_factory=lambda: [{}])
     test: list[dict] = field(default_factory=list)
-    against: str | None = None  # The system whose greedy test replies give paired intervals.
+    against: str | None = None  # The system whose greedy replies give paired intervals.
     fluency: bool = False
     served: bool = False  # Check some of its test replies against `transformers` alone.
     conversations: int | None = None  # An evenly spaced subset to train on.
     sample: int | None = None  # Trains on so many of them, but is scored as one that knows all.
+    validation_prompts: int = 600
     test_prompts: int | None = None
+    judged: int = 0  # How many replies of each trial the judge reads.
 
     @property
     def start(self):
@@ -63,15 +66,20 @@ class Trial:
 
     @property
     def baseline(self):
-        if self.split == "test" and self.system.against:
-            return Trial(System(self.system.against, None, self.system.corpus), "test", {})
+        if self.system.against:
+            return Trial(System(self.system.against, None, self.system.corpus), self.split, {})
         return None
+
+    @property
+    def prompts(self):
+        return self.system.test_prompts if self.split == "test" else self.system.validation_prompts
 
 
 @dataclass(frozen=True)
 class Place:
     data: Path
     work: Path
+    vectors: str | None = None  # For training, in place of the default.
 
     def file(self, corpus, split):
         names = FILES[corpus]
@@ -79,10 +87,11 @@ class Place:
             self.data / corpus / (names.format(split) if isinstance(names, str) else names[split])
         )
 
-    def training(self, corpus, count):
-        from wellspoken.data import read_corpus
+    def conversations(self, corpus, split):
+        return _read(self.file(corpus.removesuffix(TURNS_ONLY), split), corpus, split)
 
-        chats = read_corpus(self.file(corpus, "train")).conversations
+    def training(self, corpus, count):
+        chats = self.conversations(corpus, "train")
         step = max(len(chats) // (count or len(chats)), 1)
         return chats[step - 1 :: step][:count]
 
@@ -101,6 +110,10 @@ class Place:
         lines = self.results_file.read_text().splitlines()
         return {result["key"]: result for result in map(json.loads, lines)}
 
+    def results_by_system(self):
+        """For systems that have one trial each."""
+        return {result["system"]: result for result in self.results().values()}
+
     def is_trained(self, name):
         return (self.run(name) / "model").exists()
 
@@ -111,16 +124,26 @@ class Place:
         return all(self.replies(each).exists() for each in (trial, trial.baseline) if each)
 
 
+@cache
+def _read(file, corpus, split):
+    from wellspoken.data import Conversation, read_corpus
+
+    chats = read_corpus(file).conversations
+    if not corpus.endswith(TURNS_ONLY):
+        return chats
+    turns = (tuple(turn for turn in chat.turns if turn.is_spoken) for chat in chats)
+    return [Conversation(each, both_sides=split == "train") for each in turns]
+
+
 def train_and_reply(system, place):
     import torch
     from context_cost import context_cost
 
     import wellspoken
     from wellspoken.cli.process import tune_for_models
-    from wellspoken.data import read_corpus
 
     tune_for_models()
-    run, valid = place.run(system.name), place.file(system.corpus, "validation")
+    run, valid = place.run(system.name), place.conversations(system.corpus, "validation")
     if system.recipe and not place.is_trained(system.name):
         recipe, started = dict(system.recipe), time.process_time()
         if system.start:
@@ -128,8 +151,8 @@ def train_and_reply(system, place):
         if "config" in recipe:
             recipe["config"] = RECIPES / recipe["config"]
         data = place.training(system.corpus, system.sample or system.conversations)
-        checks = read_corpus(valid).conversations[:CHECKPOINT_VALIDATION]
-        wellspoken.train(data, out=run, valid=checks, resume=True, **recipe)
+        checks = valid[:CHECKPOINT_VALIDATION]
+        wellspoken.train(data, out=run, valid=checks, resume=True, vectors=place.vectors, **recipe)
         notes = {"cpu_seconds": time.process_time() - started, "recipe": system.recipe}
         if recipe["model"] == "transformer":
             notes["wrong_context_cost"] = context_cost(run, valid)
@@ -139,8 +162,8 @@ def train_and_reply(system, place):
         if not place.replies(trial).exists():
             wellspoken.generate(
                 model,
-                place.file(system.corpus, trial.split),
-                limit=VALIDATION_PROMPTS if trial.split == "validation" else system.test_prompts,
+                place.conversations(system.corpus, trial.split),
+                limit=trial.prompts,
                 decoding=wellspoken.Decoding(**trial.decoding),
                 output=place.replies(trial),
             )
@@ -157,6 +180,13 @@ def _evaluator(place, corpus, count, fluency):
 
 
 @cache
+def _judge(place, corpus):
+    from wellspoken.evaluation.judge import LocalJudge
+
+    return LocalJudge(place.conversations(corpus, "train"))
+
+
+@cache
 def _scored(evaluator, replies):
     from wellspoken.generation.replies_file import read_replies
 
@@ -164,6 +194,7 @@ def _scored(evaluator, replies):
 
 
 def score(trial, place):
+    from judging import judged
     from served import differences, sample_of
 
     from wellspoken.evaluation import paired_bootstrap
@@ -173,8 +204,11 @@ def score(trial, place):
     scored = _scored(evaluator, place.replies(trial))
     result = {"key": trial.key, "system": system.name, "corpus": system.corpus}
     result |= {"split": trial.split, "decoding": trial.decoding, "scores": evaluator.report(scored)}
-    if trial.baseline:
-        baseline = _scored(evaluator, place.replies(trial.baseline))
+    baseline = trial.baseline and _scored(evaluator, place.replies(trial.baseline))
+    if system.judged:
+        both = scored.replies, baseline and baseline.replies
+        result["judge"] = judged(_judge(place, system.corpus), *both, system.judged)
+    if baseline:
         metrics = [name for name in COMPARED if name in scored.measures]
         compared = paired_bootstrap(scored, baseline, metrics, unseen=True)
         result["against"] = {"system": system.against} | {
