@@ -1,46 +1,70 @@
 """The runs behind the paper's tables. Those of one model and corpus share a likelihood start."""
 
-from typing import NamedTuple
+from systems import System
 
-from systems import TURNS_ONLY, System
-
-DAILYDIALOG, PERSONACHAT = "dailydialog", f"personachat{TURNS_ONLY}"
-MODELS = ["transformer", "hred", "pretrained"]
-PRETRAINED = "HuggingFaceTB/SmolLM2-135M-Instruct"
+CORPORA = ["dailydialog", "personachat"]
+MODELS = ["hred", "transformer", "pretrained"]
 ATTRIBUTES = ["specificity", "repetitiveness", "relatedness", "informativeness"]
 ABLATIONS = [f"only-{name}" for name in ATTRIBUTES]
 ABLATIONS += ["no-negative-loss", "no-positive-loss", "naive", "no-router"]
 METHODS = ["adversarial", "mmi", "deeprl", "cvae", "dialogwae", "gcl"]
-OURS = "model-learns"
 SEEDS = 3
 
+# Updates of the start, and of each run that goes on from it.
+UPDATES = {
+    ("dailydialog", "transformer"): (3000, 200),
+    ("dailydialog", "hred"): (1200, 200),
+    ("dailydialog", "pretrained"): (150, 60),
+    ("personachat", "transformer"): (2400, 200),
+    ("personachat", "hred"): (1200, 200),
+    ("personachat", "pretrained"): (60, 40),
+}
+# Dialogues for the further runs at a budget of 1: more than they read, and quick to prepare.
+SAMPLE = {"dailydialog": 2000, "personachat": 600}
+PRETRAINED_PROMPTS = 1000
 
-class Size(NamedTuple):
-    start_epochs: int
-    updates: int  # Of each run that goes on from the start.
-    dialogues: int  # That those runs read: no reply twice, and quick to prepare.
 
-
-SIZES = {DAILYDIALOG: Size(6, 480, 2300), PERSONACHAT: Size(4, 480, 1200)}
-JUDGED = 300
-# A pretrained model is its own start.
-PRETRAINED_UPDATES, PRETRAINED_PROMPTS = 100, 500
-
-
-def name_of(variant, seed=0, corpus=DAILYDIALOG, model="transformer"):
+def name_of(variant, seed=0, corpus="dailydialog", model="transformer"):
     return f"{corpus}-{model}-{variant}-{seed}"
 
 
-def start(corpus=DAILYDIALOG, model="transformer"):
-    recipe = {"batch_size": 64, "max_length": 48, "model": model, "objective": "mle"}
-    # A seed of its own, or the first seed's runs would read the start's batches again.
-    recipe |= {"epochs": SIZES[corpus].start_epochs, "seed": SEEDS}
-    return System(f"{corpus}-{model}-start", recipe, corpus, validation=[])
+def updates(corpus, model, budget):
+    return [max(round(budget * count), 2) for count in UPDATES[corpus, model]]
 
 
-def further_run(name, recipe, corpus=DAILYDIALOG, model="transformer", **trials):
-    size = SIZES[corpus]
-    shape = {"model": f"@{start(corpus, model).name}", "batch_size": 32, "max_length": 48}
-    recipe = shape | {"max_steps": size.updates} | recipe
-    recipe["save_steps"] = recipe["max_steps"]  # Every row keeps its last weights.
-    return System(name, recipe, corpus, sample=size.dialogues, **trials)
+def grid(pretrained, budget):
+    for corpus, model in UPDATES:
+        first, further = updates(corpus, model, budget)
+        small = model != "pretrained"
+        shape = {"batch_size": 32 if small else 16, "max_length": 48}
+        start = f"{corpus}-{model}-start"
+        recipe = {"model": model if small else pretrained, "objective": "mle", "max_steps": first}
+        # A seed of its own, or the first seed's runs would read the start's batches again.
+        yield System(start, shape | recipe | {"seed": SEEDS}, corpus, validation=[])
+
+        shape |= {"model": f"@{start}", "max_steps": further, "save_steps": further}
+        for variant, seed, recipe in _variants((corpus, model) == ("dailydialog", "transformer")):
+            yield System(
+                name_of(variant, seed, corpus, model),
+                shape | recipe | {"seed": seed},
+                corpus,
+                validation=[],
+                test=[{}],
+                against=None if variant == "mle" else name_of("mle", seed, corpus, model),
+                sample=round(max(budget, 1) * SAMPLE[corpus]),
+                test_prompts=None if small else PRETRAINED_PROMPTS,
+            )
+
+
+def _variants(is_main):
+    for seed in range(SEEDS if is_main else 1):
+        yield "mle", seed, {"config": "ablations/none.toml"}
+        yield "attribute", seed, {"config": "paper.toml"}
+        if is_main:
+            yield "wellspoken", seed, {"objective": "wellspoken"}
+    if is_main:
+        for name in ABLATIONS:
+            yield name, 0, {"config": f"ablations/{name}.toml"}
+        for name in METHODS:
+            settings = {} if name == "mmi" else {"likelihood_share": 0}
+            yield name, 0, {"objective": name, "settings": settings}

@@ -2,7 +2,7 @@
 
     python benchmarks/quality/mechanism.py DATA_FOLDER RUN > benchmarks/results/mechanism.jsonl
 
-RUN is the DailyDialog Transformer's start, from reproduce.py. Its weights never change here: only
+RUN is the Transformer that search.py starts from. Its weights never change here: only
 the method's heads learn. Every figure is on validation data.
 """
 

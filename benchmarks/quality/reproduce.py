@@ -6,24 +6,20 @@ DATA_FOLDER holds dailydialog/ and personachat/. The work folder gets results.js
 attribute-gains.png. Another model or budget needs a work folder of its own.
 """
 
-from pathlib import Path
-
 from grid import grid
 from paper_tables import draw_attribute_gains, tables
-from running import complete, shared_arguments
-from systems import Place
+from running import complete, place_of, shared_arguments
 
 
 def main():
-    parser = shared_arguments(__doc__)
+    parser = shared_arguments(__doc__, work="runs/paper")
     parser.add_argument("--pretrained", default="google-t5/t5-small", metavar="MODEL")
     parser.add_argument("--budget", type=float, default=1, help="multiplies every run's updates")
-    parser.set_defaults(work=Path("runs/paper"))
     options = parser.parse_args()
-    place = Place(options.data, options.work)
-    complete(list(grid(options.pretrained, options.budget)), place, options.workers, options.only)
+    place = place_of(options)
+    complete(list(grid(options.pretrained, options.budget)), place, options)
     if not options.only:
-        results = {result["system"]: result for result in place.results().values()}
+        results = place.results_by_system()
         page = tables(results, options.pretrained, options.budget)
         (place.work / "tables.md").write_text(page, "utf-8")
         draw_attribute_gains(results, place.work / "attribute-gains.png")

@@ -2,15 +2,24 @@
 
     python benchmarks/quality/search.py DATA_FOLDER [--workers N]
 
-It shares reproduce.py's work folder and start, and goes on where it stopped.
+Every run goes on from one Transformer that likelihood has trained on DailyDialog. Run it again to
+go on where it stopped.
 """
 
 from math import ceil
 
-from grid import further_run, start
 from running import complete, place_of, shared_arguments
+from systems import System
 
-ROUNDS = [120, 240, 480]  # Updates. A third of each family goes on to the next, or at least two.
+# A seed of its own, or the runs that go on from it would read its first batches again.
+START = System(
+    "dailydialog-transformer-early",
+    {"batch_size": 64, "max_length": 32, "model": "transformer", "objective": "mle"}
+    | {"epochs": 2, "seed": 3},
+    validation_prompts=None,
+)
+ROUNDS = [100, 300]  # Updates. A quarter of each family goes on to the next, or at least two.
+DIALOGUES = 1500  # More than a run reads, and quick to prepare.
 PROMPTS, JUDGED = 2000, 150
 # How far under `mle` a setting may be, for the noise of so few prompts.
 LEAST_CHRF_RATIO, LEAST_JUDGE_GAIN = 0.98, -0.02
@@ -56,11 +65,11 @@ FAMILIES = {
         "far-negative": attribute(negative_radius=1.0, positive_radius=0.05),
         "cold": attribute(temperature=0.03),
         "warm": attribute(temperature=0.5),
-        "light-contrasts": attribute(contrast_weight=0.2),
         "means": attribute(contrast_weight=TOKENS_A_REPLY),
         "five-steps": attribute(**radius(0.1), perturbation_steps=5),
         "short-warm-up": attribute(warm_up=0.05),
         "long-warm-up": attribute(warm_up=0.5),
+        "faster": attribute() | {"learning_rate": 1e-3},
         "no-kl": attribute(**radius(0.5), kl_trains="neither"),
         "literal": attribute(
             **radius(0.05), perturbation_steps=10, indicators_read="context", second_step="radius"
@@ -73,7 +82,6 @@ FAMILIES = {
             f"model-learns-{share}": attribute(**radius(share), kl_trains="model")
             for share in (0.2, 0.35, 0.5, 0.7)
         },
-        "model-learns-long-warm-up": attribute(**radius(0.5), kl_trains="model", warm_up=0.5),
         "model-learns-no-contrasts": attribute(**radius(0.5), kl_trains="model", contrast_weight=0),
     },
 }
@@ -85,11 +93,13 @@ def trial_name(candidate, updates):
 
 
 def systems(candidates, updates):
+    shape = {"model": f"@{START.name}", "batch_size": 32, "max_length": START.recipe["max_length"]}
+    length = {"max_steps": updates, "save_steps": updates}  # Every run keeps its last weights.
     for name in dict.fromkeys([REFERENCE, *candidates]):
-        yield further_run(
+        yield System(
             trial_name(name, updates),
-            CANDIDATES[name] | {"max_steps": updates},
-            validation=[{}],
+            shape | length | CANDIDATES[name],
+            sample=DIALOGUES,
             validation_prompts=PROMPTS,
             judged=JUDGED,
             against=None if name == REFERENCE else trial_name(REFERENCE, updates),
@@ -117,7 +127,7 @@ def survivors(rounds, results):
     left = {family: list(candidates) for family, candidates in FAMILIES.items()}
     for updates in rounds:
         for family, names in left.items():
-            left[family] = ranked(names, updates, results)[: max(ceil(len(names) / 3), 2)]
+            left[family] = ranked(names, updates, results)[: max(ceil(len(names) / 4), 2)]
     return left
 
 
@@ -127,7 +137,7 @@ def main():
     for number, updates in enumerate(ROUNDS):
         left = survivors(ROUNDS[:number], place.results_by_system()).values()
         trials = systems([name for names in left for name in names], updates)
-        complete([start(), *trials], place, options)
+        complete([START, *trials], place, options)
     for family, (best, *_) in survivors(ROUNDS, place.results_by_system()).items():
         print(family, best, CANDIDATES[best])
 

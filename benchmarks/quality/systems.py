@@ -38,7 +38,7 @@ class System:
     served: bool = False  # Check some of its test replies against `transformers` alone.
     conversations: int | None = None  # An evenly spaced subset to train on.
     sample: int | None = None  # Trains on so many of them, but is scored as one that knows all.
-    validation_prompts: int = 600
+    validation_prompts: int | None = 600
     test_prompts: int | None = None
     judged: int = 0  # How many replies of each trial the judge reads.
 
