@@ -48,7 +48,7 @@ def attribute(**changes):
 
 
 def claps(scale):
-    """Lee et al.'s code: radii of 1 and 3, half the mean of each contrast, and no KL in the loss."""
+    """Lee et al.'s code: radii of 1 and 3, half the mean of each contrast, and no KL term."""
     radii = {"negative_radius": round(scale, 2), "positive_radius": round(3 * scale, 2)}
     weight = TOKENS_A_REPLY / 2
     return attribute(**radii, contrast_weight=weight, second_step="radius", kl_trains="neither")
