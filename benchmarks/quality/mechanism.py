@@ -22,6 +22,7 @@ from wellspoken.data import pairs_of
 from wellspoken.evaluation.variety import Distinct
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import collate
+from wellspoken.models.examples import Example
 from wellspoken.models.loading import load_model, load_tokenizer, position_limit
 from wellspoken.models.renderer import Renderer
 from wellspoken.objectives.attribute import Attribute, AttributeSettings
@@ -66,6 +67,7 @@ class Bench:
         data = prepare(train, valid, *how)
         self.setup = Setup(self.backbone, self.renderer, data.train.examples)
         self.train, self.valid = shuffled(data.train.examples), shuffled(data.valid.examples)
+        self.mismatched = shuffled(with_wrong_replies(data.valid.examples))
         self.scorers, self.pairs = Scorers.fit(train), pairs_of(valid)
 
     def heads(self, **settings):
@@ -87,6 +89,16 @@ def shuffled(examples):
     order = np.random.default_rng(0).permutation(len(examples))
     rows = order[: len(order) // BATCH * BATCH].reshape(-1, BATCH)
     return [collate([examples[index] for index in row]) for row in rows]
+
+
+def with_wrong_replies(examples):
+    """Each context, followed by the reply to another."""
+    others = [examples[index] for index in np.random.default_rng(1).permutation(len(examples))]
+    return [
+        Example.of(own.tokens[: own.spans[0].start], other.tokens[span.start :], like=span)
+        for own, other in zip(examples, others, strict=True)
+        for span in other.spans
+    ]
 
 
 def with_radius(heads, radius):
@@ -128,11 +140,16 @@ def decoded(bench, heads, attribute, side):
     return scores | {"dist_2": variety, "length": length}
 
 
-@torch.no_grad()
 def contrasts(bench, heads):
-    """Link 3: how often does the true reply already beat its rivals?"""
+    """Link 3: how often does the true reply already beat its rivals? And a wrong reply?"""
+    wrong = _wins(bench, heads, bench.mismatched)["beats_the_batch"]
+    return _wins(bench, heads, bench.valid) | {"wrong_reply_beats_the_batch": wrong}
+
+
+@torch.no_grad()
+def _wins(bench, heads, batches):
     wins, temperature = [], heads.settings.temperature
-    for step, batch in enumerate(bench.valid):
+    for step, batch in enumerate(batches):
         states = bench.frozen(batch)
         context, reply = heads.project_context(states.context), heads.project_reply(states.reply)
         choices = torch.eye(len(heads.names))[step % len(heads.names)].expand(BATCH, -1)

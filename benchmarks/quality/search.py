@@ -21,8 +21,8 @@ START = System(
 ROUNDS = [100, 300]  # Updates. A quarter of each family goes on to the next, or at least two.
 DIALOGUES = 1500  # More than a run reads, and quick to prepare.
 PROMPTS, JUDGED = 2000, 150
-# How far under `mle` a setting may be, for the noise of so few prompts.
-LEAST_CHRF_RATIO, LEAST_JUDGE_GAIN = 0.98, -0.02
+# How far under `mle` a setting may be. In the first round, its own rates move chrF by a tenth.
+LEAST_CHRF_RATIO, LEAST_JUDGE_GAIN = {100: 0.85, 300: 0.98}, -0.02
 REFERENCE = "mle"
 
 TOKENS_A_REPLY, STATE_NORM = 14, 18  # Of the DailyDialog Transformer.
@@ -80,9 +80,9 @@ FAMILIES = {
     "ours": {
         **{
             f"model-learns-{share}": attribute(**radius(share), kl_trains="model")
-            for share in (0.2, 0.35, 0.5, 0.7)
+            for share in (0.2, 0.3, 0.35, 0.5)
         },
-        "model-learns-no-contrasts": attribute(**radius(0.5), kl_trains="model", contrast_weight=0),
+        "model-learns-alone": attribute(**radius(0.35), kl_trains="model", contrast_weight=0),
     },
 }
 CANDIDATES = {name: recipe for family in FAMILIES.values() for name, recipe in family.items()}
@@ -109,7 +109,7 @@ def systems(candidates, updates):
 def holds_up(result):
     """Variety that is bought with worse replies does not count."""
     return "against" not in result or (
-        result["against"]["chrf"]["ratio"][0] >= LEAST_CHRF_RATIO
+        result["against"]["chrf"]["ratio"][0] >= LEAST_CHRF_RATIO[result["recipe"]["max_steps"]]
         and result["judge"]["gain"][0] >= LEAST_JUDGE_GAIN
     )
 
