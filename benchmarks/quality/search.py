@@ -1,4 +1,4 @@
-"""Tune the paper's method, our change to it and `mle` by successive halving, on validation data.
+"""Tune the paper's method, our changes to it and `mle` by successive halving, on validation data.
 
     python benchmarks/quality/search.py DATA_FOLDER [--workers N]
 
@@ -47,11 +47,11 @@ def attribute(**changes):
     return {"objective": "attribute", "settings": BASE | changes}
 
 
-def claps(scale):
+def claps(scale, **changes):
     """Lee et al.'s code: radii of 1 and 3, half the mean of each contrast, and no KL term."""
     radii = {"negative_radius": round(scale, 2), "positive_radius": round(3 * scale, 2)}
-    weight = TOKENS_A_REPLY / 2
-    return attribute(**radii, contrast_weight=weight, second_step="radius", kl_trains="neither")
+    loss = {"contrast_weight": TOKENS_A_REPLY / 2, "second_step": "radius", "kl_trains": "neither"}
+    return attribute(**radii | loss | changes)
 
 
 FAMILIES = {
@@ -77,12 +77,17 @@ FAMILIES = {
         "claps": claps(1 / STATE_NORM),
         "claps-far": claps(1 / 3),
     },
-    "ours": {
+    "model-learns": {
         **{
             f"model-learns-{share}": attribute(**radius(share), kl_trains="model")
             for share in (0.2, 0.3, 0.35, 0.5)
         },
         "model-learns-alone": attribute(**radius(0.35), kl_trains="model", contrast_weight=0),
+    },
+    # On the best of the paper's family.
+    "ours": {
+        f"negative-kl-{share}": claps(1 / 3, kl_trains="negative", negative_radius=share)
+        for share in (0.5, 0.7)
     },
 }
 CANDIDATES = {name: recipe for family in FAMILIES.values() for name, recipe in family.items()}

@@ -2,12 +2,13 @@
 
 from copy import copy
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import pytest
 import torch
 import toy
-from torch.nn.functional import cosine_similarity, kl_div, normalize, pad
+from torch.nn.functional import cosine_similarity, cross_entropy, kl_div, normalize, pad
 from torch.testing import assert_close
 
 from wellspoken.models import likelihood
@@ -16,7 +17,7 @@ from wellspoken.models.batch import NO_TOKEN, collate
 from wellspoken.models.examples import render
 from wellspoken.models.renderer import Renderer
 from wellspoken.models.templates import LATEST_FIRST
-from wellspoken.objectives.attribute import AttributeSettings
+from wellspoken.objectives.attribute import AttributeSettings, KlTrains
 from wellspoken.objectives.parts.perturbation import restore_meaning
 from wellspoken.objectives.parts.token_loss import Shift, token_loss
 
@@ -32,7 +33,7 @@ def shifts_for(bench, attribute):
 
 @pytest.mark.parametrize("attribute", range(4))
 def test_a_negative_lowers_its_indicator_and_a_positive_raises_it(bench, attribute):
-    bench = bench()
+    bench = bench(negative_radius=0.05, positive_radius=0.05)
     states, context, down, up = shifts_for(bench, attribute)
     targets = bench.batch.targets
     first = token_loss(bench.backbone, states.tokens, targets, Shift(up, bench.batch.reply))
@@ -102,7 +103,7 @@ def test_eq_13_equals_the_paper_read_literally(bench):
     [
         ("mle", {}),
         ("wellspoken", {}),
-        *(("attribute", {"kl_trains": side}) for side in ("positive", "model", "neither")),
+        *(("attribute", {"kl_trains": side}) for side in get_args(KlTrains)),
     ],
 )
 @pytest.mark.parametrize("family", ["llama", "gpt2", "t5", "blenderbot", "pegasus", "hred"])
@@ -130,6 +131,23 @@ def test_the_fast_path_in_bfloat16_is_close_to_the_reference(bench):
     assert loss.item() == pytest.approx(exact_loss.item(), rel=5e-3)
     ours, theirs = (torch.cat([g.flatten() for g in each.values()]) for each in (gradients, exact))
     assert cosine_similarity(ours, theirs, dim=0) > 0.999
+
+
+@pytest.mark.parametrize("positive_loss", [True, False])
+def test_with_our_change_the_data_is_fitted_at_the_negative(bench, positive_loss):
+    alone = {"router": False, "contrast_weight": 0, "weights": ONLY_SPECIFICITY}
+    bench = bench(kl_trains="negative", positive_loss=positive_loss, **alone)
+    states, _, down, _ = shifts_for(bench, 0)
+    worse = bench.backbone.logits(states.tokens + down[bench.batch.reply])
+    weight = bench.backbone.model.model.norm.weight
+
+    def slope(loss):
+        return torch.autograd.grad(loss, weight)[0]
+
+    plain = token_loss(bench.backbone, bench.backbone(bench.batch).tokens, bench.batch.targets)
+    of_the_indicators = slope(bench.outcome(step=0).loss) - slope(plain.total)
+    expected = slope(cross_entropy(worse, bench.batch.targets, reduction="sum"))
+    assert_close(slope(bench.outcome().loss) - of_the_indicators, expected, atol=1e-3, rtol=1e-3)
 
 
 def test_the_router_gets_a_gradient_from_the_contrasts_alone(bench):

@@ -39,11 +39,12 @@ from wellspoken.objectives.parts.info_nce import (
 )
 from wellspoken.objectives.parts.perturbation import perturbations, restore_meaning
 from wellspoken.objectives.parts.router import choose, gumbel_noise, imbalance, router
-from wellspoken.objectives.parts.token_loss import Learner, Shift, token_loss
+from wellspoken.objectives.parts.token_loss import Learner, Shift, TokenLoss, token_loss
 
-KlTrains = Literal["positive", "model", "neither"]
+KlTrains = Literal["positive", "negative", "model", "neither"]
 _LEARNERS: dict[KlTrains, Learner] = {
     "positive": "shifted",
+    "negative": "shifted",
     "model": "unshifted",
     "neither": "neither",
 }
@@ -79,14 +80,14 @@ class AttributeSettings(ContrastiveSettings):
     negative_loss: bool = True
     positive_loss: bool = True
     router: bool = True
-    negative_radius: PositiveFloat = 0.05  # Both radii are shares of the states' norm.
-    positive_radius: PositiveFloat = 0.05
+    negative_radius: PositiveFloat = 0.33  # Both radii are shares of the states' norm.
+    positive_radius: PositiveFloat = 1.0
     perturbation_steps: PositiveInt = 1
     router_balance: NonNegativeFloat = 1.0
-    contrast_weight: NonNegativeFloat = 1.0
+    contrast_weight: NonNegativeFloat = 7.0
     indicators_read: Literal["last_turn", "context"] = "last_turn"
-    second_step: Literal["polyak", "radius"] = "polyak"
-    kl_trains: KlTrains = "positive"  # "model" is our change to the method.
+    second_step: Literal["polyak", "radius"] = "radius"
+    kl_trains: KlTrains = "neither"  # "negative" is our change to the method.
 
     @field_validator("weights")
     @classmethod
@@ -143,12 +144,8 @@ class Attribute(Objective):
         with in_float32:
             choices, balance = self._route(asked, reply, peers, progress.step)
             down, up = self.shifts(states, asked, choices)
-        learner = _LEARNERS[self.settings.kl_trains]
-        shift = Shift(up, batch.reply, learner) if self.settings.positive_loss else None
-        tokens = token_loss(backbone, states.tokens, targets, shift)
+        tokens, positive = self._likelihood_and_kl(backbone, states, down, up)
         with in_float32:
-            in_full = self.settings.second_step == "radius"
-            positive = restore_meaning(up, tokens.kl, tokens.kl_slope, in_full) if shift else None
             contrasts = self._contrasts(states, context, reply, down, positive, peers)
 
         tallies["nll"] = tokens.cross_entropy, len(batch.targets)
@@ -197,6 +194,24 @@ class Attribute(Objective):
         )
         chosen = choices.T[..., None]
         return (chosen * down).sum(0), (chosen * up).sum(0)
+
+    def _likelihood_and_kl(
+        self, backbone: Backbone, states: States, down: Tensor, up: Tensor
+    ) -> tuple[TokenLoss, Tensor | None]:
+        """Eq. 2 and 8, and the finished positives' shifts if eq. 12 needs them."""
+        settings, batch = self.settings, states.batch
+
+        def loss_at(vectors: Tensor) -> TokenLoss:
+            shift = Shift(vectors, batch.reply, _LEARNERS[settings.kl_trains])
+            return token_loss(backbone, states.tokens, batch.targets, shift)
+
+        if settings.kl_trains == "negative":
+            # The worse states are fitted to the data, so the model's own must be better than it.
+            return loss_at(down), up if settings.positive_loss else None
+        if not settings.positive_loss:
+            return token_loss(backbone, states.tokens, batch.targets), None
+        tokens, in_full = loss_at(up), settings.second_step == "radius"
+        return tokens, restore_meaning(up, tokens.kl, tokens.kl_slope, in_full)
 
     def _contrasts(
         self,
