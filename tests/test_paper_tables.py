@@ -1,27 +1,65 @@
 import json
+import tomllib
 from pathlib import Path
 
 import pytest
 
+from wellspoken.objectives.attribute import AttributeSettings
+
 ROOT = Path(__file__).parents[1]
-PRETRAINED = "google-t5/t5-small"
 
 
-@pytest.fixture
-def results(monkeypatch):
+@pytest.fixture(autouse=True)
+def scripts(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks" / "quality")
-    lines = (ROOT / "benchmarks" / "results" / "grid.jsonl").read_text().splitlines()
-    return {result["system"]: result for result in map(json.loads, lines)}
 
 
-def test_the_committed_scores_are_of_the_grid_as_it_stands(results):
+def rows(name):
+    lines = (ROOT / "benchmarks" / "results" / f"{name}.jsonl").read_text().splitlines()
+    return list(map(json.loads, lines))
+
+
+def by_system(name):
+    return {result["system"]: result for result in rows(name)}
+
+
+def page(name):
+    return (ROOT / "docs" / f"{name}.md").read_text("utf-8")
+
+
+def test_the_committed_scores_are_of_the_grid_as_it_stands():
     from grid import grid
 
-    recipes = {system.name: system.recipe for system in grid(PRETRAINED, 1) if system.test}
-    assert {name: result["recipe"] for name, result in results.items()} == recipes
+    measured = {name: result.get("recipe") for name, result in by_system("grid").items()}
+    assert measured == {each.name: each.recipe for each in grid() if each.name in measured}
 
 
-def test_the_page_of_tables_shows_the_committed_scores(results):
-    from paper_tables import tables
+def test_the_committed_search_is_whole_and_of_the_candidates_as_they_stand():
+    from search import ROUNDS, survivors, systems
 
-    assert (ROOT / "docs" / "paper-tables.md").read_text("utf-8") == tables(results, PRETRAINED, 1)
+    results = by_system("search")
+    for number, updates in enumerate(ROUNDS):
+        left = [name for names in survivors(ROUNDS[:number], results).values() for name in names]
+        for system in systems(left, updates):
+            assert results[system.name]["recipe"] == system.recipe
+
+
+def test_the_defaults_and_our_recipe_are_the_winners_of_the_search():
+    from grid import OUR_CHANGE
+    from search import CANDIDATES, ROUNDS, survivors
+
+    ranks = survivors(ROUNDS, by_system("search"))
+    best = {family: CANDIDATES[names[0]] for family, names in ranks.items()}
+    recipe = tomllib.loads((ROOT / "recipes" / "negative-kl.toml").read_text())
+    assert best["mle"] == {"objective": "mle"}
+    assert AttributeSettings(**best["paper"]["settings"]) == AttributeSettings()
+    assert AttributeSettings(**best["ours"]["settings"]) == AttributeSettings(**OUR_CHANGE)
+    assert recipe["settings"] == OUR_CHANGE
+
+
+def test_the_pages_of_tables_show_the_committed_scores():
+    import paper_tables
+    import search_tables
+
+    assert page("paper-tables") == paper_tables.tables(by_system("grid"))
+    assert page("search-tables") == search_tables.page(rows("mechanism"), rows("search"))

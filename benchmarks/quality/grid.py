@@ -1,70 +1,79 @@
 """The runs behind the paper's tables. Those of one model and corpus share a likelihood start."""
 
+from search import START
 from systems import System
 
-CORPORA = ["dailydialog", "personachat"]
-MODELS = ["hred", "transformer", "pretrained"]
+CORPORA = ["dailydialog", "personachat-turns"]
+MODELS = ["transformer", "hred", "pretrained"]
 ATTRIBUTES = ["specificity", "repetitiveness", "relatedness", "informativeness"]
-ABLATIONS = [f"only-{name}" for name in ATTRIBUTES]
-ABLATIONS += ["no-negative-loss", "no-positive-loss", "naive", "no-router"]
+ALONE = [f"only-{name}" for name in ATTRIBUTES]
+ABLATIONS = [*ALONE, "no-negative-loss", "no-positive-loss", "naive", "no-router"]
 METHODS = ["adversarial", "mmi", "deeprl", "cvae", "dialogwae", "gcl"]
+OURS, OUR_CHANGE = "negative-kl", {"kl_trains": "negative", "negative_radius": 0.7}
 SEEDS = 3
 
-# Updates of the start, and of each run that goes on from it.
-UPDATES = {
-    ("dailydialog", "transformer"): (3000, 200),
-    ("dailydialog", "hred"): (1200, 200),
-    ("dailydialog", "pretrained"): (150, 60),
-    ("personachat", "transformer"): (2400, 200),
-    ("personachat", "hred"): (1200, 200),
-    ("personachat", "pretrained"): (60, 40),
-}
-# Dialogues for the further runs at a budget of 1: more than they read, and quick to prepare.
-SAMPLE = {"dailydialog": 2000, "personachat": 600}
-PRETRAINED_PROMPTS = 1000
+PRETRAINED = "HuggingFaceTB/SmolLM2-135M-Instruct"
+EPOCHS = 4  # Of a start from scratch.
+UPDATES = {"transformer": 300, "hred": 300, "pretrained": 120}  # Of each run after the start.
+# Dialogues for those runs at a budget of 1: more than they read, and quick to prepare.
+SAMPLE = {"dailydialog": 1500, "personachat-turns": 800}
+PRETRAINED_PROMPTS, JUDGED = 500, 300
+CONSTANT_REPLY = "I'm sorry , but I don't know what you mean ."
 
 
 def name_of(variant, seed=0, corpus="dailydialog", model="transformer"):
     return f"{corpus}-{model}-{variant}-{seed}"
 
 
-def updates(corpus, model, budget):
-    return [max(round(budget * count), 2) for count in UPDATES[corpus, model]]
+def grid(pretrained=PRETRAINED, budget=1, models=MODELS):
+    tested = {"validation": [], "test": [{}], "judged": JUDGED}
+    for corpus in CORPORA:
+        yield System(f"{corpus}-constant", None, corpus, says=CONSTANT_REPLY, **tested)
+        for model in models:
+            updates = max(round(budget * UPDATES[model]), 2)
+            shape = {"model": pretrained, "batch_size": 16}
+            if model != "pretrained":
+                yield from (starts := _starts(corpus, model, budget))
+                shape = {"model": f"@{starts[-1].name}", "batch_size": 32, "max_length": 32}
+            shape |= {"max_steps": updates, "save_steps": updates}
+            for variant, seed, recipe in _variants(corpus, model):
+                yield System(
+                    name_of(variant, seed, corpus, model),
+                    shape | recipe | {"seed": seed},
+                    corpus,
+                    against=None if variant == "mle" else name_of("mle", seed, corpus, model),
+                    sample=round(max(budget, 1) * SAMPLE[corpus]),
+                    test_prompts=PRETRAINED_PROMPTS if model == "pretrained" else None,
+                    **tested,
+                )
 
 
-def grid(pretrained, budget):
-    for corpus, model in UPDATES:
-        first, further = updates(corpus, model, budget)
-        small = model != "pretrained"
-        shape = {"batch_size": 32 if small else 16, "max_length": 48}
-        start = f"{corpus}-{model}-start"
-        recipe = {"model": model if small else pretrained, "objective": "mle", "max_steps": first}
-        # A seed of its own, or the first seed's runs would read the start's batches again.
-        yield System(start, shape | recipe | {"seed": SEEDS}, corpus, validation=[])
-
-        shape |= {"model": f"@{start}", "max_steps": further, "save_steps": further}
-        for variant, seed, recipe in _variants((corpus, model) == ("dailydialog", "transformer")):
-            yield System(
-                name_of(variant, seed, corpus, model),
-                shape | recipe | {"seed": seed},
-                corpus,
-                validation=[],
-                test=[{}],
-                against=None if variant == "mle" else name_of("mle", seed, corpus, model),
-                sample=round(max(budget, 1) * SAMPLE[corpus]),
-                test_prompts=None if small else PRETRAINED_PROMPTS,
-            )
+def _starts(corpus, model, budget):
+    """The last is the start. DailyDialog's Transformer goes on from the search's."""
+    name, epochs = f"{corpus}-{model}-start", budget * EPOCHS
+    recipe = START.recipe | {"model": model, "epochs": epochs}
+    if (corpus, model) != ("dailydialog", "transformer") or epochs <= START.recipe["epochs"]:
+        return [System(name, recipe, corpus)]
+    recipe |= {"model": f"@{START.name}", "epochs": epochs - START.recipe["epochs"]}
+    return [START, System(name, recipe | {"learning_rate": 1e-3, "seed": SEEDS + 1}, corpus)]
 
 
-def _variants(is_main):
+def _variants(corpus, model):
+    is_main = (corpus, model) == ("dailydialog", "transformer")
     for seed in range(SEEDS if is_main else 1):
         yield "mle", seed, {"config": "ablations/none.toml"}
         yield "attribute", seed, {"config": "paper.toml"}
-        if is_main:
-            yield "wellspoken", seed, {"objective": "wellspoken"}
-    if is_main:
-        for name in ABLATIONS:
-            yield name, 0, {"config": f"ablations/{name}.toml"}
-        for name in METHODS:
-            settings = {} if name == "mmi" else {"likelihood_share": 0}
-            yield name, 0, {"objective": name, "settings": settings}
+        yield OURS, seed, {"config": "paper.toml", "settings": OUR_CHANGE}
+    if not is_main:
+        return
+    for name in ALONE:
+        yield f"{OURS}-{name}", 0, {"config": f"ablations/{name}.toml", "settings": OUR_CHANGE}
+    for name in ABLATIONS:
+        yield name, 0, {"config": f"ablations/{name}.toml"}
+    for name in METHODS:
+        yield (
+            name,
+            0,
+            {"objective": name, "settings": {} if name == "mmi" else {"likelihood_share": 0}},
+        )
+    yield "wellspoken", 0, {"objective": "wellspoken"}

@@ -2,88 +2,119 @@
 
 import csv
 from functools import cache
+from itertools import product
 from math import nan
 from pathlib import Path
 from statistics import mean
 
-from grid import ABLATIONS, ATTRIBUTES, METHODS, MODELS, PRETRAINED_PROMPTS, SEEDS, name_of, updates
+from grid import (
+    ABLATIONS,
+    ALONE,
+    ATTRIBUTES,
+    JUDGED,
+    METHODS,
+    MODELS,
+    OURS,
+    PRETRAINED_PROMPTS,
+    SEEDS,
+    name_of,
+)
+from markdown_table import markdown_table
 from matplotlib.figure import Figure
+from systems import TURNS_ONLY
 
 from wellspoken.comparison.charts import colour
 
-PAPER = {"bleu": "BLEU", "dist_1": "Dist-1", "dist_2": "Dist-2", "ent_1": "Ent-1", "ent_2": "Ent-2"}
+PAPER = {"bleu": "BLEU", "smoothed_bleu": "Smoothed BLEU", "dist_1": "Dist-1", "dist_2": "Dist-2"}
+PAPER |= {"ent_1": "Ent-1", "ent_2": "Ent-2"}
 # Nonsense, parroting or rambling can win the paper's metrics, but not these as well.
 CHECKS = {"chrf": "chrF", "similarity": "Similarity", "repeats": "Repeats %", "echo": "Echo %"}
 CHECKS |= {"length": "Words", "commonest": "Commonest %"}
 DIGITS = {"similarity": 3, "repeats": 1, "echo": 1, "length": 1, "commonest": 1}
+NAMES = {"hred": "HRED", "transformer": "Transformer"}
 
-LEGEND = """# The paper's tables
+LEGEND = f"""# The paper's tables
 
-`benchmarks/quality/reproduce.py` writes this page. The paper's figure is in brackets, and ± is half
-the range of three seeds. Other rows have the first seed only, so judge them by the last column. It
-compares each seed with the same seed of `mle`, over the prompts not seen in training.
+`benchmarks/quality/reproduce.py` writes this page; [Reproducing the paper](reproduction.md) has the
+method. The paper's figure is in brackets, its BLEU beside our smoothed one. `{OURS}` is
+[our change to the method](method.md#our-change-the-kl-on-the-negative).
+
+± is half the range of three seeds. Other rows have the first seed only. A table's last column
+compares each seed with the same seed of `mle`: Dist-2 over the prompts not seen in training, and
+the judge over {JUDGED} evenly spaced prompts. A row of the paper's that is absent was not measured.
 """
 
 
-def tables(results, pretrained, budget):
-    names = {"hred": "HRED", "transformer": "Transformer", "pretrained": Path(pretrained).name}
-
+def tables(results):
     def transformer(variants):
-        return [Row(f"`{variant}`", variant, results) for variant in variants]
+        return [Row(f"`{variant}`", _runs(results, variant), variant) for variant in variants]
 
     def models(corpus):
-        return [
-            Row(f"{names[model]}, `{variant}`", variant, results, corpus, model)
-            for model in MODELS
-            for variant in ("mle", "attribute")
-        ]
+        constant = results.get(f"{corpus}-constant")
+        found = [Row("One constant reply", [constant] if constant else [])]
+        for model, variant in product(MODELS, ("mle", "attribute", OURS)):
+            if runs := _runs(results, variant, corpus, model):
+                name = NAMES.get(model) or Path(runs[0]["recipe"]["model"]).name
+                found.append(Row(f"{name}, `{variant}`", runs, variant, corpus, model))
+        return found
 
-    def note(corpus):
-        counts = (
-            "{} {:,} + {:,}".format(names[model], *updates(corpus, model, budget))
-            for model in MODELS
-        )
-        return (
-            f"Updates, shared + further: {'; '.join(counts)}. The pretrained model answers the "
-            f"first {PRETRAINED_PROMPTS:,} prompts only, which raises Dist-n. The paper's is "
-            "BlenderBot-small."
-        )
-
-    partial = (
-        "The training file is partial (2,754 of about 8,900 dialogues), so our figures do not "
-        "compare with published ones."
+    pretrained = (
+        f"A pretrained model answers the first {PRETRAINED_PROMPTS:,} prompts only, which raises "
+        "Dist-n. The paper's is BlenderBot-small."
     )
-    same = "DailyDialog, with the Transformer and the updates of Table 1."
+    partial = (
+        "The training file is partial (2,754 of about 8,900 dialogues) and the personas are left "
+        "out, so our figures do not compare with published ones."
+    )
+    same = "DailyDialog, with the Transformer of Table 1."
+    ours_alone = [f"{OURS}-{name}" for name in ALONE]
     sections = {
-        f"Table 1: DailyDialog\n\n{note('dailydialog')}": models("dailydialog"),
-        f"Table 1: PersonaChat\n\n{note('personachat')} {partial}": models("personachat"),
-        f"Table 2: ablations\n\n{same}": transformer(["mle", *ABLATIONS, "attribute"]),
+        f"Table 1: DailyDialog\n\n{pretrained}": models("dailydialog"),
+        f"Table 1: PersonaChat\n\n{partial}": models("personachat-turns"),
+        f"Table 2: ablations\n\n{same}": transformer(
+            ["mle", *ABLATIONS, "attribute", *ours_alone, OURS]
+        ),
         f"Table 3: other methods\n\n{same}": transformer(
-            ["mle", *METHODS, "attribute", "wellspoken"]
+            ["mle", *METHODS, "attribute", OURS, "wellspoken"]
         ),
     }
     return "\n".join([LEGEND, *(f"## {k}\n\n{_two_tables(rows)}" for k, rows in sections.items())])
 
 
+def _runs(results, variant, corpus="dailydialog", model="transformer"):
+    names = (name_of(variant, seed, corpus, model) for seed in range(SEEDS))
+    return [results[name] for name in names if name in results]
+
+
 class Row:
-    def __init__(self, label, variant, results, corpus="dailydialog", model="transformer"):
-        names = (name_of(variant, seed, corpus, model) for seed in range(SEEDS))
-        self.label, self.runs = label, [results[name] for name in names if name in results]
-        self.printed = _printed_figures().get((corpus, model, variant), {})
+    def __init__(self, label, runs, variant=None, corpus="dailydialog", model="transformer"):
+        self.label, self.runs = label, runs
+        self.compared = [run for run in runs if "against" in run]
+        self.printed = _printed_figures().get((corpus.removesuffix(TURNS_ONLY), model, variant), {})
 
     def cell(self, metric):
-        ours, digits = [run["scores"][metric] for run in self.runs], DIGITS.get(metric, 2)
-        spread = f" ±{(max(ours) - min(ours)) / 2:.{digits}f}" if len(ours) > 1 else ""
+        ours = [run["scores"][metric] for run in self.runs]
         theirs = f" ({self.printed[metric]})" if metric in self.printed else ""
-        return f"{mean(ours):.{digits}f}{spread}{theirs}"
+        return _over_seeds(ours, DIGITS.get(metric, 2)) + theirs
 
     def people(self, metric):
         score = self.runs[0]["scores"].get(f"human_{metric}")
         return "" if score is None else f"{score:.{DIGITS.get(metric, 2)}f}"
 
     def gain(self):
-        ratios = [run["against"]["dist_2"]["ratio"] for run in self.runs if "against" in run]
+        ratios = [run["against"]["dist_2"]["ratio"] for run in self.compared]
         return "; ".join("{:.2f} ({:.2f} to {:.2f})".format(*ratio) for ratio in ratios if ratio)
+
+    def quality(self):
+        return _over_seeds([run["judge"]["quality"] for run in self.runs], 2)
+
+    def votes(self):
+        return "; ".join("{won}:{lost}".format(**run["judge"]) for run in self.compared)
+
+
+def _over_seeds(figures, digits):
+    spread = f" ±{(max(figures) - min(figures)) / 2:.{digits}f}" if len(figures) > 1 else ""
+    return f"{mean(figures):.{digits}f}{spread}"
 
 
 @cache
@@ -93,17 +124,16 @@ def _printed_figures():
 
 
 def _two_tables(rows):
+    rows = [row for row in rows if row.runs]
+    if not rows:
+        return "Not measured.\n"
     figures = [[row.label, *map(row.cell, PAPER), row.gain()] for row in rows]
     figures.append(["People", *map(rows[0].people, PAPER), ""])
-    checks = [[row.label, *map(row.cell, CHECKS)] for row in rows]
-    checks.append(["People", *map(rows[0].people, CHECKS)])
-    gain = "Dist-2 over `mle`'s (95% interval)"
-    return _markdown([*PAPER.values(), gain], figures) + "\n" + _markdown(CHECKS.values(), checks)
-
-
-def _markdown(columns, rows):
-    header = ["", *columns]
-    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
+    checks = [[row.label, *map(row.cell, CHECKS), row.quality(), row.votes()] for row in rows]
+    checks.append(["People", *map(rows[0].people, CHECKS), "", ""])
+    gain, judge = "Dist-2 over `mle`'s (95% interval)", ["Judge's quality", "Won:lost"]
+    first = markdown_table(["", *PAPER.values(), gain], figures)
+    return first + "\n" + markdown_table(["", *CHECKS.values(), *judge], checks)
 
 
 def draw_attribute_gains(results, picture):
@@ -113,18 +143,19 @@ def draw_attribute_gains(results, picture):
     axes.spines[["top", "right"]].set_visible(False)
     axes.axhline(0, color="black", linewidth=0.8)
     for place, name in enumerate(ATTRIBUTES):
-        sign = -100 if name == "repetitiveness" else 100
-        only = results[name_of(f"only-{name}")]["against"][name]
-        baseline = only["baseline"] or nan  # Nothing is a share of zero, so no bar is drawn.
-        gain, *ends = (sign * each / baseline for each in only["difference"])
+        sign, bars = -100 if name == "repetitiveness" else 100, []
+        for side, variant in enumerate([f"only-{name}", f"{OURS}-only-{name}"]):
+            only, at = results[name_of(variant)]["against"][name], place + 0.28 * (side - 1)
+            baseline = only["baseline"] or nan  # Nothing is a share of zero, so no bar is drawn.
+            gain, *ends = (sign * each / baseline for each in only["difference"])
+            bars.append(axes.bar(at, gain, 0.26, color=colour(side)))
+            (interval,) = axes.plot([at] * 2, ends, color="black")
         others = [results[name_of("mle", s)]["scores"][f"unseen_{name}"] for s in range(1, SEEDS)]
         noise = [sign * (other / baseline - 1) for other in others]
-        bar = axes.bar(place, gain, 0.5, color=colour(0))
-        (interval,) = axes.plot([place] * 2, ends, color="black")
-        (seeds,) = axes.plot([place + 0.35] * len(noise), noise, "x", color=colour(1))
+        (seeds,) = axes.plot([place + 0.28] * len(noise), noise, "x", color="black")
     axes.set_xticks(range(len(ATTRIBUTES)), ATTRIBUTES)
-    labels = "The only attribute", "95% interval", "mle, other seeds"
+    labels = "The paper's method", "With our change", "95% interval", "mle, other seeds"
     figure.legend(
-        (bar, interval, seeds), labels, loc="outside upper center", ncols=3, frameon=False
+        (*bars, interval, seeds), labels, loc="outside upper center", ncols=4, frameon=False
     )
     figure.savefig(picture, dpi=110)

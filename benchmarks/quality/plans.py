@@ -2,6 +2,8 @@
 
 from systems import System
 
+from wellspoken.objectives.attribute import AttributeSettings
+
 SCRATCH = {"model": "transformer", "batch_size": 64, "max_length": 48}
 PRETRAINED = {"model": "distilbert/distilgpt2", "save_steps": 100}
 OURS, PLAIN = {"objective": "wellspoken", "epochs": 1}, {"objective": "mle", "epochs": 1.1}
@@ -9,9 +11,10 @@ SUBSET = {"conversations": 1000, "test_prompts": 1500}
 
 
 def paper():
-    """The paper's method from the first update, for longer than the grid's runs."""
+    """The paper's method from the first update, for longer than the grid's runs, and untuned."""
     tested = {"validation": [], "test": [{}]}
     attribute, mle = (SCRATCH | {"objective": name, "epochs": 3} for name in ("attribute", "mle"))
+    attribute["settings"] = AttributeSettings.first_defaults
     return [
         System("transformer-attribute", attribute, against="transformer-mle", **tested),
         System("transformer-mle", mle, **tested),

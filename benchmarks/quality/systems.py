@@ -41,9 +41,12 @@ class System:
     validation_prompts: int | None = 600
     test_prompts: int | None = None
     judged: int = 0  # How many replies of each trial the judge reads.
+    says: str | None = None  # One reply for every prompt, in place of a model.
 
     @property
     def start(self):
+        if self.says:
+            return None
         model = self.recipe["model"] if self.recipe else f"@{self.name}"
         return model[1:] if model.startswith("@") else None
 
@@ -106,8 +109,7 @@ class Place:
         return self.work / "results.jsonl"
 
     def results(self):
-        self.results_file.touch()
-        lines = self.results_file.read_text().splitlines()
+        lines = self.results_file.read_text().splitlines() if self.results_file.exists() else []
         return {result["key"]: result for result in map(json.loads, lines)}
 
     def results_by_system(self):
@@ -142,6 +144,9 @@ def train_and_reply(system, place):
     import wellspoken
     from wellspoken.cli.process import tune_for_models
 
+    if system.says:
+        _reply_constantly(system, place)
+        return
     tune_for_models()
     run, valid = place.run(system.name), place.conversations(system.corpus, "validation")
     if system.recipe and not place.is_trained(system.name):
@@ -168,6 +173,17 @@ def train_and_reply(system, place):
                 output=place.replies(trial),
             )
     torch.cuda.empty_cache()
+
+
+def _reply_constantly(system, place):
+    from wellspoken.data import pairs_of
+    from wellspoken.generation.replies_file import write_replies
+    from wellspoken.generation.reply import Reply
+
+    for trial in system.trials():
+        pairs = pairs_of(place.conversations(system.corpus, trial.split))
+        replies = (Reply(pair.exchange.context, pair.reply, system.says) for pair in pairs)
+        write_replies(replies, place.replies(trial))
 
 
 @cache
