@@ -71,8 +71,10 @@ class Bench:
         self.scorers, self.pairs = Scorers.fit(train), pairs_of(valid)
 
     def heads(self, **settings):
+        """Untuned, so that every term of eq. 13 is in the loss with a weight of 1."""
         torch.manual_seed(0)
-        return Attribute(AttributeSettings(**settings), self.setup)
+        untuned = AttributeSettings.first_defaults
+        return Attribute(AttributeSettings(**untuned | settings), self.setup)
 
     def teach(self, heads, progress):
         """One pass over the training sample."""

@@ -123,7 +123,7 @@ def _round(updates, results):
     for name, recipe in CANDIDATES.items():
         if not (result := results.get(trial_name(name, updates))):
             continue
-        changes = {k: v for k, v in recipe.get("settings", {}).items() if v != BASE.get(k)}
+        changes = {k: v for k, v in recipe.get("settings", {}).items() if v != BASE[k]}
         changes |= {k: v for k, v in recipe.items() if k == "learning_rate"}
         compared = ["", "", "", ""]
         if against := result.get("against"):
