@@ -13,7 +13,8 @@ OURS, OUR_CHANGE = "negative-kl", {"kl_trains": "negative", "negative_radius": 0
 SEEDS = 3
 
 PRETRAINED = "HuggingFaceTB/SmolLM2-135M-Instruct"
-EPOCHS = 4  # Of a start from scratch.
+# Of a start from scratch, in two legs. After its first, PersonaChat's has one reply for most.
+EPOCHS = {"dailydialog": (START.recipe["epochs"], 2), "personachat-turns": (4, 6)}
 UPDATES = {"transformer": 300, "hred": 300, "pretrained": 120}  # Of each run after the start.
 # Dialogues for those runs at a budget of 1: more than they read, and quick to prepare.
 SAMPLE = {"dailydialog": 1500, "personachat-turns": 800}
@@ -49,13 +50,15 @@ def grid(pretrained=PRETRAINED, budget=1, models=MODELS):
 
 
 def _starts(corpus, model, budget):
-    """The last is the start. DailyDialog's Transformer goes on from the search's."""
-    name, epochs = f"{corpus}-{model}-start", budget * EPOCHS
-    recipe = START.recipe | {"model": model, "epochs": epochs}
-    if (corpus, model) != ("dailydialog", "transformer") or epochs <= START.recipe["epochs"]:
-        return [System(name, recipe, corpus)]
-    recipe |= {"model": f"@{START.name}", "epochs": epochs - START.recipe["epochs"]}
-    return [START, System(name, recipe | {"learning_rate": 1e-3, "seed": SEEDS + 1}, corpus)]
+    """The second is the start. The first of DailyDialog's Transformer is the search's."""
+    first, second = EPOCHS[corpus]
+    early = START.recipe | {"model": model, "epochs": min(budget, 1) * first}
+    rest = {"model": f"@{corpus}-{model}-early", "learning_rate": 1e-3, "seed": SEEDS + 1}
+    rest["epochs"] = budget * (first + second) - early["epochs"]
+    return [
+        System(f"{corpus}-{model}-early", early, corpus),
+        System(f"{corpus}-{model}-start", early | rest, corpus),
+    ]
 
 
 def _variants(corpus, model):
