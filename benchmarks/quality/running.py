@@ -16,12 +16,13 @@ def shared_arguments(description, work="runs/quality"):
     parser.add_argument("--work", type=Path, default=Path(work))
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--vectors", metavar="FILE", help="word vectors to train with")
+    parser.add_argument("--precision", default="auto", help="as in the rows to be compared with")
     parser.add_argument("--unscored", action="store_true", help="train and reply, and no more")
     return parser
 
 
 def place_of(options):
-    return Place(options.data, options.work, options.vectors)
+    return Place(options.data, options.work, options.vectors, options.precision)
 
 
 def complete(systems, place, options):

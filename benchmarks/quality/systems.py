@@ -83,6 +83,7 @@ class Place:
     data: Path
     work: Path
     vectors: str | None = None  # For training, in place of the default.
+    precision: str = "auto"
 
     def file(self, corpus, split):
         names = FILES[corpus]
@@ -143,6 +144,7 @@ def train_and_reply(system, place):
 
     import wellspoken
     from wellspoken.cli.process import tune_for_models
+    from wellspoken.models.hardware import dtype_of
 
     if system.says:
         _reply_constantly(system, place)
@@ -157,8 +159,10 @@ def train_and_reply(system, place):
             recipe["config"] = RECIPES / recipe["config"]
         data = place.training(system.corpus, system.sample or system.conversations)
         checks = valid[:CHECKPOINT_VALIDATION]
-        wellspoken.train(data, out=run, valid=checks, resume=True, vectors=place.vectors, **recipe)
+        recipe = {"vectors": place.vectors, "precision": place.precision} | recipe
+        wellspoken.train(data, out=run, valid=checks, resume=True, **recipe)
         notes = {"cpu_seconds": time.process_time() - started, "recipe": system.recipe}
+        notes["precision"] = str(dtype_of(recipe["precision"])).removeprefix("torch.")
         if recipe["model"] == "transformer":
             notes["wrong_context_cost"] = context_cost(run, valid)
         (run / "benchmark.json").write_text(json.dumps(notes))
