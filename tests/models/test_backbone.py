@@ -9,7 +9,7 @@ from wellspoken.models.backbone import Backbone
 from wellspoken.models.batch import collate
 from wellspoken.models.examples import Example, render
 from wellspoken.models.loading import load_model
-from wellspoken.models.packing import Packing, attention_in_blocks
+from wellspoken.models.packing import Packing
 
 FAMILIES = ["llama", "gpt2", "soft-capped", "scaled", "t5", "blenderbot", "pegasus", "hred"]
 
@@ -105,23 +105,6 @@ def test_packing_drops_padding_and_keeps_each_shared_opening_once():
     assert packing.inputs()["position_ids"].tolist() == [[0, 1, 2, 0, 1, 2, 2, 3]]
     assert packing.place[tokens >= 0].tolist() == [3, 4, 6, 7, 3, 4, 5, 3, 4, 0, 1, 2]
     assert len(packing.paths) == 3
-
-
-def test_attention_in_blocks_is_causal_attention_with_shared_keys():
-    query, key, value = (torch.randn(2, heads, 300, 8) for heads in (6, 2, 2))
-    expected = torch.nn.functional.scaled_dot_product_attention(
-        query, key, value, is_causal=True, scale=0.5, enable_gqa=True
-    )
-    assert_close(attention_in_blocks(query, key, value, 0.5), expected.transpose(1, 2))
-
-
-def test_attention_in_blocks_keeps_to_what_is_visible():
-    query, key, value = (torch.randn(1, heads, 300, 8) for heads in (6, 2, 2))
-    visible = (torch.rand(300, 300) < 0.5).tril().fill_diagonal_(True)
-    expected = torch.nn.functional.scaled_dot_product_attention(
-        query, key, value, visible, enable_gqa=True
-    )
-    assert_close(attention_in_blocks(query, key, value, visible=visible), expected.transpose(1, 2))
 
 
 def test_a_model_with_sliding_windows_is_not_packed():

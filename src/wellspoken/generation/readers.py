@@ -10,7 +10,7 @@ from torch import Tensor
 from wellspoken.generation.kv_cache import PackedReader, PaddedReader, Prompts, Reader, StockReader
 from wellspoken.models.hardware import product_dtype
 from wellspoken.models.loading import rope_switch
-from wellspoken.models.packing import packs
+from wellspoken.models.packed_attention import packs
 from wellspoken.models.probing import agrees, ordinary_tokens
 from wellspoken.terminal import note
 

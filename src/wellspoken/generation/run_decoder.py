@@ -13,7 +13,7 @@ from wellspoken.generation.reranking import Reranker
 from wellspoken.generation.sampler import Sampler
 from wellspoken.models.hardware import Precision, best_device, dtype_of
 from wellspoken.models.loading import load_model, load_tokenizer
-from wellspoken.models.packing import try_packing
+from wellspoken.models.packed_attention import try_packing
 from wellspoken.models.preludes import allow_tool_results
 from wellspoken.models.priors import conditioning
 from wellspoken.models.renderer import RenderedPrompt, Renderer

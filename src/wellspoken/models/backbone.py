@@ -15,8 +15,10 @@ from torch.nn import functional
 from wellspoken.models.batch import Batch
 from wellspoken.models.dropout import train_without_dropout
 from wellspoken.models.hardware import aligned, product_dtype
+from wellspoken.models.lean import has_lean_layers, lean_states
 from wellspoken.models.loading import position_limit
-from wellspoken.models.packing import Packing, packs, spread, try_packing
+from wellspoken.models.packed_attention import packs, try_packing
+from wellspoken.models.packing import Packing, spread
 
 _SMALLEST_GROUP, _MOST_GROUPS = 16, 4
 
@@ -55,15 +57,19 @@ class States:
         column = torch.arange(self.sequence.shape[1], device=row.device)
         # A row's replies are consecutive, so each gets a slot in one product per row.
         slot = torch.arange(len(row), device=row.device) - torch.searchsorted(row, row)
-        weights = self.sequence.new_zeros(len(self.sequence), int(slot.max()) + 1, len(column))
+        slots = int(self.batch.on_host.row.bincount().max())
+        weights = self.sequence.new_zeros(len(self.sequence), slots, len(column))
         weights[row, slot] = ((column >= first[:, None]) & (column < end[:, None])).to(weights)
         return (weights @ self.sequence)[row, slot].float() / (end - first)[:, None]
 
 
 class Backbone(nn.Module):
-    """A Hugging Face language model, stopped short of its logits."""
+    """A Hugging Face language model, stopped short of its logits.
 
-    def __init__(self, model: Any) -> None:
+    With `lean`, it may read the layers' weights without calling them, which sharding cannot allow.
+    """
+
+    def __init__(self, model: Any, lean: bool = False) -> None:
         super().__init__()
         self.model = model
         self.encoder_decoder = bool(model.config.is_encoder_decoder)
@@ -73,6 +79,7 @@ class Backbone(nn.Module):
         self.head_is_linear = self._probe_head()
         try_packing(model)
         self.packs = packs(model)
+        self.lean = lean
         self.dropout = True
 
     def train(self, mode: bool = True) -> Self:
@@ -88,7 +95,7 @@ class Backbone(nn.Module):
     def forward(self, batch: Batch) -> States:
         if self.encoder_decoder:
             return self._in_groups(batch)
-        hidden = self._read(batch.tokens)
+        hidden = self._read(batch)
         return States(batch, hidden, hidden[batch.row[batch.reply], batch.position - 1])
 
     def logits(self, states: Tensor) -> Tensor:
@@ -117,12 +124,14 @@ class Backbone(nn.Module):
         shared = {id(weight): weight for weight in self.parameters() if not weight.requires_grad}
         return deepcopy(self, shared).requires_grad_(False).eval()
 
-    def _read(self, tokens: Tensor) -> Tensor:
-        if self.packs:
-            packing = Packing.of(tokens)
-            return spread(self._run(**packing.inputs())[0][0], packing.place)
-        # Padding is on the right, where causal attention never looks, so no mask is needed.
-        return self._run(input_ids=tokens.clamp(min=0))[0]
+    def _read(self, batch: Batch) -> Tensor:
+        if not self.packs:
+            # Padding is on the right, where causal attention never looks, so no mask is needed.
+            return self._run(input_ids=batch.tokens.clamp(min=0))[0]
+        packing = Packing.of(batch.on_host.tokens).to(batch.tokens.device)
+        if self.lean and has_lean_layers(self.model):
+            return spread(lean_states(self.model, packing), packing.place)
+        return spread(self._run(**packing.inputs())[0][0], packing.place)
 
     def _in_groups(self, batch: Batch) -> States:
         """Replies of like length apart. A CPU pays for padding, where a GPU pays for each call."""
@@ -139,9 +148,9 @@ class Backbone(nn.Module):
         return States(batch, _ungrouped(contexts, group), _ungrouped(tokens, group[batch.reply]))
 
     def encode_and_decode(self, batch: Batch) -> States:
-        source = batch.tokens[:, : int(batch.start.max())]
+        source = batch.tokens[:, : int(batch.on_host.start.max())]
         is_context = torch.arange(source.shape[1], device=source.device) < batch.start[:, None]
-        fed = source.new_zeros(len(source), int(batch.length.max()) + 1)
+        fed = source.new_zeros(len(source), int(batch.on_host.length.max()) + 1)
         fed[:, 0] = decoder_start(self.model)
         fed[batch.reply, batch.said + 1] = batch.targets
         hidden, output = self._run(

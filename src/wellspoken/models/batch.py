@@ -1,7 +1,7 @@
 """Examples as padded tensors. What trains is decided by position, never by a token's value."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 import torch
@@ -37,9 +37,22 @@ class Batch:
     position: Tensor  # its column in `tokens`
     targets: Tensor
 
+    _source: "Batch | None" = field(default=None, init=False, repr=False)
+
     def to(self, device: torch.device) -> "Batch":
-        moved = {f.name: getattr(self, f.name).to(device, non_blocking=True) for f in fields(self)}
-        return replace(self, **moved)
+        names = (each.name for each in fields(self) if each.init)
+        moved = Batch(**{name: getattr(self, name).to(device, non_blocking=True) for name in names})
+        object.__setattr__(moved, "_source", self.on_host)
+        return moved
+
+    @property
+    def on_host(self) -> "Batch":
+        """The batch before it was moved. Shapes worked out from it need no wait for a GPU."""
+        return self._source or self
+
+    def places(self, chosen: Tensor) -> Tensor:
+        """A mask on the host as indices on this batch's device, which can use them at once."""
+        return chosen.nonzero()[:, 0].to(self.tokens.device, non_blocking=True)
 
     def history(self, length: int) -> Tensor:
         """For each reply token, the `length` tokens before it, padded on the left."""

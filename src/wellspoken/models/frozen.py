@@ -29,7 +29,7 @@ def load_frozen(name: str, dtype: torch.dtype, quantize: Quantization | None) ->
     elif model.dtype != dtype:
         for layer in adaptable_layers(model).values():
             if type(layer) is nn.Linear:
-                layer.__class__ = _WideningLinear
+                layer.__class__ = WideningLinear
     if model.dtype != dtype:
         _cast_the_rest(model, dtype)
     for layer in model.modules():
@@ -47,12 +47,12 @@ def _cast_the_rest(model: Any, dtype: torch.dtype) -> None:
     held = model.dtype
     for layer in model.modules():
         for name, weight in layer.named_parameters(recurse=False):
-            is_spared = name == "weight" and isinstance(layer, _WideningLinear)
+            is_spared = name == "weight" and isinstance(layer, WideningLinear)
             if weight.dtype == held and not is_spared:
                 weight.data = weight.data.to(dtype)
 
 
-class _WideningLinear(nn.Linear):
+class WideningLinear(nn.Linear):
     """Holds 16 bits, and computes in 32."""
 
     def forward(self, inputs: Tensor) -> Tensor:

@@ -32,11 +32,11 @@ def computing_in(dtype: torch.dtype, device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, dtype, enabled=dtype != torch.float32)
 
 
-def product_dtype(device: torch.device) -> torch.dtype:
+def product_dtype(device: torch.device, otherwise: torch.dtype = torch.float32) -> torch.dtype:
     """The type that matrix products run in at this point of the program."""
     if torch.is_autocast_enabled(device.type):
         return torch.get_autocast_dtype(device.type)
-    return torch.float32
+    return otherwise
 
 
 def aligned(weight: Tensor, dtype: torch.dtype) -> Tensor:

@@ -8,20 +8,20 @@ them out, or, where they share most of their tokens, masks what each may not see
 from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor, nn
-from transformers import AttentionInterface, AttentionMaskInterface
-from transformers.integrations.sdpa_attention import sdpa_attention_forward
-from transformers.masking_utils import sdpa_mask
+from torch import Tensor
+from torch.nn import functional
 
 from wellspoken.models.batch import NO_TOKEN
-from wellspoken.models.loading import position_limit
-from wellspoken.models.probing import agrees, evaluating, ordinary_tokens
 
-ATTENTION = "wellspoken_packed"
-
-_BLOCK = 128
 _COST_OF_A_MASK = 2  # A fused causal kernel skips half of the square, and a masked one does not.
-_LONGEST_IN_BLOCKS = 1024  # Plain products keep their weights, which grow with the length squared.
+
+
+class Ragged(NamedTuple):
+    """The paths end to end. Both lists of ends begin with a zero."""
+
+    seen: Tensor  # [tokens of all paths]: where each is in the packed row
+    query_ends: Tensor  # [paths + 1]: in the packed row, the end of what each path adds
+    key_ends: Tensor  # [paths + 1]: in `seen`, the end of each path
 
 
 class Packing(NamedTuple):
@@ -32,6 +32,7 @@ class Packing(NamedTuple):
     paths: Tensor  # [paths, length]: where each of their tokens is in the packed row
     place: Tensor  # [examples, length]: the same for the examples
     visible: Tensor | None  # [packed, packed]: what each token attends to, if a mask is quicker
+    ragged: Ragged
 
     @classmethod
     def of(cls, tokens: Tensor) -> "Packing":
@@ -52,12 +53,25 @@ class Packing(NamedTuple):
             on_path = is_token.new_zeros(len(rows), len(origin))
             on_path[is_token.nonzero()[:, 0], paths[is_token]] = True
             visible = on_path[origin // rows.shape[1]].tril_()
-        return cls(rows[is_new], origin, paths, paths[path_of_row[row_of_example]], visible)
+        ends = (functional.pad(each.sum(1).cumsum(0), (1, 0)).int() for each in (is_new, is_token))
+        place = paths[path_of_row[row_of_example]]
+        return cls(rows[is_new], origin, paths, place, visible, Ragged(paths[is_token], *ends))
+
+    def to(self, device: torch.device) -> "Packing":
+        def moved(tensor: Any) -> Any:
+            return None if tensor is None else tensor.to(device, non_blocking=True)
+
+        return Packing._make([*map(moved, self[:-1]), Ragged._make(map(moved, self.ragged))])
+
+    @property
+    def positions(self) -> Tensor:
+        """Each packed token's place on its path, as [packed]."""
+        return self.origin % self.paths.shape[1]
 
     def inputs(self) -> dict[str, Any]:
         return {
             "input_ids": self.tokens[None],
-            "position_ids": (self.origin % self.paths.shape[1])[None],
+            "position_ids": self.positions[None],
             # A mask of four dimensions is passed on untouched, so none is built.
             "attention_mask": self.tokens.new_ones(1, 1, 1, 1, dtype=torch.bool),
             "packing": self,
@@ -67,104 +81,3 @@ class Packing(NamedTuple):
 def spread(packed: Tensor, places: Tensor) -> Tensor:
     """[packed, ...] to [rows, length, ...]."""
     return packed.index_select(0, places.flatten()).unflatten(0, places.shape)
-
-
-def packs(model: Any) -> bool:
-    return model.config.get_text_config()._attn_implementation == ATTENTION
-
-
-@torch.no_grad()
-def try_packing(model: Any) -> None:
-    """Switch to our attention, and keep it if packing leaves the logits as they were."""
-    if not _has_plain_attention(model):
-        return
-    rows = ordinary_tokens(model, [[1, 3, 5, 4, 6, 2], [1, 3, 4, 7, 8, 0]])
-    tokens = torch.tensor(rows, device=model.device)
-    packing, config = Packing.of(tokens), model.config.get_text_config()
-
-    def packed() -> Tensor:
-        kept = packing.place.flatten()
-        return model(**packing.inputs(), use_cache=False, logits_to_keep=kept).logits[0]
-
-    with evaluating(model):
-        expected = model(input_ids=tokens, attention_mask=tokens >= 0, use_cache=False).logits
-        own, config._attn_implementation = config._attn_implementation, ATTENTION
-        if not agrees(packed, expected.flatten(0, 1)):
-            config._attn_implementation = own
-
-
-def _has_plain_attention(model: Any) -> bool:
-    """Windows and chunks would not show in a short probe."""
-    config = model.config.get_text_config()
-    return (
-        not model.config.is_encoder_decoder
-        and getattr(model, "_supports_attention_backend", False)
-        and config._attn_implementation == "sdpa"
-        and set(getattr(config, "layer_types", None) or ()) <= {"full_attention"}
-        and not 0 < (getattr(config, "sliding_window", None) or 0) < position_limit(config)
-    )
-
-
-def _attention(
-    module: nn.Module,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    attention_mask: Tensor | None,
-    packing: Packing | None = None,
-    **options: Any,
-) -> tuple[Tensor, None]:
-    if packing is None:
-        return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
-    dtype, visible = value.dtype, packing.visible
-    query, key = query.to(dtype), key.to(dtype)
-    if visible is None:
-        query, key, value = (
-            spread(each[0].transpose(0, 1), packing.paths).transpose(1, 2)
-            for each in (query, key, value)
-        )
-    # On a CPU, fused attention gains nothing from bfloat16, and plain products more than double.
-    if query.is_cpu and dtype == torch.bfloat16 and query.shape[2] <= _LONGEST_IN_BLOCKS:
-        output = attention_in_blocks(
-            query, key, value, options.get("scaling"), options.get("dropout", 0.0), visible
-        )
-    else:
-        mask = None if visible is None else visible[None, None]
-        output, _ = sdpa_attention_forward(module, query, key, value, mask, **options)
-    if visible is None:
-        output = output.flatten(0, 1).index_select(0, packing.origin)[None]
-    return output, None
-
-
-def attention_in_blocks(
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    scaling: float | None = None,
-    dropout: float = 0.0,
-    visible: Tensor | None = None,
-) -> Tensor:
-    """Causal attention by plain products, a block of queries at a time to skip what is masked."""
-    rows, heads, length, width = query.shape
-    key, value = key.flatten(0, 1), value.flatten(0, 1)
-    sharing = rows * heads // len(key)  # Query heads that use the same keys.
-    blocks = []
-    for start in range(0, length, _BLOCK):
-        end = min(start + _BLOCK, length)
-        mask = query.new_full((end - start, end), -torch.inf)
-        mask = (
-            mask.triu(start + 1)
-            if visible is None
-            else mask.masked_fill(visible[start:end, :end], 0)
-        )
-        asking = query[:, :, start:end].reshape(len(key), -1, width)
-        scores = torch.baddbmm(
-            mask.repeat(sharing, 1), asking, key[:, :end].mT, alpha=scaling or width**-0.5
-        )
-        weights = nn.functional.dropout(scores.softmax(-1), dropout)
-        blocks.append((weights @ value[:, :end]).view(rows, heads, end - start, -1).transpose(1, 2))
-    return torch.cat(blocks, dim=1)
-
-
-AttentionInterface.register(ATTENTION, _attention)
-AttentionMaskInterface.register(ATTENTION, sdpa_mask)

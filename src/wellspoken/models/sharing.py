@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import torch
 from accelerate import PartialState
-from accelerate.utils import gather_object
+from accelerate.utils import gather_object, parse_flag_from_env
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,6 +20,11 @@ def shared_out(
     size = -(-len(items) // world.num_processes)
     own = items[world.process_index * size :][:size]
     return gather_object(work(own) if own else [])
+
+
+def will_shard() -> bool:
+    """Whether the launcher asked for weights to be divided among the processes."""
+    return any(parse_flag_from_env(f"ACCELERATE_USE_{each}") for each in ("FSDP", "DEEPSPEED"))
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from wellspoken.errors import InputError, TrainingStopped
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.hardware import dtype_of
+from wellspoken.models.sharing import will_shard
 from wellspoken.objectives.base import Setup, Stage
 from wellspoken.objectives.parts.contrast import preference_stage
 from wellspoken.objectives.parts.examples import Split
@@ -50,7 +51,7 @@ class Run:
     heads: dict[str, Tensor] = field(default_factory=dict)  # Of the last objective that has any.
 
     def backbone(self, weights: Path | None) -> Backbone:
-        return Backbone(self.factory.model(weights))
+        return Backbone(self.factory.model(weights), lean=not will_shard())
 
     def stages(self) -> list[Stage]:
         stages = self.recipe.objective_settings.stages()

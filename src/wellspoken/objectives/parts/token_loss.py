@@ -16,6 +16,7 @@ from torch.nn import functional
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.hardware import aligned, product_dtype
 from wellspoken.models.likelihood import chunks, recomputed
+from wellspoken.models.products import product
 
 # Which distribution the KL moves toward the other. With "neither" it is measured, and no loss.
 Learner = Literal["shifted", "unshifted", "neither"]
@@ -174,13 +175,16 @@ class _Fused(torch.autograd.Function):
         cross_entropy = states.new_zeros((), dtype=torch.float32)
         plain = cross_entropy.clone() if margins is not None and not learning else None
         for rows in chunks(states, len(head)):
-            logits = functional.linear(inputs[rows], head, offset)
+            logits = product(inputs[rows], head.T)
+            if offset is not None:
+                logits += offset
             logits[:, size:] = -torch.inf
             if plain is not None:
                 plain += functional.cross_entropy(logits.float(), targets[rows], reduction="sum")
             if margins is not None:
                 logits[:, :size] += margins(rows)
-            log_p = logits.log_softmax(-1, dtype=torch.float32)
+            log_p = logits.float()
+            torch.log_softmax(log_p, -1, out=log_p)
             cross_entropy -= log_p.gather(1, targets[rows, None]).sum()
             if not learning and shifted is None:
                 continue
@@ -189,9 +193,9 @@ class _Fused(torch.autograd.Function):
                 shifted.apply_(p, rows)
             error = logits.copy_(p.scatter_add_(1, targets[rows, None], -p.new_ones(len(p), 1)))
             if for_states is not None:
-                for_states[rows] = error @ head
+                for_states[rows] = product(error, head)
             if for_weight is not None:
-                for_weight += (error.T @ inputs[rows])[:size]
+                product(error.T[:size], inputs[rows], onto=for_weight)
             if for_bias is not None:
                 for_bias += p.sum(0)[:size]
 
