@@ -7,14 +7,18 @@ from pathlib import Path
 import pytest
 import torch
 import toy
+from steps import WITHOUT_WAITS, last_stages_step
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import cosine_similarity
+from torch.testing import assert_close
 
 import wellspoken
 from wellspoken.generation.sampler import Sampler
 from wellspoken.models.backbone import Backbone
-from wellspoken.models.batch import collate
+from wellspoken.models.batch import collate, padded
 from wellspoken.models.examples import render
+from wellspoken.models.packed_attention import attend, ragged_attention
+from wellspoken.models.packing import Packing
 from wellspoken.objectives.parts.token_loss import Shift, plain_token_loss, token_loss
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -39,6 +43,7 @@ def test_the_fast_path_in_bfloat16_matches_the_reference_on_the_cpu(family):
 
     def loss_and_gradient(loss_of, device):
         backbone.to(device).zero_grad()
+        backbone.lean = device == "cuda"
         here = batch.to(device)
         with torch.autocast("cuda", torch.bfloat16):
             shift = Shift(vectors.to(device), here.reply)
@@ -56,6 +61,35 @@ def test_a_padded_batch_runs_on_flash_attention_alone():
     backbone, batch = Backbone(toy.model("llama").cuda()), batch_for("llama").to("cuda")
     with torch.autocast("cuda", torch.bfloat16), sdpa_kernel(SDPBackend.FLASH_ATTENTION):
         assert backbone(batch).tokens.isfinite().all()
+
+
+def test_the_kernel_for_rows_of_unlike_length_gives_the_cpus_attention_and_gradient():
+    opening = list(range(130))
+    packing = Packing.of(padded([[*opening, 1], [*opening, *[2] * 110], [*opening[:7], 999], [5]]))
+    inputs = [torch.randn(len(packing.tokens), heads, 64) for heads in (4, 2, 2)]
+    slope = torch.randn_like(inputs[0])
+
+    def output_and_gradients(attention, device, dtype):
+        here = [each.to(device, dtype).detach().requires_grad_() for each in inputs]
+        output = attention(*here, packing.to(device))
+        slopes = torch.autograd.grad(output, here, slope.to(output))
+        return [each.float().cpu() for each in (output, *slopes)]
+
+    found = output_and_gradients(ragged_attention, "cuda", torch.bfloat16)
+    assert_close(found, output_and_gradients(attend, "cpu", torch.float32), atol=0.1, rtol=0.05)
+
+
+@pytest.mark.parametrize("objective", WITHOUT_WAITS)
+def test_a_step_never_waits_for_the_gpu(objective):
+    step = last_stages_step(objective, torch.device("cuda"))
+    with torch.autocast("cuda", torch.bfloat16):
+        step()  # The first tries out the kernel.
+        torch.cuda.set_sync_debug_mode("error")
+        try:
+            gradients = step()
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+    assert all(each.isfinite().all() for each in gradients)
 
 
 @pytest.mark.parametrize(

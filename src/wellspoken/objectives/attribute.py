@@ -132,7 +132,8 @@ class Attribute(Objective):
             asked = self.asked(states)
             logits = self.indicators(asked, reply)
             # Attributes are of spoken replies.
-            judged, bins = logits[:, ~batch.calls], batch.bins[~batch.calls].T
+            spoken = batch.places(~batch.on_host.calls)
+            judged, bins = logits[:, spoken], batch.bins[spoken].T
             loss = indicator_loss(judged, bins, self.good_share) @ self.weights
         tallies = {} if self.training else self._recalls(judged, bins)
         if progress.step < self.warm_up * progress.total:
@@ -173,7 +174,8 @@ class Attribute(Objective):
         self, context: Tensor, reply: Tensor, peers: Peers, step: int
     ) -> tuple[Tensor, Tensor | float]:
         """One-hot choices, and the penalty for favouring the easiest attribute."""
-        noise = gumbel_noise(peers.total, len(self.names), step)[peers.own].to(reply.device)
+        noise = gumbel_noise(peers.total, len(self.names), step)[peers.own]
+        noise = noise.to(reply.device, non_blocking=True)
         if not self.settings.router:
             return choose(torch.zeros_like(noise), noise), 0.0
         logits = self.router(pair_features(context, reply).detach())

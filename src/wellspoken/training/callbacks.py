@@ -107,6 +107,9 @@ class StopOnSignal(TrainerCallback):
     def on_step_end(
         self, args: Arguments, state: TrainerState, control: TrainerControl, **_: Any
     ) -> None:
-        if reduce(torch.tensor(int(self.requested), device=args.device), "sum"):
+        requests = int(self.requested)
+        if args.world_size > 1:
+            requests = int(reduce(torch.tensor(requests, device=args.device), "sum"))
+        if requests:
             note("Saving a checkpoint before stopping.")
             self.stopped = control.should_save = control.should_training_stop = True

@@ -79,10 +79,10 @@ class StageTrainer(Trainer):
         # The Trainer averages over passes and processes, where we need their sum.
         return total * (self.recipe.accumulation * self.args.world_size / tokens)
 
-    def training_step(self, *arguments: Any, **options: Any) -> Tensor:
-        loss = super().training_step(*arguments, **options)
-        self._require_finite("The loss", float(self.accelerator.reduce(loss)))
-        return loss
+    def log(self, logs: dict[str, float], *rest: Any, **options: Any) -> None:
+        """The mean loss is looked at here, since a look at each step would hold a GPU back."""
+        self._require_finite("The loss", logs.get("loss", 0.0))
+        super().log(logs, *rest, **options)
 
     @torch.no_grad()
     def evaluate(self, *_: Any, **__: Any) -> dict[str, float]:

@@ -38,24 +38,28 @@ class Contrast(Objective):
         self.reference = [setup.backbone.frozen_copy()]  # In a list, so that it is not saved.
 
     def forward(self, backbone: Backbone, batch: Batch, progress: Progress) -> Outcome:
-        if not batch.side.any():  # Validation on people's replies alone.
+        host, device = batch.on_host, backbone.device
+        if not host.side.any():  # Validation on people's replies alone.
             nll = -token_log_probs(backbone, batch).sum()
             return Outcome(nll, {NLL: (nll.detach(), len(batch.targets))})
-        reference = self.reference[0].to(backbone.device)
+        reference = self.reference[0].to(device)
         with torch.no_grad():
             before = reference(batch).tokens
-        side = batch.side[batch.reply]
+        side = host.side[host.reply]
         # Only the reference reads the blind drafts.
-        states = backbone(batch.only(batch.side != Side.BLIND)).tokens
-        trained, ranked = side[side != Side.BLIND], side.abs() == Side.BETTER
+        states = backbone(host.only(host.side != Side.BLIND).to(device)).tokens
+        trained, is_ranked = side[side != Side.BLIND], side.abs() == Side.BETTER
+        ranked = batch.places(is_ranked)
 
-        targets, sign = batch.targets[ranked, None], side[ranked]
-        log_probs = log_probs_of(backbone, states[trained != Side.DRAFT], targets)[:, 0]
+        targets, reply = batch.targets[ranked, None], batch.reply[ranked]
+        own_states = states[batch.places(trained != Side.DRAFT)]
+        log_probs = log_probs_of(backbone, own_states, targets)[:, 0]
         gains = log_probs - log_probs_of(reference, before[ranked], targets)[:, 0]
-        pairs, place = batch.pair[batch.reply][ranked].unique(return_inverse=True)
-        margins = gains.new_zeros(len(pairs)).index_add(0, place, sign * gains)
+        pairs, place = host.pair[host.reply][is_ranked].unique(return_inverse=True)
+        place = place.to(device, non_blocking=True)
+        margins = gains.new_zeros(len(pairs)).index_add(0, place, batch.side[reply] * gains)
         contrast = -logsigmoid(self.weighting.beta * margins).sum()
-        nll = -log_probs[sign == Side.BETTER]
+        nll = -log_probs[batch.places(side[is_ranked] == Side.BETTER)]
         outcome = Outcome(contrast + self.weighting.likelihood * nll.sum())
         outcome.tallies[NLL] = nll.detach().sum(), len(nll)
         outcome.tallies[CONTRAST_LOSS] = contrast.detach(), len(margins)
@@ -63,7 +67,7 @@ class Contrast(Objective):
 
         if self.guide and (side == Side.DRAFT).any():
             tokens, shares = _guided(self.guide, reference, before, batch)
-            own = log_probs_of(backbone, states[trained == Side.DRAFT], tokens)
+            own = log_probs_of(backbone, states[batch.places(trained == Side.DRAFT)], tokens)
             outcome.loss += self.guide.settings.weight * kl_div(own, shares, reduction="sum")
         return outcome
 
@@ -71,9 +75,10 @@ class Contrast(Objective):
 @torch.no_grad()
 def _guided(guide: Guide, model: Backbone, states: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
     """The guide's targets for each token of the drafts, from the model's states for the batch."""
-    side = batch.side[batch.reply]
-    readings = states[side == Side.DRAFT], states[side == Side.BLIND]
-    drafts = batch.only(batch.side == Side.DRAFT)
+    host = batch.on_host
+    side = host.side[host.reply]
+    readings = [states[batch.places(side == each)] for each in (Side.DRAFT, Side.BLIND)]
+    drafts = host.only(host.side == Side.DRAFT).to(model.device)
     history, said = drafts.history(min(drafts.tokens.shape[1], _LONGEST_HISTORY)), drafts.said
     parts = []
     for rows in chunks(readings[0], model.vocabulary_size):

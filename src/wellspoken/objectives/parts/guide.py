@@ -65,7 +65,7 @@ class Guide:
 
         stops = tokens == self.stop_token
         # A number has to be copied exactly, and ending as an earlier turn did repeats nothing.
-        exempt = stops | torch.isin(tokens, self.numbers.to(tokens.device))
+        exempt = stops | among(tokens, self.numbers.to(tokens.device, non_blocking=True)[None])
         echoes = among(tokens, continuations(history, _ECHO_TOKENS)) & ~exempt
         own = reply_so_far(history, said)
         repeats = among(tokens, continuations(own, _REPEAT_TOKENS)) & ~exempt
