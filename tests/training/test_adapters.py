@@ -63,6 +63,7 @@ def test_the_default_runs_on_4_bits_and_merges_into_the_sources_own_weights(
     toy_files, source, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("wellspoken.training.model_factory._LARGE", 0)
+    monkeypatch.setattr("wellspoken.training.fitting.device_memory", lambda _: 2**20)
     options = BRIEF | {"objective": "ranked", "quantize": "4bit", "precision": "bfloat16"}
     run = toy_files.train(tmp_path, source, **options, train_markers=False)
 

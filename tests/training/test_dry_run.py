@@ -10,7 +10,7 @@ from transformers import LlamaConfig
 
 import wellspoken
 from wellspoken import TrainingStopped
-from wellspoken.training.fitting import ModelSize
+from wellspoken.training.fitting import ModelSize, is_tight
 from wellspoken.training.learner import Learner
 from wellspoken.training.recipe import make_recipe
 
@@ -43,6 +43,13 @@ def test_the_weights_of_llama_8b():
     assert (size.parameters, 16 * size.per_rank) == (8_030_261_248, 41_943_040)
     recipe = make_recipe(None, {"model": "x", "lora": True, "precision": "bfloat16"})
     assert size.weight_bytes(recipe) == 2 * 8_030_261_248 + 16 * 41_943_040
+
+
+@pytest.mark.parametrize(("gigabytes", "expected"), [(40, True), (80, False)])
+def test_checkpointing_is_needed_for_8b_on_a_small_gpu_only(monkeypatch, gigabytes, expected):
+    monkeypatch.setattr("wellspoken.training.fitting.device_memory", lambda _: gigabytes * 2**30)
+    recipe = make_recipe(None, {"model": "x", "lora": True, "precision": "bfloat16"})
+    assert is_tight(recipe, LlamaConfig(**LLAMA_8B, dtype="bfloat16")) == expected
 
 
 def test_a_model_that_cannot_fit_is_not_loaded(wellspoken, toy_files, tmp_path):

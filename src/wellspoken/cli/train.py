@@ -34,7 +34,12 @@ _RECIPE_FLAGS = (
     flag("lora", None, "Train low-rank adapters, merged at the end.", bool),
     flag("lora_rank", "N", "The adapters' rank, with --lora. [default: 16]", int | None),
     flag("quantize", "4bit", "With --lora: hold the frozen weights in 4 bits."),
-    flag("gradient_checkpointing", None, "Trade time for memory. [default: LoRA from 1B]", bool),
+    flag(
+        "gradient_checkpointing",
+        None,
+        "Trade time for memory. [default: if LoRA needs it]",
+        bool,
+    ),
     flag("precision", "NAME", "auto (default), float32, bfloat16, or float16 for an older GPU."),
     flag("vectors", "NAME", "A sentence-transformer or a GloVe text file."),
     flag("persona", "DIR", "A persona model, to train and check for staying in character."),

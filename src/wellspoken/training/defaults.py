@@ -10,6 +10,8 @@ from wellspoken.models.loading import example_length, position_limit
 from wellspoken.models.scratch import FROM_SCRATCH
 from wellspoken.training.recipe import Recipe
 
+MOST_BATCH_TOKENS = 4096
+
 _SCRATCH_LEARNING_RATE = 1e-3
 
 
@@ -32,7 +34,7 @@ def resolved(recipe: Recipe, config: Any, examples: Sequence[Example]) -> Recipe
             defaults["batch_size"] = min(max(len(examples) // 100, 8), 128)
         else:
             tokens = sum(len(example.tokens) for example in examples)
-            defaults["batch_tokens"] = min(max(tokens // 300, 512), 4096)
+            defaults["batch_tokens"] = min(max(tokens // 300, 512), MOST_BATCH_TOKENS)
     return recipe.model_copy(
         update={key: value for key, value in defaults.items() if getattr(recipe, key) is None}
     )

@@ -8,9 +8,11 @@ import torch
 
 from wellspoken.errors import TrainingStopped
 from wellspoken.models.adapters import adaptable_layers
-from wellspoken.models.hardware import dtype_of
-from wellspoken.models.loading import skeleton, stored_dtype
+from wellspoken.models.hardware import best_device, dtype_of
+from wellspoken.models.loading import example_length, skeleton, stored_dtype
+from wellspoken.models.memory import device_memory
 from wellspoken.models.scratch import FROM_SCRATCH
+from wellspoken.training.defaults import MOST_BATCH_TOKENS
 from wellspoken.training.recipe import Recipe
 
 _TRAINED = 16  # A float32 weight, its gradient, and AdamW's two moments.
@@ -38,6 +40,19 @@ class ModelSize(NamedTuple):
         linear = _NF4 if recipe.quantize else min(rest, self.stored_bytes)
         frozen = linear * self.linear + rest * (self.parameters - self.linear)
         return int(frozen + _TRAINED * recipe.lora_rank * self.per_rank)
+
+    def pass_bytes(self, recipe: Recipe, longest: int) -> int:
+        """About what the largest pass keeps: each linear layer's inputs and outputs."""
+        tokens = recipe.batch_tokens or MOST_BATCH_TOKENS
+        tokens = recipe.batch_size * longest if recipe.batch_size else max(tokens, longest)
+        return tokens * self.per_rank * dtype_of(recipe.precision).itemsize
+
+
+def is_tight(recipe: Recipe, config: Any) -> bool:
+    """Whether a run without gradient checkpointing may take over half of the device's memory."""
+    size, longest = ModelSize.of(config), example_length(recipe.max_length, config)
+    needed = size.weight_bytes(recipe) + size.pass_bytes(recipe, longest)
+    return needed > device_memory(best_device()) / 2
 
 
 def smaller_weights(recipe: Recipe) -> dict[str, Recipe]:

@@ -29,6 +29,7 @@ from wellspoken.models.renderer import Renderer
 from wellspoken.models.stopping import knows_when_to_stop
 from wellspoken.runs.folder import model_location
 from wellspoken.terminal import note
+from wellspoken.training.fitting import is_tight
 from wellspoken.training.learner import restore_model
 from wellspoken.training.recipe import Recipe
 
@@ -75,8 +76,8 @@ class ModelFactory:
         self.parameters = (skeleton(self.config) if recipe.quantize else first).num_parameters()
         self.is_large = self.parameters >= _LARGE
         self.embedding_rows = len(first.get_input_embeddings().weight)
-        saves_memory = recipe.lora and self.is_large and first.supports_gradient_checkpointing
-        self._decide("gradient_checkpointing", lambda: saves_memory)
+        can_save = recipe.lora and self.is_large and first.supports_gradient_checkpointing
+        self._decide("gradient_checkpointing", lambda: can_save and is_tight(recipe, self.config))
         if recipe.lora and not self.base:
             self._decide("train_markers", lambda: not knows_when_to_stop(first, self.renderer))
             if self.recipe.train_markers:
