@@ -1,74 +1,40 @@
-"""One timed epoch, by either library."""
+"""One epoch by either library, with all else alike. Each imports only what it uses itself."""
 
-import resource
-import tempfile
-import time
+from dataclasses import replace
+from functools import partial
 from itertools import count
-from pathlib import Path
 
 import torch
-from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from wellspoken.data import Conversation, read_corpus
+from wellspoken.data.preferences import read_preferences
+from wellspoken.models.batch import collate
+from wellspoken.models.examples import render
 from wellspoken.models.hardware import best_device, dtype_of
+from wellspoken.models.loading import load_tokenizer
+from wellspoken.models.packing import Packing
+from wellspoken.models.renderer import Renderer
 
-LEARNING_RATE = 1e-4
-
-
-class Clock:
-    """Counts time and tokens from the end of the first update to the end of the last."""
-
-    def __init__(self):
-        self.ticks, self.reply_tokens, self.all_tokens, self.peak = [], 0, 0, 0
-        register_optimizer_step_post_hook(self.tick)
-
-    def count(self, reply_tokens, all_tokens):
-        if self.ticks:
-            self.reply_tokens += reply_tokens
-            self.all_tokens += all_tokens
-
-    def tick(self, *_):
-        if torch.cuda.is_available():
-            torch.cuda.synchronize()
-            self.peak = torch.cuda.max_memory_allocated()
-        else:
-            self.peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-        self.ticks.append(time.perf_counter())
+LEARNING_RATE, RATE_FOR_PAIRS, BETA = 1e-4, 1e-5, 0.1
 
 
-def measure(options, name, settings):
-    train, valid = (
-        _as_chats(Path(options.data, f"dialogues_{split}.txt"), size)
-        for split, size in (("train", options.conversations), ("validation", 32))
-    )
-    clock = Clock()
-    with tempfile.TemporaryDirectory() as folder:
-        trainer = _trl if name.startswith("trl") else _wellspoken
-        model = trainer(options, dict(settings), train, valid, clock, Path(folder))
-    seconds = clock.ticks[-1] - clock.ticks[0]
-    result = {
-        "reply_tokens_per_second": clock.reply_tokens / seconds,
-        "tokens_per_second": clock.all_tokens / seconds,
-        "seconds_per_update": seconds / (len(clock.ticks) - 1),
-        "updates": len(clock.ticks),
-        "peak_gb": clock.peak / 1e9,
-    }
-    if options.validate:
-        result |= {"validation_loss": _loss(model, options.model, valid), "gflops": _best_gflops()}
-    return result
+def examples_of(model, conversations):
+    return render(conversations, Renderer(load_tokenizer(model), False), 1024).examples
 
 
-def _as_chats(file, size):
-    """Evenly spaced dialogues, with the second speaker as the assistant."""
-    dialogues = read_corpus(file).conversations
-    chosen = dialogues[:: len(dialogues) // size][:size]
-    return [Conversation(each.turns[: len(each.turns) // 2 * 2]) for each in chosen]
+def pair_records(conversations):
+    """One pair for each conversation, so that no two share a prompt: its ending, and another's."""
+    chats = [[turn.as_dict() for turn in each.turns] for each in conversations]
+    return [
+        {"prompt": own[:-1], "chosen": own[-1:], "rejected": other[-1:]}
+        for own, other in zip(chats, chats[1:] + chats[:1], strict=True)
+    ]
 
 
-def _wellspoken(options, settings, train, valid, clock, folder):
+def with_wellspoken(options, settings, train, valid, clock, folder):
     from accelerate import PartialState
 
     from wellspoken.cli.process import tune_for_models
+    from wellspoken.objectives.parts.contrast import Contrast, Weighting, preference_stage
     from wellspoken.runs.folder import RunFolder
     from wellspoken.training.recipe import make_recipe
     from wellspoken.training.train import prepared_run
@@ -76,19 +42,28 @@ def _wellspoken(options, settings, train, valid, clock, folder):
 
     PartialState(cpu=best_device().type == "cpu")
     tune_for_models()
+    pairs = read_preferences(pair_records(train)) if settings.pop("pairs", False) else ()
     settings |= {"model": options.model, "batch_size": options.batch_size, "epochs": 1}
-    if options.model != "transformer":
+    if options.model != "transformer" and not pairs:
         # The default, a budget of tokens, sized to give as many updates as the batch size would.
-        budget = _budget(_examples(options.model, train), len(train) // settings.pop("batch_size"))
-        settings["batch_tokens"] = budget
-    settings |= {"learning_rate": LEARNING_RATE, "warmup_steps": 0, "weight_decay": 0}
+        updates = len(train) // settings.pop("batch_size")
+        settings["batch_tokens"] = _budget(examples_of(options.model, train), updates)
+    settings |= {"warmup_steps": 0, "weight_decay": 0, "precision": options.precision}
+    settings["learning_rate"] = RATE_FOR_PAIRS if pairs else LEARNING_RATE
     run = prepared_run(make_recipe(None, settings), RunFolder(folder), train, valid)
-    (stage,) = run.recipe.objective_settings.stages()
-    learner = run.learner(stage)
-    learner.register_forward_pre_hook(
-        lambda _, inputs: clock.count(len(inputs[0].targets), int((inputs[0].tokens >= 0).sum()))
-    )
-    trainer = StageTrainer(learner, run.plan(stage), run.recipe, folder)
+    setup, (stage,) = run.setup(), run.stages()
+    if pairs:
+        plain_dpo = partial(Contrast, Weighting(BETA, likelihood=0))
+        stage = replace(preference_stage(BETA), build=plain_dpo, learning_rate=1)
+
+    def count_tokens(_, inputs):
+        batch = inputs[0]
+        clock.count(tokens=int((batch.tokens >= 0).sum()), reply_tokens=len(batch.targets))
+        clock.count(distinct_tokens=len(Packing.of(batch.tokens).tokens))
+
+    learner, plan = run.learner(stage, setup), run.plan(stage, 0, run.splits(setup, pairs))
+    learner.register_forward_pre_hook(count_tokens)
+    trainer = StageTrainer(learner, plan, run.recipe, folder)
     trainer.args.eval_strategy = trainer.args.save_strategy = "no"
     trainer.train()
     return learner.backbone.model
@@ -102,89 +77,60 @@ def _budget(examples, updates):
     return next(r.batch_tokens for r in recipes if len(plan(examples, r, 1, 1)) <= updates)
 
 
-def _trl(options, settings, train, valid, clock, folder):
+def with_trl(options, settings, train, valid, clock, folder):
+    import trl
     from datasets import Dataset
     from peft import LoraConfig
-    from trl import SFTConfig, SFTTrainer
 
-    from wellspoken.models.batch import collate
+    has_pairs, has_lora = settings.pop("pairs", False), settings.pop("lora", False)
+    rows = pair_records(train) if has_pairs else _labelled(examples_of(options.model, train))
 
-    # Tokens and labels are ours, so that both libraries train exactly the same positions.
-    rows = []
-    for example in _examples(options.model, train):
-        batch, mask = collate([example]), torch.zeros(len(example.tokens), dtype=torch.long)
-        mask[batch.position] = 1
-        labels = batch.tokens[0].masked_fill(mask == 0, -100)
-        rows.append({"input_ids": example.tokens.tolist(), "labels": labels.tolist()})
-
-    class Counted(SFTTrainer):
+    class Counted(trl.DPOTrainer if has_pairs else trl.SFTTrainer):
         def training_step(self, model, inputs, *rest):
             real = inputs.get("attention_mask", torch.ones_like(inputs["input_ids"]))
-            clock.count(int((inputs["labels"] != -100).sum()), int(real.sum()))
+            replies = inputs["completion_mask"] if has_pairs else inputs["labels"] != -100
+            clock.count(tokens=int(real.sum()), reply_tokens=int(replies.sum()))
             return super().training_step(model, inputs, *rest)
 
-    batch_size = options.batch_size
+    batch_size, dtype = options.batch_size, dtype_of(options.precision)
     if settings.get("packing"):
         # Rows of four conversations, with slack so that there are as many updates as without.
         typical = sum(len(row["input_ids"]) for row in rows) / len(rows)
         settings["max_length"], batch_size = int(4.15 * typical), batch_size // 4
     if settings.pop("accumulate", False):
         settings["gradient_accumulation_steps"], batch_size = batch_size, 1
-    lora = LoraConfig(r=16, lora_alpha=32, target_modules="all-linear")
-    peft_config = lora if settings.pop("lora", False) else None
-    arguments = SFTConfig(
+    arguments = (trl.DPOConfig if has_pairs else trl.SFTConfig)(
         output_dir=folder,
         num_train_epochs=1,
         per_device_train_batch_size=batch_size,
-        learning_rate=LEARNING_RATE,
+        learning_rate=RATE_FOR_PAIRS if has_pairs else LEARNING_RATE,
         optim="adamw_torch_fused",
-        bf16=dtype_of("auto") == torch.bfloat16,
+        bf16=dtype == torch.bfloat16,
         use_cpu=best_device().type == "cpu",
-        model_init_kwargs={"dtype": torch.float32},
+        # Frozen weights are held in the type of the products, which is quickest.
+        model_init_kwargs={"dtype": dtype if has_lora else torch.float32},
         save_strategy="no",
         report_to="none",
         disable_tqdm=True,
         **settings,
     )
-    dataset = Dataset.from_list(rows)
-    trainer = Counted(options.model, arguments, train_dataset=dataset, peft_config=peft_config)
+    trainer = Counted(
+        options.model,
+        args=arguments,
+        train_dataset=Dataset.from_list(rows),
+        peft_config=LoraConfig(r=16, lora_alpha=32, target_modules="all-linear")
+        if has_lora
+        else None,
+    )
     trainer.train()
     return trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False)
 
 
-def _examples(model, conversations):
-    from wellspoken.models.examples import render
-    from wellspoken.models.loading import load_tokenizer
-    from wellspoken.models.renderer import Renderer
-
-    return render(conversations, Renderer(load_tokenizer(model), False), 1024).examples
-
-
-@torch.no_grad()
-def _loss(model, name, conversations):
-    """By the plain formula in float32, in a new copy of the model that neither library touched."""
-    from wellspoken.models.batch import collate
-    from wellspoken.models.loading import load_model
-
-    trained = model.merge_and_unload() if hasattr(model, "merge_and_unload") else model
-    model = load_model(name).to(best_device())
-    model.load_state_dict(trained.state_dict())
-    nats = tokens = 0
-    for example in _examples(name, conversations):
-        batch = collate([example]).to(best_device())
-        logits = model(batch.tokens, logits_to_keep=batch.position - 1).logits[0]
-        nats += float(torch.nn.functional.cross_entropy(logits, batch.targets, reduction="sum"))
-        tokens += len(batch.targets)
-    return nats / tokens
-
-
-def _best_gflops():
-    """The machine's limit: the best of ten large square products, in the training precision."""
-    size = 8192 if torch.cuda.is_available() else 2048
-    dtype = dtype_of("auto")
-    matrix, times = torch.randn(size, size, device=best_device()).to(dtype), []
-    for _ in range(10):
-        started = time.perf_counter()
-        float((matrix @ matrix.T)[0, 0])
-        times.append(time.perf_counter() - started)
-    return 2 * size**3 / min(times) / 1e9
+def _labelled(examples):
+    """Tokens and labels are ours, so that both libraries train exactly the same positions."""
+    rows = []
+    for example in examples:
+        batch = collate([example])
+        labels = torch.full_like(batch.tokens[0], -100).index_copy(0, batch.position, batch.targets)
+        rows.append({"input_ids": example.tokens.tolist(), "labels": labels.tolist()})
+    return rows

@@ -1,4 +1,4 @@
-"""Trained reply tokens per second and peak memory, for wellspoken and TRL's SFTTrainer.
+"""Tokens a second and peak memory in training, for wellspoken and for TRL.
 
     python benchmarks/speed/training.py DAILYDIALOG_FOLDER [SYSTEM...] [--repeats 3]
 
@@ -12,21 +12,24 @@ import json
 import subprocess
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 from statistics import median
 
+_QUICK = {"activation_checkpointing": False}
 SYSTEMS = {
     "trl-defaults": {},
-    "trl-grouped": {
-        "activation_checkpointing": False,
-        "train_sampling_strategy": "group_by_length",
-    },
-    "trl-padding-free": {"activation_checkpointing": False, "padding_free": True},
-    "trl-packed": {"activation_checkpointing": False, "packing": True},
-    "trl-one-by-one": {"activation_checkpointing": False, "accumulate": True},
-    "trl-lora": {"activation_checkpointing": False, "packing": True, "lora": True},
+    "trl-grouped": _QUICK | {"train_sampling_strategy": "group_by_length"},
+    "trl-padding-free": _QUICK | {"padding_free": True},
+    "trl-packed": _QUICK | {"packing": True},
+    "trl-one-by-one": _QUICK | {"accumulate": True},
+    "trl-lora": _QUICK | {"packing": True, "lora": True},
+    "trl-lora-one-by-one": _QUICK | {"accumulate": True, "lora": True},
+    "trl-pairs": _QUICK | {"pairs": True},
+    "trl-pairs-one-by-one": _QUICK | {"pairs": True, "accumulate": True},
     "mle": {"objective": "mle"},
+    "mle-lora": {"objective": "mle", "lora": True, "train_markers": False},
+    "pairs": {"objective": "mle", "pairs": True},
     "attribute": {"objective": "attribute", "settings": {"warm_up": 0}},
-    "attribute-lora": {"objective": "attribute", "settings": {"warm_up": 0}, "lora": True},
     "wellspoken": {"objective": "wellspoken"},
 }
 
@@ -39,11 +42,12 @@ def main():
     parser.add_argument("--conversations", type=int, default=40)
     parser.add_argument("--batch-size", type=int, default=8)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--validate", action="store_true", help="Add the final validation loss.")
+    parser.add_argument("--precision", choices=["float32", "bfloat16", "auto"], default="auto")
+    parser.add_argument("--validate", type=int, metavar="N", help="add the loss on N conversations")
     parser.add_argument("--child", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.child:
-        from trainers import measure
+        from timed_epoch import measure
 
         print(json.dumps(measure(options, options.child, SYSTEMS[options.child])))
         return
@@ -51,7 +55,7 @@ def main():
     available = [name for name in SYSTEMS if find_spec("trl") or not name.startswith("trl")]
     runs = {name: [] for name in options.systems or available}
     for repeat in range(options.repeats):
-        given = [each for each in sys.argv if each != "--validate" or repeat == 0]
+        given = [*sys.argv, "--validate=0"] if repeat else sys.argv
         for name, results in runs.items():
             command = [sys.executable, *given, "--child", name]
             printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
@@ -62,6 +66,7 @@ def main():
         for name, results in runs.items()
     }
     settings = {key: value for key, value in vars(options).items() if key not in ("data", "child")}
+    settings["model"] = Path(options.model).name
     print(json.dumps({"settings": settings, "medians": medians, "runs": runs}, indent=1))
 
 
