@@ -15,7 +15,7 @@ SEEDS = 3
 PRETRAINED = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # Of a start from scratch, in two legs. After its first, PersonaChat's has one reply for most.
 EPOCHS = {"dailydialog": (START.recipe["epochs"], 2), "personachat-turns": (4, 6)}
-UPDATES = {"transformer": 300, "hred": 300, "pretrained": 120}  # Of each run after the start.
+UPDATES = {"transformer": 300, "hred": 300, "pretrained": 100}  # Of each run after the start.
 # Dialogues for those runs at a budget of 1: more than they read, and quick to prepare.
 SAMPLE = {"dailydialog": 1500, "personachat-turns": 800}
 PRETRAINED_PROMPTS, JUDGED = 500, 300
@@ -32,7 +32,7 @@ def grid(pretrained=PRETRAINED, budget=1, models=MODELS):
         yield System(f"{corpus}-constant", None, corpus, says=CONSTANT_REPLY, **tested)
         for model in models:
             updates = max(round(budget * UPDATES[model]), 2)
-            shape = {"model": pretrained, "batch_size": 16}
+            shape = {"model": pretrained, "batch_tokens": 512}
             if model != "pretrained":
                 yield from (starts := _starts(corpus, model, budget))
                 shape = {"model": f"@{starts[-1].name}", "batch_size": 32, "max_length": 32}
