@@ -12,12 +12,12 @@ import wellspoken
 from wellspoken import Decoding, InputError
 from wellspoken.data import Message
 from wellspoken.generation.batching import Budget, batches, by_opening
-from wellspoken.generation.choosing import Chooser, discourage_repeats, drawn
+from wellspoken.generation.choosing import Chooser, discourage_repeats
 from wellspoken.generation.reranking import Reranker
 from wellspoken.generation.run_decoder import RunDecoder
 from wellspoken.generation.token_loop import Step, decode
 from wellspoken.models.batch import NO_TOKEN
-from wellspoken.models.packed_attention import packs, try_packing
+from wellspoken.models.packing import packs, try_packing
 from wellspoken.runs.folder import RunFolder
 
 PROMPTS = [[5, 9, 200, 31], [7], [300, 301, 302, 303, 304, 305, 1, 8], [44, 1]]
@@ -87,12 +87,6 @@ def test_sampling_follows_its_seed(toy_run, toy_files):
         return wellspoken.generate(toy_run, toy_files.test, decoding=decoding)
 
     assert sampled(1) == sampled(1) != sampled(2)
-
-
-def test_tokens_are_drawn_by_their_shares():
-    shares = torch.tensor([0, 0.5, 0, 0.2, 0.3, 0])
-    counts = drawn(shares.expand(20_000, -1), torch.Generator().manual_seed(0)).bincount(None, 6)
-    assert (counts / 20_000).tolist() == pytest.approx(shares.tolist(), rel=0.04)
 
 
 def test_penalties_count_context_and_reply_but_not_padding():

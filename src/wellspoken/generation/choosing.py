@@ -32,16 +32,6 @@ def guided(logits: Tensor, bare_logits: Tensor, strength: float) -> Tensor:
     return (logits + strength * (logits - bare_logits)).masked_fill(implausible, -torch.inf)
 
 
-def drawn(shares: Tensor, random: torch.Generator) -> Tensor:
-    """A token for each row. `multinomial` takes a random number for each token: slow on a CPU."""
-    if not shares.is_cpu:
-        return torch.multinomial(shares, 1, generator=random)[:, 0]
-    bounds = shares.cumsum(1)
-    # Above zero, so that a token with no share is never the first to reach it.
-    point = 1 - torch.rand(len(shares), 1, generator=random)
-    return torch.searchsorted(bounds, point * bounds[:, -1:])[:, 0]
-
-
 class Chooser:
     """Picks each row's next token as `decoding` says: a step to [rows]."""
 
@@ -60,7 +50,7 @@ class Chooser:
         logits = logits / self.decoding.temperature
         for limit in self.limits:
             logits = limit(step.history, logits)
-        return drawn(logits.softmax(-1), self.random)
+        return torch.multinomial(logits.softmax(-1), 1, generator=self.random)[:, 0]
 
     def penalised(self, logits: Tensor, history: Tensor) -> Tensor:
         lowered = discourage_repeats(logits, history, self.decoding)
