@@ -138,22 +138,22 @@ def _two_tables(rows):
 
 def draw_attribute_gains(results, picture):
     """Each attribute when it is the only one, beside what another seed of `mle` does to it."""
-    figure = Figure(figsize=(7, 3), layout="constrained")
-    axes = figure.add_subplot(ylabel="Gain over mle, %")
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.axhline(0, color="black", linewidth=0.8)
-    for place, name in enumerate(ATTRIBUTES):
+    figure = Figure(figsize=(8, 3), layout="constrained")
+    figure.supylabel("Gain over mle, %", fontsize="medium")
+    for axes, name in zip(figure.subplots(ncols=len(ATTRIBUTES)), ATTRIBUTES, strict=True):
+        axes.set(xlabel=name, xticks=[], xlim=(-0.6, 2.6))
+        axes.spines[["top", "right", "bottom"]].set_visible(False)
+        axes.axhline(0, color="black", linewidth=0.8)
         sign, bars = -100 if name == "repetitiveness" else 100, []
         for side, variant in enumerate([f"only-{name}", f"{OURS}-only-{name}"]):
-            only, at = results[name_of(variant)]["against"][name], place + 0.28 * (side - 1)
+            only = results[name_of(variant)]["against"][name]
             baseline = only["baseline"] or nan  # Nothing is a share of zero, so no bar is drawn.
             gain, *ends = (sign * each / baseline for each in only["difference"])
-            bars.append(axes.bar(at, gain, 0.26, color=colour(side)))
-            (interval,) = axes.plot([at] * 2, ends, color="black")
+            bars.append(axes.bar(side, gain, color=colour(side)))
+            (interval,) = axes.plot([side] * 2, ends, color="black")
         others = [results[name_of("mle", s)]["scores"][f"unseen_{name}"] for s in range(1, SEEDS)]
         noise = [sign * (other / baseline - 1) for other in others]
-        (seeds,) = axes.plot([place + 0.28] * len(noise), noise, "x", color="black")
-    axes.set_xticks(range(len(ATTRIBUTES)), ATTRIBUTES)
+        (seeds,) = axes.plot([2] * len(noise), noise, "x", color="black")
     labels = "The paper's method", "With our change", "95% interval", "mle, other seeds"
     figure.legend(
         (*bars, interval, seeds), labels, loc="outside upper center", ncols=4, frameon=False
