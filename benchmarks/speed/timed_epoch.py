@@ -22,17 +22,21 @@ from wellspoken.models.renderer import Renderer
 
 
 class Clock:
-    """Counts time and tokens from the end of the first update to the end of the last."""
+    """Counts time and tokens from the end of the first update, or `from_start`, to the last's."""
 
-    def __init__(self):
-        self.ticks, self.counts, self.peak = [], Counter(), 0
+    def __init__(self, from_start):
+        self.ticks, self.counts, self.peak, self.updates = [], Counter(), 0, 0
+        self.from_start = from_start
         register_optimizer_step_post_hook(self.tick)
 
     def count(self, **tokens):
+        if self.from_start and not self.ticks:
+            self.ticks.append(time.perf_counter())
         if self.ticks:
             self.counts.update(tokens)
 
     def tick(self, *_):
+        self.updates += 1
         if torch.cuda.is_available():
             torch.cuda.synchronize()
             self.peak = torch.cuda.max_memory_allocated()
@@ -44,14 +48,16 @@ class Clock:
 def measure(options, name, settings):
     train = as_chats(Path(options.data, "dialogues_train.txt"), options.conversations)
     valid = as_chats(Path(options.data, "dialogues_validation.txt"), options.validate or 2)
-    clock, trainer = Clock(), with_trl if name.startswith("trl") else with_wellspoken
+    # What a pair costs depends on its prompt's share, so both libraries are timed on all of them.
+    clock = Clock(from_start=settings.get("pairs", False))
+    trainer = with_trl if name.startswith("trl") else with_wellspoken
     with tempfile.TemporaryDirectory() as folder:
         model = trainer(options, dict(settings), train, valid, clock, Path(folder))
     seconds = clock.ticks[-1] - clock.ticks[0]
     result = {f"{kind}_per_second": count / seconds for kind, count in clock.counts.items()}
     result |= {
         "seconds_per_update": seconds / (len(clock.ticks) - 1),
-        "updates": len(clock.ticks),
+        "updates": clock.updates,
         "peak_gb": clock.peak / 1e9,
     }
     if not (settings.get("lora") or settings.get("pairs") or model.config.is_encoder_decoder):

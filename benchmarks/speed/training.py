@@ -4,7 +4,7 @@
 
 Each system trains for one epoch on the same conversations, in a process of its own, with the same
 model, precision, optimiser, schedule and mean size of an update. The clock starts after the
-first update. Without a system named, all run; those whose library is missing are left out.
+first update; for pairs, before it. Without a system named, all run whose library is installed.
 """
 
 import argparse
@@ -24,7 +24,7 @@ SYSTEMS = {
     "trl-one-by-one": _QUICK | {"accumulate": True},
     "trl-lora": _QUICK | {"packing": True, "lora": True},
     "trl-lora-one-by-one": _QUICK | {"accumulate": True, "lora": True},
-    "trl-pairs": _QUICK | {"pairs": True},
+    "trl-pairs": _QUICK | {"pairs": True},  # Takes 25 GB on a CPU at the default sizes.
     "trl-pairs-one-by-one": _QUICK | {"pairs": True, "accumulate": True},
     "mle": {"objective": "mle"},
     "mle-lora": {"objective": "mle", "lora": True, "train_markers": False},

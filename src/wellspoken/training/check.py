@@ -168,13 +168,14 @@ def _summary(standing: Standing) -> str:
 
 
 def _reason(kept: str | None, standings: dict[str, Standing], prompts: int) -> str:
+    tried_on = f"on {prompts} validation prompt{'s' * (prompts != 1)}"
     if kept:
         best = standings[kept]
         return (
-            f"on {prompts} validation prompts the built-in judge preferred its reply {best.wins} "
+            f"{tried_on} the built-in judge preferred its reply {best.wins} "
             f"times and plain fine-tuning's {best.losses}, with no clear rise in serious faults"
         )
     if not standings:
         return "it found no better and worse replies to learn from, or none to check with"
     objections = "; ".join(f"{name}: {each.objection}" for name, each in standings.items())
-    return f"nothing beat it on {prompts} validation prompts ({objections})"
+    return f"nothing beat it {tried_on} ({objections})"
