@@ -17,7 +17,7 @@ from wellspoken.generation.reranking import Reranker
 from wellspoken.generation.run_decoder import RunDecoder
 from wellspoken.generation.token_loop import Step, decode
 from wellspoken.models.batch import NO_TOKEN
-from wellspoken.models.packing import packs, try_packing
+from wellspoken.models.packed_attention import packs, try_packing
 from wellspoken.runs.folder import RunFolder
 
 PROMPTS = [[5, 9, 200, 31], [7], [300, 301, 302, 303, 304, 305, 1, 8], [44, 1]]
