@@ -6,13 +6,14 @@ from torch.testing import assert_close
 from wellspoken.models.batch import padded
 from wellspoken.models.packed_attention import attend
 from wellspoken.models.packing import Packing
-from wellspoken.models.path_attention import attention_by_path
+from wellspoken.models.block_attention import attention_by_block
 
 OPENING = list(range(130))
 LAYOUTS = {
     "apart": [[1] * 200, [2] * 97, [3]],
     "forks": [[*OPENING, 1], [*OPENING, *[2] * 110], OPENING[:50], [*OPENING[:7], 999, 5]],
     "many replies": [[*OPENING, n, n] for n in range(8)],
+    "short turns": [[*OPENING[: 9 * turn], 999, n, n] for turn in range(14) for n in range(3)],
 }
 
 
@@ -27,7 +28,7 @@ def each_example_alone(query, key, value, rows, packing):
 
 
 @pytest.mark.parametrize("rows", LAYOUTS.values(), ids=LAYOUTS)
-@pytest.mark.parametrize("way", ["by path", "padded"])
+@pytest.mark.parametrize("way", ["by block", "padded"])
 def test_it_is_causal_attention_within_each_example(rows, way):
     packing = Packing.of(padded(rows))
     torch.manual_seed(0)
@@ -35,13 +36,13 @@ def test_it_is_causal_attention_within_each_example(rows, way):
         torch.randn(len(packing.tokens), heads, width, dtype=torch.float64, requires_grad=True)
         for heads, width in [(4, 4), (2, 4), (2, 6)]
     ]
-    if way == "by path":
-        found = attention_by_path(*inputs, packing.ragged, 0.3)
+    if way == "by block":
+        found = attention_by_block(*inputs, packing.blocks, 0.3)
     else:
         found = attend(*inputs, packing, 0.3)
     expected, slope = each_example_alone(*inputs, rows, packing), torch.randn_like(found)
 
-    assert ("ByPath" in found.grad_fn.name()) == (way == "by path")
+    assert ("ByBlock" in found.grad_fn.name()) == (way == "by block")
     assert_close(found, expected)
     assert_close(*(torch.autograd.grad(each, inputs, slope) for each in (found, expected)))
 

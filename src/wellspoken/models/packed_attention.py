@@ -10,9 +10,9 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
+from wellspoken.models.block_attention import attention_by_block
 from wellspoken.models.loading import position_limit
 from wellspoken.models.packing import Packing, spread
-from wellspoken.models.path_attention import attention_by_path
 from wellspoken.models.probing import agrees, evaluating, ordinary_tokens
 
 ATTENTION = "wellspoken_packed"
@@ -87,7 +87,7 @@ def attend(
         return ragged_attention(query, key, value, packing, scaling)
     work_on_a_path = packing.paths.shape[1] ** 2 * shapes[0].numel()
     if query.is_cpu and not dropout and work_on_a_path >= _WORK_WORTH_A_CALL:
-        return attention_by_path(query, key, value, packing.ragged, scaling)
+        return attention_by_block(query, key, value, packing.blocks, scaling)
     return _padded_attention(query, key, value, packing, scaling, dropout)
 
 

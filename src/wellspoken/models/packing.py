@@ -5,6 +5,9 @@ or a conversation's earlier turns) stands once. Only attention needs the example
 them out, or, where they share most of their tokens, masks what each may not see.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import torch
@@ -14,6 +17,7 @@ from torch.nn import functional
 from wellspoken.models.batch import NO_TOKEN
 
 _COST_OF_A_MASK = 2  # A fused causal kernel skips half of the square, and a masked one does not.
+_BLOCK = 96  # Queries at once. Fewer skip more of what is masked, and more make quicker products.
 
 
 class Ragged(NamedTuple):
@@ -24,14 +28,23 @@ class Ragged(NamedTuple):
     key_ends: Tensor  # [paths + 1]: in `seen`, the end of each path
 
 
-class Packing(NamedTuple):
+class Block(NamedTuple):
+    """A run of the packed row, and what its tokens attend to."""
+
+    rows: slice
+    seen: Tensor  # [keys]: in the packed row
+    mask: Tensor  # [rows, last keys]: zero or minus infinity. All rows see the keys before those.
+
+
+@dataclass(frozen=True, eq=False)
+class Packing:
     """A path is an example that is not the opening of another. Padding points to any token."""
 
     tokens: Tensor  # [packed]
     origin: Tensor  # [packed]: where each packed token is in the flattened paths
     paths: Tensor  # [paths, length]: where each of their tokens is in the packed row
     place: Tensor  # [examples, length]: the same for the examples
-    visible: Tensor | None  # [packed, packed]: what each token attends to, if a mask is quicker
+    reach: Tensor  # [packed]: a token is seen by all from itself up to here, and by no others
     ragged: Ragged
 
     @classmethod
@@ -48,20 +61,44 @@ class Packing(NamedTuple):
         numbers = (is_new.flatten().cumsum(0) - 1).view_as(rows)
         paths = (numbers * is_new).cummax(0).values
         origin = is_new.flatten().nonzero()[:, 0]
-        visible = None
-        if _COST_OF_A_MASK * len(origin) ** 2 < rows.numel() * rows.shape[1]:
-            on_path = is_token.new_zeros(len(rows), len(origin))
-            on_path[is_token.nonzero()[:, 0], paths[is_token]] = True
-            visible = on_path[origin // rows.shape[1]].tril_()
         ends = (functional.pad(each.sum(1).cumsum(0), (1, 0)).int() for each in (is_new, is_token))
-        place = paths[path_of_row[row_of_example]]
-        return cls(rows[is_new], origin, paths, place, visible, Ragged(paths[is_token], *ends))
+        ragged = Ragged(paths[is_token], *ends)
+        path_ends = ragged.query_ends[1:, None].expand_as(rows)[is_token].long()
+        reach = torch.zeros_like(origin).scatter_reduce_(0, ragged.seen, path_ends, "amax")
+        return cls(rows[is_new], origin, paths, paths[path_of_row[row_of_example]], reach, ragged)
 
     def to(self, device: torch.device) -> "Packing":
-        def moved(tensor: Any) -> Any:
-            return None if tensor is None else tensor.to(device, non_blocking=True)
+        tensors = self.tokens, self.origin, self.paths, self.place, self.reach, *self.ragged
+        tokens, origin, paths, place, reach, *ragged = (
+            each.to(device, non_blocking=True) for each in tensors
+        )
+        return Packing(tokens, origin, paths, place, reach, Ragged(*ragged))
 
-        return Packing._make([*map(moved, self[:-1]), Ragged._make(map(moved, self.ragged))])
+    @cached_property
+    def visible(self) -> Tensor | None:
+        """What each token attends to, as [packed, packed], if a mask is quicker than padding."""
+        if _COST_OF_A_MASK * len(self.tokens) ** 2 >= self.paths.numel() * self.paths.shape[1]:
+            return None
+        every = torch.arange(len(self.tokens), device=self.tokens.device)
+        return self._sees(every, every)
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """Long paths in pieces, and short ones together. It reads values, so it is for a CPU."""
+        edges = [0]
+        for first, last in pairwise(self.ragged.query_ends.tolist()):
+            if last - edges[-1] > _BLOCK:
+                edges += range(first or _BLOCK, last, _BLOCK)
+        return [self._block(*span) for span in pairwise([*edges, len(self.tokens)])]
+
+    def _block(self, start: int, stop: int) -> Block:
+        seen = (self.reach[:stop] > start).nonzero()[:, 0]
+        seen_by_all = int((self.reach[:start] >= stop).sum())
+        sees = self._sees(torch.arange(start, stop), seen[seen_by_all:])
+        return Block(slice(start, stop), seen, torch.where(sees, 0.0, -torch.inf))
+
+    def _sees(self, queries: Tensor, keys: Tensor) -> Tensor:
+        return (keys <= queries[:, None]) & (queries[:, None] < self.reach[keys])
 
     @property
     def positions(self) -> Tensor:
