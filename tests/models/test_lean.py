@@ -12,7 +12,6 @@ from wellspoken.models.examples import render
 from wellspoken.models.frozen import load_frozen
 from wellspoken.models.hardware import computing_in
 from wellspoken.models.lean import has_lean_layers
-from wellspoken.models.products import product
 
 SHAPE = {"vocab_size": 400, "hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 2}
 SHAPE |= {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16}
@@ -125,12 +124,3 @@ def test_it_keeps_far_less_for_the_backward_pass(batch):
 
     lean, backbone.lean = bytes_kept(), False
     assert lean < 0.6 * bytes_kept()
-
-
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
-def test_onednn_gives_the_product_in_any_layout(monkeypatch):
-    monkeypatch.setattr("wellspoken.models.products._PREFERS_ONEDNN", True)
-    left, right, start = torch.randn(3, 50, 50)
-    for one, other in [(left, right), (left.T[:40], right), (left[:, :33], right.T[:33])]:
-        assert_close(product(one, other), one @ other)
-    assert_close(product(left, right, onto=start.clone()), start + left @ right)

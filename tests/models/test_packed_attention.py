@@ -4,9 +4,9 @@ from torch.nn.functional import scaled_dot_product_attention
 from torch.testing import assert_close
 
 from wellspoken.models.batch import padded
+from wellspoken.models.block_attention import attention_by_block
 from wellspoken.models.packed_attention import attend
 from wellspoken.models.packing import Packing
-from wellspoken.models.block_attention import attention_by_block
 
 OPENING = list(range(130))
 LAYOUTS = {

@@ -35,10 +35,7 @@ _RECIPE_FLAGS = (
     flag("lora_rank", "N", "The adapters' rank, with --lora. [default: 16]", int | None),
     flag("quantize", "4bit", "With --lora: hold the frozen weights in 4 bits."),
     flag(
-        "gradient_checkpointing",
-        None,
-        "Trade time for memory. [default: if LoRA needs it]",
-        bool,
+        "gradient_checkpointing", None, "Trade time for memory. [default: if LoRA needs it]", bool
     ),
     flag("precision", "NAME", "auto (default), float32, bfloat16, or float16 for an older GPU."),
     flag("vectors", "NAME", "A sentence-transformer or a GloVe text file."),

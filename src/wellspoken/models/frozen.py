@@ -7,12 +7,12 @@ from typing import Any, Literal
 import torch
 from accelerate import PartialState
 from torch import Tensor, nn
-from torch.nn import functional
 
 from wellspoken.errors import InputError
 from wellspoken.models.adapters import adaptable_layers
 from wellspoken.models.loading import load_config, load_model, stored_dtype
 from wellspoken.models.memory import discard_pages, release_memory
+from wellspoken.models.products import product
 
 Quantization = Literal["4bit"]
 
@@ -34,11 +34,11 @@ def load_frozen(name: str, dtype: torch.dtype, quantize: Quantization | None) ->
         _cast_the_rest(model, dtype)
     for layer in model.modules():
         if isinstance(layer, nn.Linear):
-            layer.register_forward_pre_hook(_as_one_matrix)
+            layer.register_forward_pre_hook(as_one_matrix)
     return model
 
 
-def _as_one_matrix(_: nn.Module, inputs: tuple[Tensor, ...]) -> Tensor:
+def as_one_matrix(_: nn.Module, inputs: tuple[Tensor, ...]) -> Tensor:
     """For other strides, torch copies a frozen weight for each row: up to 1,000 times as slow."""
     return inputs[0].flatten(0, -2).contiguous().view(inputs[0].shape)
 
@@ -56,8 +56,9 @@ class WideningLinear(nn.Linear):
     """Holds 16 bits, and computes in 32."""
 
     def forward(self, inputs: Tensor) -> Tensor:
-        product = _WidenedProduct.apply(inputs.float(), self.weight)
-        return product if self.bias is None else product + self.bias
+        rows = _WidenedProduct.apply(inputs.float().flatten(0, -2), self.weight)
+        outputs = rows.unflatten(0, inputs.shape[:-1])
+        return outputs if self.bias is None else outputs + self.bias
 
 
 class _WidenedProduct(torch.autograd.Function):
@@ -66,11 +67,11 @@ class _WidenedProduct(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor) -> Tensor:
         ctx.save_for_backward(weight)
-        return functional.linear(inputs, weight.float())
+        return product(inputs, weight.T)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return gradient @ ctx.saved_tensors[0].float(), None
+        return product(gradient, ctx.saved_tensors[0]), None
 
 
 def _quantize(model: Any, dtype: torch.dtype) -> None:

@@ -11,8 +11,9 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
+from wellspoken.models.frozen import as_one_matrix
 from wellspoken.models.hardware import product_dtype
-from wellspoken.models.memory import trim_heap
+from wellspoken.models.memory import trim_before
 from wellspoken.models.packed_attention import attend
 from wellspoken.models.packing import Packing
 from wellspoken.models.projections import can_project, project
@@ -35,10 +36,9 @@ def has_lean_layers(model: Any) -> bool:
 
 
 def _is_hooked(module: Any) -> bool:
-    """By an objective, for instance. Those for speed and memory may be bypassed."""
+    """By an objective, for instance. Our layers do the work of those for speed and memory."""
     hooks = *module._forward_pre_hooks.values(), *module._forward_hooks.values()
-    harmless = "wellspoken.models.frozen", "wellspoken.models.memory"
-    return any(getattr(hook, "__module__", None) not in harmless for hook in hooks)
+    return any(hook not in (as_one_matrix, trim_before) for hook in hooks)
 
 
 def lean_states(model: Any, packing: Packing) -> Tensor:
@@ -56,8 +56,8 @@ def lean_states(model: Any, packing: Packing) -> Tensor:
 
 
 def _layer(layer: Any, packing: Packing, cos: Tensor, sin: Tensor, hidden: Tensor) -> Tensor:
-    if layer.gradient_checkpointing and hidden.is_cpu:
-        trim_heap()
+    if trim_before in layer._forward_pre_hooks.values():
+        trim_before(layer, (hidden,))
     attention, mlp = layer.self_attn, layer.mlp
     parts = attention.q_proj, attention.k_proj, attention.v_proj
     norm = layer.input_layernorm

@@ -27,17 +27,17 @@ def trim_heap() -> None:
 
 
 def trim_between_layers(model: torch.nn.Module) -> None:
-    """Trade a little time for the gaps, except in a step of replying, which reuses its blocks."""
-
-    def trim(_: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
-        if torch.is_grad_enabled() or (inputs and inputs[0].shape[:-1].numel() > _TOKENS_IN_A_STEP):
-            trim_heap()
-
     for layer in model.modules():
         if isinstance(layer, GradientCheckpointingLayer):
-            layer.register_forward_pre_hook(trim)
+            layer.register_forward_pre_hook(trim_before)
             # The backward pass runs a layer's parts again, but not its own hooks.
-            next(layer.children()).register_forward_pre_hook(trim)
+            next(layer.children()).register_forward_pre_hook(trim_before)
+
+
+def trim_before(_: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
+    """Trade a little time for the gaps, except in a step of replying, which reuses its blocks."""
+    if torch.is_grad_enabled() or (inputs and inputs[0].shape[:-1].numel() > _TOKENS_IN_A_STEP):
+        trim_heap()
 
 
 def discard_pages(tensor: torch.Tensor) -> None:

@@ -58,7 +58,9 @@ def _by_layer(values: Sequence[Any]) -> list[_Weights]:
 
 
 def _cast(weights: _Weights, dtype: torch.dtype) -> _Weights:
-    return _Weights._make(None if each is None else each.to(dtype) for each in weights)
+    """All but the matrix, which `product` casts a part at a time."""
+    rest = (None if each is None else each.to(dtype) for each in weights[1:])
+    return _Weights(weights.matrix, *rest)
 
 
 class _Projections(torch.autograd.Function):
