@@ -16,23 +16,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import torch
+from shapes import SHAPES, TINY, config_of
 from tokenizers import Tokenizer, models, pre_tokenizers
-from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerFast
+from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 
 from wellspoken.models.hardware import best_device
 
 HERE, SECONDS = Path(__file__).parent, 590
-FIELDS = "vocab_size", "hidden_size", "intermediate_size", "num_hidden_layers"
-FIELDS += "num_attention_heads", "num_key_value_heads", "tie_word_embeddings"
-SHAPES = {
-    "1.7b": (49152, 2048, 8192, 24, 32, 32, True),  # SmolLM2's
-    "8b": (128256, 4096, 14336, 32, 32, 8, False),  # Llama 3.1's
-    "tiny": (1024, 32, 64, 2, 2, 1, True),
-}
 TRIALS = {
-    "full": ("1.7b", "mle", "trl-packed"),
-    "lora": ("8b", "mle-lora", "trl-lora"),
-    "pairs": ("1.7b", "pairs", "trl-pairs"),
+    "full": ("SmolLM2-1.7B", "mle", "trl-packed"),
+    "lora": ("Llama-3.1-8B", "mle-lora", "trl-lora"),
+    "pairs": ("SmolLM2-1.7B", "pairs", "trl-pairs"),
 }
 WORDS = [f"w{number}" for number in range(1000)]
 MARKERS = ["<end>", "<unknown>", "<user>", "<assistant>", "<system>"]
@@ -62,7 +56,7 @@ def write_model(folder, shape):
     PreTrainedTokenizerFast(
         tokenizer_object=words, eos_token="<end>", pad_token="<end>", chat_template=TEMPLATE
     ).save_pretrained(folder)
-    config = LlamaConfig(**dict(zip(FIELDS, shape, strict=True)), eos_token_id=0, pad_token_id=0)
+    config = config_of(shape, eos_token_id=0, pad_token_id=0)
     with best_device():
         AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
     torch.cuda.empty_cache()
@@ -94,7 +88,7 @@ def main():
         for name, (shape, *systems) in TRIALS.items():
             model = Path(scratch, "tiny" if options.tiny else shape)
             if not model.exists():
-                write_model(model, SHAPES[model.name])
+                write_model(model, TINY if options.tiny else SHAPES[shape])
             arguments = scratch, *systems, "--model", model, "--repeats", 1, *sizes
             done[name] = succeeds(f"{name}.json", HERE / "training.py", *arguments)
     if missing := [name for name in done if not done[name]]:

@@ -121,7 +121,6 @@ def _likelihood_loss(model, name, conversations):
 
 
 def _pair_loss(model, name, conversations):
-
     reference, renderer = load_model(name).to(best_device()), Renderer(load_tokenizer(name), False)
 
     def gain(pair, reply):

@@ -83,7 +83,7 @@ def with_trl(options, settings, train, valid, clock, folder):
     from peft import LoraConfig
 
     has_pairs, has_lora = settings.pop("pairs", False), settings.pop("lora", False)
-    rows = pair_records(train) if has_pairs else _labelled(examples_of(options.model, train))
+    rows = pair_records(train) if has_pairs else labelled(examples_of(options.model, train))
 
     class Counted(trl.DPOTrainer if has_pairs else trl.SFTTrainer):
         def training_step(self, model, inputs, *rest):
@@ -126,7 +126,7 @@ def with_trl(options, settings, train, valid, clock, folder):
     return trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False)
 
 
-def _labelled(examples):
+def labelled(examples):
     """Tokens and labels are ours, so that both libraries train exactly the same positions."""
     rows = []
     for example in examples:

@@ -1,6 +1,6 @@
 """A run's time and peak memory, from reading to export, beside what `--dry-run` said they would be.
 
-    python benchmarks/models/costs.py DATA RUN --model M [flags of `train`]
+    python benchmarks/speed/costs.py DATA RUN --model M [flags of `train`]
 
 Each is a process of its own. Memory is resident memory, mapped files included.
 """
@@ -30,7 +30,7 @@ def estimated(command):
 
 def measured(command):
     started = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=sys.stderr).pid, 0)
     assert status == 0
     seconds, gigabytes = time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9
     return {"seconds": round(seconds), "gb": round(gigabytes, 2)}
