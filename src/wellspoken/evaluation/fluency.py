@@ -31,7 +31,7 @@ class Fluency:
             ) from error
         if model.config.is_encoder_decoder:
             raise InputError(f"Cannot load the fluency model {name!r}: it has an encoder. {remedy}")
-        self._backbone = Backbone(model.to(best_device())).eval()
+        self._backbone = Backbone(model.to(best_device()), lean=True).eval()
         start = self._tokenizer.bos_token_id
         self._start: int = self._tokenizer.eos_token_id if start is None else start
         self._window = min(position_limit(model.config), _TOKENS_AT_ONCE)

@@ -34,7 +34,7 @@ class Expectation:
 
     def __init__(self, model: str) -> None:
         self._tokenizer = load_tokenizer(model)
-        self._backbone = Backbone(load_model(model).to(best_device())).eval()
+        self._backbone = Backbone(load_model(model).to(best_device()), lean=True).eval()
         self._cache = DiskCache("likelihoods", _fingerprint(self._backbone))
 
     def gains(self, replies: Sequence[Reply]) -> list[np.ndarray]:
