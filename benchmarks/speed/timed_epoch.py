@@ -17,6 +17,7 @@ from wellspoken.models.batch import collate
 from wellspoken.models.examples import Example
 from wellspoken.models.hardware import best_device, dtype_of
 from wellspoken.models.loading import load_model, load_tokenizer
+from wellspoken.models.memory import release_memory
 from wellspoken.models.products import product
 from wellspoken.models.renderer import Renderer
 
@@ -101,9 +102,10 @@ def _best_gflops(dtype):
 
 def _plain_copy(model, name):
     """The trained weights in float32, in a model that neither library has touched."""
+    release_memory()
     trained = model.float().merge_and_unload() if hasattr(model, "merge_and_unload") else model
-    copy = load_model(name)
-    copy.load_state_dict(trained.state_dict())
+    copy = load_model(name, torch.bfloat16)  # Only its layers are wanted.
+    copy.load_state_dict(trained.state_dict(), assign=True)
     return copy.to(best_device())
 
 

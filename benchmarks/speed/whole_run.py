@@ -46,7 +46,7 @@ def drafted_pairs(model, tokenizer, conversations):
 
 
 def with_trl(name, folder):
-    """One example a pass, which no setting in `training.py` beats by much, in the least memory."""
+    """One example a pass: on a CPU, the quickest of the settings in `training.py`."""
     import torch
     import trl
     from datasets import Dataset
