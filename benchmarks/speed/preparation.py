@@ -47,7 +47,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", default="distilbert/distilgpt2")
-    parser.add_argument("--objective", default="wellspoken")
+    parser.add_argument("--objective", default="ranked")
     parser.add_argument("--vectors")
     parser.add_argument("--child", help=argparse.SUPPRESS)
     options = parser.parse_args()
