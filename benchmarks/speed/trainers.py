@@ -23,7 +23,7 @@ def examples_of(model, conversations):
 
 def pair_records(conversations):
     """One pair for each conversation, so that no two share a prompt: its ending, and another's."""
-    chats = [[turn.as_dict() for turn in each.turns] for each in conversations]
+    chats = [each.as_record()["messages"] for each in conversations]
     return [
         {"prompt": own[:-1], "chosen": own[-1:], "rejected": other[-1:]}
         for own, other in zip(chats, chats[1:] + chats[:1], strict=True)

@@ -12,7 +12,10 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import torch
+import trl
 from costs import measured
+from datasets import Dataset
 from timed_epoch import as_chats
 from trainers import examples_of, labelled
 
@@ -23,7 +26,7 @@ DRAFTS_AT_ONCE, DRAFT_TOKENS = 16, 32
 
 
 def drafted_pairs(model, tokenizer, conversations):
-    chats = [[turn.as_dict() for turn in each.turns] for each in conversations]
+    chats = [each.as_record()["messages"] for each in conversations]
     pairs = [
         {"prompt": chat[:place], "chosen": [chat[place]]}
         for chat in chats
@@ -47,10 +50,6 @@ def drafted_pairs(model, tokenizer, conversations):
 
 def with_trl(name, folder):
     """One example a pass: on a CPU, the quickest of the settings in `training.py`."""
-    import torch
-    import trl
-    from datasets import Dataset
-
     conversations, plain = read_corpus(folder / "train.jsonl").conversations, str(folder / "plain")
     common = {"output_dir": folder / "trl", "save_strategy": "no", "report_to": "none"}
     common |= {"per_device_train_batch_size": 1, "gradient_accumulation_steps": 4}
@@ -86,7 +85,7 @@ def main():
         train, valid = Path(scratch, "train.jsonl"), Path(scratch, "validation.jsonl")
         for file, size in [(train, options.conversations), (valid, options.conversations // 10)]:
             chats = as_chats(options.data / f"dialogues_{file.stem}.txt", max(size, 1))
-            write_json_lines(({"messages": [t.as_dict() for t in c.turns]} for c in chats), file)
+            write_json_lines((each.as_record() for each in chats), file)
         flags = "--valid", valid, "--model", options.model, "--out", Path(scratch, "run")
         row["wellspoken"] = measured([sys.executable, "-m", "wellspoken", "train", train, *flags])
         row["trl"] = measured([sys.executable, *sys.argv, "--child", scratch])
