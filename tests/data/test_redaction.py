@@ -8,8 +8,8 @@ from transformers import BertConfig, BertForTokenClassification
 
 import wellspoken
 from wellspoken.data import ReadOptions, read_corpus
-from wellspoken.data.personal.finding import count_details
 from wellspoken.data.preferences import read_preferences
+from wellspoken.data.privacy.finding import count_details
 from wellspoken.errors import InputError
 
 RULES = {"redact": True, "names_model": "none"}

@@ -99,7 +99,7 @@ def _read(
         kept = rules(conversations(), reading)
     propose_replier(reading)
     if reading.options.redact:
-        from wellspoken.data.personal.redaction import redacted  # Slow to import.
+        from wellspoken.data.privacy.redaction import redacted  # Slow to import.
 
         kept = redacted(kept, reading)
     return Corpus(kept, " + ".join(formats), dict(+reading.notes), reading.remarks, name)

@@ -1,6 +1,7 @@
 """What a user can say about a file when it cannot be worked out."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from wellspoken.data.names import name_key
 from wellspoken.errors import InputError
@@ -24,7 +25,9 @@ class ReadOptions:
     encoding: str | None = None
     literal_quotes: bool = False
     pause: float = 3.0  # The hours of silence that end a conversation in an app's chat.
-    redact: bool = False
+    # "auto" spares a script's characters and data sets that are fetched by name. None leaves it to
+    # the command: `train` takes "auto", and the others False.
+    redact: bool | Literal["auto"] | None = None
     redact_patterns: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     names_model: str | None = None

@@ -121,7 +121,7 @@ def _paired_by_prompt(records: Iterator[Record], reading: Reading) -> Iterator[P
 
 
 def _redacted(preferences: list[Preference], reading: Reading) -> list[Preference]:
-    from wellspoken.data.personal.redaction import redacted  # Slow to import.
+    from wellspoken.data.privacy.redaction import redacted  # Slow to import.
 
     chats = [Conversation((*p.prompt.messages, p.chosen, p.rejected)) for p in preferences]
     return [

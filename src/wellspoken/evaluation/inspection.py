@@ -21,7 +21,7 @@ from wellspoken.data import (
     pairs_of,
     read_corpus,
 )
-from wellspoken.data.personal.finding import count_details
+from wellspoken.data.privacy.finding import count_details
 from wellspoken.errors import InputError
 from wellspoken.evaluation.overlap import pair_keys, wording
 from wellspoken.terminal import track

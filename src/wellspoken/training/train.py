@@ -13,8 +13,8 @@ from transformers.integrations import get_available_reporting_integrations
 
 from wellspoken.data import Conversation, ReadOptions, Source, has_split, hold_out, read_corpus
 from wellspoken.data.characters import cast_of
-from wellspoken.data.personal.finding import count_details
 from wellspoken.data.preferences import Preference
+from wellspoken.data.privacy.finding import count_details
 from wellspoken.data.system_text import read_system_text, with_system_text
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding

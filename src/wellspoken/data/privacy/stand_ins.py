@@ -5,8 +5,8 @@ from random import Random
 
 import regex
 
-from wellspoken.data.personal.names import given_names, surnames
-from wellspoken.data.personal.patterns import STREET_WORDS
+from wellspoken.data.privacy.names import given_names, surnames
+from wellspoken.data.privacy.patterns import STREET_WORDS
 
 _DOMAINS = ("example.com", "example.org", "example.net")  # Reserved, so nobody's.
 _PIECE = regex.compile(r"\p{L}+|\d+")

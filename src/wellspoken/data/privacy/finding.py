@@ -9,8 +9,8 @@ import regex
 
 from wellspoken.data.conversation import Conversation, Message
 from wellspoken.data.options import ReadOptions
-from wellspoken.data.personal.names import Names, Tagger
-from wellspoken.data.personal.patterns import Detail, shaped_details
+from wellspoken.data.privacy.names import Names, Tagger
+from wellspoken.data.privacy.patterns import Detail, shaped_details
 from wellspoken.errors import InputError
 
 KINDS = {

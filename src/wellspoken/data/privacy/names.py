@@ -9,7 +9,7 @@ import regex
 from faker.providers.lorem import en_US as english
 from faker.providers.person import en_GB, en_US
 
-from wellspoken.data.personal.patterns import Detail
+from wellspoken.data.privacy.patterns import Detail
 from wellspoken.data.speakers import role_called
 
 Tagger = Callable[[Sequence[str]], Iterable[Iterable[str]]]  # The names in each text.

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.personal.finding import (
+from wellspoken.data.privacy.finding import (
     KINDS,
     Finder,
     speakers_of,
@@ -14,8 +14,8 @@ from wellspoken.data.personal.finding import (
     texts_of,
     with_texts,
 )
-from wellspoken.data.personal.names import Tagger
-from wellspoken.data.personal.stand_ins import StandIns
+from wellspoken.data.privacy.names import Tagger
+from wellspoken.data.privacy.stand_ins import StandIns
 from wellspoken.data.reading import Reading
 
 NAMES_MODEL = "dslim/bert-base-NER"
@@ -34,7 +34,7 @@ def redacted(conversations: Sequence[Conversation], reading: Reading) -> list[Co
 def _tagger(model: str | None) -> Tagger | None:
     if model and model.casefold() == "none":
         return None
-    from wellspoken.data.personal.tagger import tagged_names  # Imports torch.
+    from wellspoken.data.privacy.tagger import tagged_names  # Imports torch.
 
     return partial(tagged_names, model or NAMES_MODEL)
 
