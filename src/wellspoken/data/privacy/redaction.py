@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from wellspoken.data.conversation import Conversation
+from wellspoken.data.options import ReadOptions
 from wellspoken.data.privacy.finding import (
     KINDS,
     Finder,
@@ -16,19 +17,41 @@ from wellspoken.data.privacy.finding import (
 )
 from wellspoken.data.privacy.names import Tagger
 from wellspoken.data.privacy.stand_ins import StandIns
+from wellspoken.data.privacy.swaps import Swap
 from wellspoken.data.reading import Reading
 
 NAMES_MODEL = "dslim/bert-base-NER"
 
 
-def redacted(conversations: Sequence[Conversation], reading: Reading) -> list[Conversation]:
+@dataclass(frozen=True)
+class Redacted:
+    conversations: list[Conversation]
+    notes: Counter[str]
+    remarks: list[str]
+    swaps: list[Swap]
+    public: tuple[str, ...]
+
+
+def redact(
+    conversations: Sequence[Conversation],
+    options: ReadOptions,
+    *,
+    keeps_speakers: bool = False,
+    finds_public: bool = True,
+    is_app_export: bool = False,
+) -> Redacted:
     """The same input gives the same stand-ins, so that a run can resume."""
-    finder = Finder(conversations, reading.options, _tagger(reading.options.names_model))
+    finder = Finder(conversations, options, _tagger(options.names_model))
     counts = Counter[str]()
-    swapped = [_redacted(each, finder, counts, reading.as_script) for each in conversations]
-    for kind, name in KINDS.items():
-        reading.notes[f"{name}, swapped for made-up ones"] += counts[kind]
-    return swapped
+    swapped = [_redacted(each, finder, counts, keeps_speakers) for each in conversations]
+    notes = Counter({f"{name}, swapped for made-up ones": counts[k] for k, name in KINDS.items()})
+    return Redacted(swapped, +notes, [], [], ())
+
+
+def redacted(conversations: Sequence[Conversation], reading: Reading) -> list[Conversation]:
+    result = redact(conversations, reading.options, keeps_speakers=reading.as_script)
+    reading.notes.update(result.notes)
+    return result.conversations
 
 
 def _tagger(model: str | None) -> Tagger | None:
