@@ -1,7 +1,7 @@
 """The one way in: a file, folder, name or list becomes a `Corpus`."""
 
 import gc
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -17,6 +17,8 @@ from wellspoken.data.files import kind_of
 from wellspoken.data.folders import files_for, parts_of, splits_in_folder
 from wellspoken.data.hub import hub_rows, hub_splits, is_hub_name
 from wellspoken.data.options import ReadOptions
+from wellspoken.data.outputs import check_writable
+from wellspoken.data.privacy.swaps import Swap, write_swaps
 from wellspoken.data.reading import Reading, peek
 from wellspoken.data.recognition import chosen_format
 from wellspoken.data.splits import SPLITS, split_called, split_named_in
@@ -37,6 +39,8 @@ class Corpus:
     notes: dict[str, int]
     remarks: list[str] = field(default_factory=list)
     source: str = "the given data"
+    swaps: Sequence[Swap] = ()
+    public: tuple[str, ...] = ()  # What redaction kept, as the repliers' own.
 
     def announce(self, lines: int | None = None) -> None:
         """Tell the user what was read, on standard error: how many `lines`, or else replies."""
@@ -55,8 +59,20 @@ class Corpus:
             note(f"  {line}")
 
 
-def read_corpus(source: Source, options: ReadOptions | None = None, split: str = "train") -> Corpus:
-    """Read conversations. `split` chooses among the splits of a source that has them."""
+def read_corpus(
+    source: Source,
+    options: ReadOptions | None = None,
+    split: str = "train",
+    swaps: str | Path | None = None,
+) -> Corpus:
+    """Read conversations. `split` chooses among the splits of a source that has them.
+
+    `swaps` names a CSV file in which to list what redaction swapped.
+    """
+    if swaps:
+        if not (options and options.redact):
+            raise InputError("--swaps lists what redaction swapped, so it applies with --redact.")
+        check_writable(swaps := Path(swaps).expanduser(), source, kind="swaps")
     corpus = _read(source, reading_of(source, options), split, tidy)
     if not corpus.conversations:
         raise InputError(
@@ -64,6 +80,8 @@ def read_corpus(source: Source, options: ReadOptions | None = None, split: str =
             "assistant, or two speakers; --reply-as chooses who replies."
             + "".join(f" {line}." for line in _spelled_out(corpus.notes))
         )
+    if swaps:
+        write_swaps(corpus.swaps, Path(swaps))
     return corpus
 
 
@@ -76,7 +94,8 @@ def read_script(source: Source, options: ReadOptions | None = None, split: str =
 
 def reading_of(source: Source, options: ReadOptions | None) -> Reading:
     name = str(source) if isinstance(source, str | PathLike) else "the given data"
-    return Reading(name, options or ReadOptions())
+    (options := options or ReadOptions()).check_redaction()
+    return Reading(name, options)
 
 
 def _read(
@@ -98,11 +117,24 @@ def _read(
     with _collector_paused(), unpacked(source) as local:
         kept = rules(conversations(), reading)
     propose_replier(reading)
-    if reading.options.redact:
-        from wellspoken.data.privacy.redaction import redacted  # Slow to import.
+    corpus = Corpus(kept, " + ".join(formats), dict(+reading.notes), reading.remarks, name)
+    if not is_redacted(source, reading.options):
+        return corpus
+    from wellspoken.data.privacy.redaction import redact  # Slow to import.
 
-        kept = redacted(kept, reading)
-    return Corpus(kept, " + ".join(formats), dict(+reading.notes), reading.remarks, name)
+    is_app_export = bool(reading.speakers)
+    done = redact(
+        kept, reading.options, keeps_speakers=reading.as_script, is_app_export=is_app_export
+    )
+    notes, remarks = dict(reading.notes + done.notes), [*reading.remarks, *done.remarks]
+    return Corpus(done.conversations, corpus.format, notes, remarks, name, done.swaps, done.public)
+
+
+def is_redacted(source: Source, options: ReadOptions) -> bool:
+    """Unless it is asked for, a data set that is fetched by name stays as it was published."""
+    if options.redact == "auto" and isinstance(source, str | PathLike):
+        return _local_path(source).exists()
+    return bool(options.redact)
 
 
 def has_split(source: Source, split: str, options: ReadOptions | None = None) -> bool:

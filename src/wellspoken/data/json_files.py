@@ -16,7 +16,7 @@ MAX_DOCUMENT_CHARACTERS = 1_000_000_000
 _DECODER = json.JSONDecoder()
 _BLANKS = re.compile(r"\s*")
 # `json.dumps` leaves these as they are, but they drive terminals or end lines for some readers.
-_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def json_lines(path: str | Path) -> Iterator[tuple[int, Any]]:

@@ -1,10 +1,13 @@
 """What a user can say about a file when it cannot be worked out."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Literal
 
 from wellspoken.data.names import name_key
 from wellspoken.errors import InputError
+
+REDACTION = ("redact", "redact_patterns", "keep", "names_model")
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,28 @@ class ReadOptions:
             object.__setattr__(self, "reply_as", cast if len(cast) > 1 else next(iter(cast), None))
         if not self.pause > 0:
             raise InputError(f"The pause is {self.pause}. Give a number of hours above 0.")
+        if self.redact not in (True, False, "auto", None):
+            raise InputError(f'redact cannot be {self.redact!r}. Give true, false or "auto".')
+
+    def stated(self, only: Collection[str] | None = None) -> dict[str, Any]:
+        """The options that differ from their defaults, as plain JSON."""
+        values = ((f.name, getattr(self, f.name), f.default) for f in fields(self))
+        return {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value, default in values
+            if value != default and (only is None or name in only)
+        }
+
+    def over(self, inherited: Mapping[str, Any]) -> "ReadOptions":
+        """These options, and the `inherited` ones where these say nothing."""
+        options = {**inherited, **self.stated()}
+        for name in ("redact_patterns", "keep"):  # One more pattern must not drop the others.
+            options[name] = tuple(dict.fromkeys([*inherited.get(name, ()), *getattr(self, name)]))
+        if self.redact is False:
+            options |= {name: getattr(self, name) for name in REDACTION}
+        return ReadOptions(**options)
+
+    def check_redaction(self) -> None:
         if not self.redact and (self.redact_patterns or self.keep or self.names_model):
             raise InputError("--redact-pattern, --keep and --names-model apply with --redact.")
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from wellspoken.data.archives import unpacked
 from wellspoken.data.conversation import Conversation, Message, Prompt
-from wellspoken.data.corpus import Source, found_in, reading_of
+from wellspoken.data.corpus import Source, found_in, is_redacted, reading_of
 from wellspoken.data.formats.oasst import OASST, Forest
 from wellspoken.data.formats.preference import (
     CHOSEN,
@@ -17,11 +17,9 @@ from wellspoken.data.formats.preference import (
     side_of,
 )
 from wellspoken.data.formats.verdicts import objection, prompt_key, rank_of
-from wellspoken.data.options import ReadOptions
+from wellspoken.data.options import REDACTION, ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, peek
 from wellspoken.terminal import note
-
-_APPLICABLE = ("encoding", "redact", "redact_patterns", "keep", "names_model")
 
 
 class Preference(NamedTuple):
@@ -51,7 +49,7 @@ def read_preferences(source: Source, options: ReadOptions | None = None) -> list
     Of the `options`, only the encoding and the redaction apply.
     """
     given = options or ReadOptions()
-    reading = reading_of(source, ReadOptions(**{key: getattr(given, key) for key in _APPLICABLE}))
+    reading = reading_of(source, ReadOptions(**given.stated(("encoding", *REDACTION))))
     name, preferences = reading.source, list[Preference]()
 
     def collect(records: Iterator[Record], reading: Reading) -> list[Conversation]:
@@ -62,14 +60,14 @@ def read_preferences(source: Source, options: ReadOptions | None = None) -> list
     reading.header_names = (*CHOSEN, *REJECTED, "label", "rank")
     with unpacked(source) as local:
         list(found_in(local, "train", reading))
-    if given.redact:
+    if is_redacted(source, given):
         preferences = _redacted(preferences, reading)
     skipped = [f"{what.capitalize()}: {count:,}" for what, count in (+reading.notes).items()]
     if not preferences:
         causes = "".join(f" {line}." for line in skipped)
         raise reading.error(None, f"there is no pair of a chosen and a rejected reply.{causes}")
     note(f"Read {len(preferences):,} preference pair{'s' * (len(preferences) != 1)} from {name}.")
-    for line in skipped:
+    for line in (*reading.remarks, *skipped):
         note(f"  {line}")
     return preferences
 
@@ -121,9 +119,12 @@ def _paired_by_prompt(records: Iterator[Record], reading: Reading) -> Iterator[P
 
 
 def _redacted(preferences: list[Preference], reading: Reading) -> list[Preference]:
-    from wellspoken.data.privacy.redaction import redacted  # Slow to import.
+    from wellspoken.data.privacy.redaction import redact  # Slow to import.
 
     chats = [Conversation((*p.prompt.messages, p.chosen, p.rejected)) for p in preferences]
+    done = redact(chats, reading.options, finds_public=False)  # A prompt may come many times.
+    reading.notes.update(done.notes)
+    reading.remarks += done.remarks
     return [
         Preference(
             Prompt(chat.turns[:-2], pair.prompt.tools),
@@ -131,7 +132,7 @@ def _redacted(preferences: list[Preference], reading: Reading) -> list[Preferenc
             chat.turns[-1],
             pair.rejected_is_cut,
         )
-        for pair, chat in zip(preferences, redacted(chats, reading), strict=True)
+        for pair, chat in zip(preferences, done.conversations, strict=True)
     ]
 
 

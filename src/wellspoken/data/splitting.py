@@ -11,7 +11,7 @@ from wellspoken.data.corpus import Source, read_corpus
 from wellspoken.data.duplicates import near_duplicates
 from wellspoken.data.json_files import write_json_lines
 from wellspoken.data.options import ReadOptions
-from wellspoken.data.outputs import check_apart, check_new_folder
+from wellspoken.data.outputs import check_apart, check_new_folder, check_outside
 from wellspoken.errors import InputError, unknown
 from wellspoken.terminal import note
 
@@ -26,6 +26,7 @@ def split(
     test: float = 0.1,
     by: Order = "random",
     seed: int = 0,
+    swaps: str | Path | None = None,
     read_options: ReadOptions | None = None,
 ) -> dict[str, int]:
     """Write the splits into the new folder `out`, and return how many conversations each has.
@@ -39,7 +40,8 @@ def split(
         raise InputError("--valid and --test are shares, such as 0.1, that add up to less than 1.")
     check_new_folder(out)
     check_apart(out / "train.jsonl", data)
-    corpus = read_corpus(data, read_options)
+    check_outside(swaps, out)
+    corpus = read_corpus(data, read_options, swaps=swaps)
     corpus.announce()
     chats = corpus.conversations
     groups, places = _ordered_groups(chats, by, seed), {}

@@ -11,7 +11,9 @@ from wellspoken.data.files import text_lines
 from wellspoken.errors import InputError
 from wellspoken.terminal import note
 
-_LOOKS_LIKE_A_FILE = re.compile(r"\S+\.(txt|md|prompt)", re.IGNORECASE)
+_LOOKS_LIKE_A_FILE = re.compile(
+    r"\S+\.(txt|md|prompt)|(\.{0,2}|~)/[\w.-]+/\S*|(\.{1,2}|~)/\S+", re.IGNORECASE
+)
 
 
 def read_system_text(given: str | Path | None, flag: str = "--system") -> str | None:
@@ -20,6 +22,8 @@ def read_system_text(given: str | Path | None, flag: str = "--system") -> str | 
         return None
     # Unlike Path's methods, these do not raise for a text that is too long to be a name.
     path = os.path.expanduser(given)  # noqa: PTH111
+    if os.path.isdir(path):  # noqa: PTH112
+        raise InputError(f"{given} is a folder. Give {flag} a text, or a file that holds one.")
     if isinstance(given, Path) or os.path.isfile(path):  # noqa: PTH113
         text = "\n".join(line.text for line in text_lines(Path(path))).strip()
         if not text:
