@@ -13,6 +13,7 @@ class ChatServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.models, self.requests, self.keys = ["only-model"], [], set()
+        self.headers = []  # Of every request, for models too.
         self.answer = lambda request: request["messages"][-1]["content"].upper()
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -44,6 +45,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, {"choices": [{"message": message, "finish_reason": "stop"}]})
 
     def _send(self, status, body):
+        self.server.headers.append(self.headers)
         with suppress(ConnectionError):  # The client may have given up.
             self.send_response(status)
             self.send_header("Content-Type", "application/json")

@@ -68,7 +68,7 @@ def wellspoken(monkeypatch, capsys):
 
 @pytest.fixture
 def server(monkeypatch, tmp_path):
-    for variable in ("OPENAI_API_KEY", "OPENAI_MODEL"):
+    for variable in ("OPENAI_API_KEY", "OPENAI_MODEL", "OPENAI_BASE_URL", "WELLSPOKEN_API_KEYS"):
         monkeypatch.delenv(variable, raising=False)
     monkeypatch.setenv("WELLSPOKEN_CACHE", str(tmp_path / "cache"))
     started = ChatServer()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from wellspoken.atomic import private_folder
 from wellspoken.errors import InputError
 
 _SECONDS_TO_WAIT_FOR_A_WRITER = 600
@@ -48,7 +49,10 @@ class DiskCache:
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+            private_folder(self._path.parent)
+            # Closing any handle of an open database would drop SQLite's locks on it.
+            if not self._path.exists():
+                self._path.touch(0o600)
             database = sqlite3.connect(self._path, timeout=_SECONDS_TO_WAIT_FOR_A_WRITER)
             with closing(database), database:
                 columns = "key BLOB PRIMARY KEY, value BLOB"

@@ -34,7 +34,7 @@ def test_model_and_key_come_from_the_url_the_flags_or_the_variables(
     assert "serves 'small', 'large'. Name one" in wellspoken("generate", server.url, data)[2]
 
     monkeypatch.setenv("OPENAI_MODEL", "small")
-    monkeypatch.setenv("OPENAI_API_KEY", "from-variable")
+    monkeypatch.setenv("WELLSPOKEN_API_KEYS", f"{server.url}=from-variable")
     wellspoken("generate", server.url, data)
     wellspoken("generate", server.url, data, "--model", "large", "--api-key", "from-flag")
     wellspoken("generate", f"{server.url}#other", data, "--model", "large")

@@ -86,7 +86,7 @@ def test_calls_get_ids_of_nine_characters_where_the_template_wants_them(animals)
     chats = toy.conversations([{"messages": exchange(*animals, **identity)}])
     renderer = Renderer(toy.tokenizer(_NINE), False)
 
-    (example,) = render(renderable(chats, renderer), renderer, 999).examples
+    (example,) = render(renderable(chats, renderer, 999), renderer, 999).examples
 
     text = renderer.tokenizer.decode(example.tokens)
     names = re.findall(r'"id": "(\w{9})"', text)
@@ -98,8 +98,8 @@ def test_a_conversation_with_calls_that_the_template_refuses_is_named_and_counte
     renderer = renderer_of("llama3_1")
     chats = toy.conversations([{"messages": exchange("cat", "dog")}, {"messages": exchange("cat")}])
 
-    assert renderable(chats, renderer) == chats[1:]
+    assert renderable(chats, renderer, 999) == chats[1:]
 
     assert re.search("left out: 1.*'fine'.*single tool-calls", capsys.readouterr().err)
     with pytest.raises(InputError, match="single tool-calls"):
-        renderable(chats[:1], renderer)
+        renderable(chats[:1], renderer, 999)

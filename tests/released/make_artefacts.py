@@ -1,8 +1,8 @@
 """Store what a release makes and answers, for `test_released.py` to hold later ones to.
 
-    git worktree add RELEASE 0980e0f
-    PYTHONPATH=RELEASE/src:RELEASE/tests:tests/released python tests/released/make_artefacts.py \
-        RELEASE tests/released/0980e0f.tar.xz
+    git worktree add RELEASE df1a8d3
+    WELLSPOKEN_JUDGE=rules PYTHONPATH=RELEASE/src:RELEASE/tests:tests/released \
+        python tests/released/make_artefacts.py RELEASE tests/released/df1a8d3.tar.xz
 
 The folder's own path is stored as a placeholder, which the tests fill in.
 """
@@ -38,6 +38,8 @@ def write_inputs(release):
     files = toy.Files(Path())
     toy.write(files.data, toy.records(60))
     toy.write("tools.jsonl", [{"messages": WITH_TOOLS}, *toy.records(8)])
+    told = (toy.messages(f"mail cat{n}@postbox.net", "the cat purrs") for n in range(9))
+    toy.write("private.jsonl", [*({"messages": each} for each in told), *toy.records(20)])
     shutil.copytree(release / "recipes", "recipes")
     guide = (release / "docs/extending.md").read_text()
     Path("shop_style.py").write_text(guide.split("```python\n")[1].split("```")[0])
@@ -63,7 +65,7 @@ def interrupted(name, options):
 
 
 def write_votes():
-    from wellspoken.judging.study import CRITERIA, Study
+    from wellspoken.studies.study import CRITERIA, Study
 
     replies = [wellspoken.generate(run, "test.jsonl", limit=4) for run in ("mmi", "default")]
     study = Study.create(Path("votes.db"), ["mmi", "default"], replies, 0)
@@ -88,8 +90,8 @@ def write_everything(release):
         ("other-replies", "attribute", "test"),
         ("tool-replies", "default", "tools"),
     ]:
-        replies = wellspoken.generate(run, f"{data}.jsonl", decoding=DECODINGS["greedy"])
-        toy.write(f"{name}.jsonl", [reply._asdict() for reply in replies])
+        greedy = DECODINGS["greedy"]
+        wellspoken.generate(run, f"{data}.jsonl", decoding=greedy, output=f"{name}.jsonl")
     toy.train_personas("personas", files, width=4)
     wellspoken.load_personas("personas").enroll("Di", ["the cat purrs", "we go now"])
     write_votes()

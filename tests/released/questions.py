@@ -27,6 +27,13 @@ RUNS = {
 CHECKPOINTS = {
     "stopped": {"max_steps": 10, "save_steps": 3},
     "stopped-backward": {"objective": "mmi", "max_steps": 4},
+    "stopped-round": {"max_steps": 4, "save_steps": 3},
+    "stopped-redacted": {
+        "objective": "mle",
+        "max_steps": 10,
+        "data": "private.jsonl",
+        "read_options": wellspoken.ReadOptions(redact=True, names_model="none"),
+    },
     "stopped-tools": {"max_steps": 10, "data": "tools.jsonl"},
 }
 DECODINGS = {

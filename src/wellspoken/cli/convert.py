@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wellspoken.cli.app import app
-from wellspoken.cli.data_options import with_read_options
+from wellspoken.cli.data_options import SwapsOption, with_read_options
 
 if TYPE_CHECKING:
     from wellspoken.data import ReadOptions
@@ -26,6 +26,7 @@ def convert(
         str,
         typer.Option(metavar="NAME", help="Of a folder or data set: train, validation or test."),
     ] = "train",
+    swaps: SwapsOption = None,
     *,
     read_options: "ReadOptions",
 ) -> None:
@@ -36,9 +37,9 @@ def convert(
     from wellspoken.terminal import track
 
     if output:
-        check_writable(output, data)
+        check_writable(output, data, kind="conversations")
     require_split(data, split, read_options)
-    corpus = read_corpus(data, read_options, split)
+    corpus = read_corpus(data, read_options, split, swaps)
     corpus.announce()
     conversations = track(corpus.conversations, "Writing", "conversations")
     write_json_lines((conversation.as_record() for conversation in conversations), output)

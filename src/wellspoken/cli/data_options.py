@@ -1,6 +1,9 @@
 """The flags that say how to read DATA, shared by every command that takes it."""
 
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
 
 from wellspoken.cli.flags import flag, with_flags
 
@@ -41,21 +44,27 @@ _FLAGS = (
         "In an app's chat, so long a silence ends a conversation. [default: 3]",
         float | None,
     ),
-    flag("redact", None, "Swap personal details for made-up ones of the same shape.", bool),
+    flag(
+        "redact",
+        None,
+        "Swap personal details for made-up ones. [default: to train, and for a judge elsewhere]",
+        bool | None,
+        "--redact/--no-redact",
+    ),
     flag(
         "redact_patterns",
         "REGEX",
-        "With --redact: swap what matches too.",
+        "Redact what matches too.",
         list[str] | None,
         "--redact-pattern",
     ),
     flag(
         "keep",
         "TEXT",
-        "With --redact: a public detail or name to leave as it is.",
+        "A public detail or name that redaction leaves as it is.",
         list[str] | None,
     ),
-    flag("names_model", "NAME", "With --redact: the model that finds names, or none."),
+    flag("names_model", "NAME", "The model that finds names for redaction, or none."),
 )
 
 
@@ -66,3 +75,7 @@ def _read_options(**given: Any) -> Any:
 
 
 with_read_options = with_flags("read_options", _FLAGS, _read_options)
+
+SwapsOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="List what redaction swapped, as CSV.")
+]

@@ -10,7 +10,7 @@ import typer
 
 from wellspoken.cli.app import app
 from wellspoken.cli.process import tune_for_models
-from wellspoken.terminal import note
+from wellspoken.terminal import note, printable
 
 _MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _RECIPE: dict[str, Any] = {"epochs": 1, "keep_plain": True}
@@ -55,5 +55,5 @@ def demo(
         show(literal(f"Customer: {after.context[-1]}", "bold"), *map(literal, lines), literal(""))
     show(comparison_table(findings))
     program = ["wellspoken"] if which("wellspoken") else [sys.executable, "-m", "wellspoken"]
-    print(f"\nChat with the result: {shlex.join([*program, 'chat', str(out)])}")
-    print(f"Read the report: {report}")
+    print(printable(f"\nChat with the result: {shlex.join([*program, 'chat', str(out)])}"))
+    print(printable(f"Read the report: {report}"))

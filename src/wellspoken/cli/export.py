@@ -7,6 +7,7 @@ import typer
 
 from wellspoken.cli.app import app
 from wellspoken.cli.flags import flag, with_flags
+from wellspoken.terminal import printable
 
 _FLAGS = (
     flag("quantize", "TYPE", "With gguf: f16, q8_0, q4_k_m and others. [default: as stored]"),
@@ -28,4 +29,4 @@ def export(
     """Write a model for transformers or vLLM, for peft, or for llama.cpp and Ollama."""
     from wellspoken.exporting.export import export
 
-    print(export(run, cast(Any, to), out, **options))
+    print(printable(str(export(run, cast(Any, to), out, **options))))

@@ -33,7 +33,8 @@ def with_flags(
         @wraps(command)
         def decorated(*args: Any, **kwargs: Any) -> None:
             values = {f.name.removeprefix(_PREFIX): kwargs.pop(f.name, f.default) for f in flags}
-            given = {k: v for k, v in values.items() if v is not None and v is not False}
+            defaults = {f.name.removeprefix(_PREFIX): f.default for f in flags}
+            given = {k: v for k, v in values.items() if v is not None and v is not defaults[k]}
             command(*args, **kwargs, **{argument: build(**given)})
 
         own = inspect.signature(command).parameters

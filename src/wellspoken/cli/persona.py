@@ -181,7 +181,7 @@ def cluster(
     from wellspoken.data.outputs import check_writable
 
     if embeddings:
-        check_writable(embeddings, data)
+        check_writable(embeddings, data, kind="embeddings")
     given: dict[str, Any] = {"clusters": clusters, "snippets": snippets, "labels": labels}
     given |= {"speakers": speakers or (), "narrators": narrators or (), "picture": output}
     found = _open(folder).cluster(data, read_options=read_options, **given)

@@ -67,10 +67,12 @@ def playground(
     if judge and character:
         raise InputError("With --judge, the data says who replies. Choose them with --reply-as.")
     from wellspoken.generation.systems import kind_of
+    from wellspoken.generation.systems.credentials import check_one_recipient
     from wellspoken.generation.systems.model import ChatModel
     from wellspoken.playground.server import serve
 
     runs = runs or []
+    check_one_recipient(server.api_key, runs)
     if not (judge and judge.exists()) and ChatModel in map(kind_of, runs):
         tune_for_models()
     if judge:
@@ -123,6 +125,8 @@ def votes(
         {"--pairs": pairs, "--csv": csv}, [study.path, *map(Path, filter(None, [train]))]
     )
     known = _conversations(train, read_options)
+    if read_options.redact:
+        study.redact(read_options)
     if pairs:
         decided = list(preference_pairs(study))
         write_json_lines(decided, pairs)
@@ -155,9 +159,9 @@ def _check_outputs(outputs: dict[str, Path | None], inputs: list[Path]) -> None:
     for flag, path in outputs.items():
         if path is None:
             continue
-        check_writable(path)
         for other, use in taken.items():
             both_exist = path.exists() and other.exists()
             if path.samefile(other) if both_exist else path.resolve() == other.resolve():
                 raise InputError(f"{path} is the file {use}. Give {flag} another name.")
+        check_writable(path, kind="preferences" if flag == "--pairs" else "votes")
         taken[path] = f"that {flag} writes"

@@ -3,6 +3,10 @@
 import ctypes
 import os
 import platform
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 SPIN_COUNT = "10000"  # Turns of a waiting loop. GNU OpenMP's own default is 300,000.
 
@@ -16,6 +20,24 @@ def share_cores() -> None:
     """
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", SPIN_COUNT)
+
+
+@contextmanager
+def terminating_as_ctrl_c() -> Iterator[None]:
+    """SIGTERM would end the process on the spot, and leave half-written files behind."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def drop_unwritten_output() -> None:
+    """Python would try it once more at exit, and print a traceback."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def tune_for_models() -> None:

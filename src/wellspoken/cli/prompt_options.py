@@ -22,7 +22,12 @@ _SERVER_FLAGS = (
     flag(
         "model", "NAME", "With a URL: the server's model. [default: $OPENAI_MODEL, or its only one]"
     ),
-    flag("api_key", "KEY", "With a URL: the key. [default: $OPENAI_API_KEY]"),
+    flag(
+        "api_key",
+        "[URL=]KEY",
+        "A server's key. With several, repeat it as URL=KEY.",
+        list[str] | None,
+    ),
     flag(
         "timeout",
         "SECONDS",
@@ -35,8 +40,9 @@ _SERVER_FLAGS = (
 
 def _server_options(**given: Any) -> Any:
     from wellspoken.generation.systems.base import SystemOptions
+    from wellspoken.generation.systems.credentials import parse_keys
 
-    return SystemOptions(**given)
+    return SystemOptions(api_key=parse_keys(given.pop("api_key", []), "--api-key"), **given)
 
 
 with_prompt_options = with_flags("prompts", _PROMPT_FLAGS, dict)

@@ -42,7 +42,7 @@ def score(
     from wellspoken.data.outputs import check_writable
 
     if output:
-        check_writable(output, replies, train, system, judge.get("criteria"))
+        check_writable(output, replies, train, system, judge.get("criteria"), kind="replies")
     tune_for_models()
     how: dict[str, Any] = {"system": system, "server": server, "read_options": read_options}
     write_json_lines(score(replies, train=train, **judge | how), output)

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wellspoken.cli.app import app
-from wellspoken.cli.data_options import with_read_options
+from wellspoken.cli.data_options import SwapsOption, with_read_options
 from wellspoken.cli.flags import flag, with_flags
+from wellspoken.terminal import printable
 
 if TYPE_CHECKING:
     from wellspoken.data import ReadOptions
@@ -26,6 +27,7 @@ _FLAGS = (
 def split(
     data: Annotated[str, typer.Argument(metavar="DATA", help="A file, a folder or a zip.")],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="A new folder.")],
+    swaps: SwapsOption = None,
     *,
     options: dict[str, Any],
     read_options: "ReadOptions",
@@ -33,5 +35,5 @@ def split(
     """Split conversations for training, validation and testing, with near-duplicates together."""
     from wellspoken.data.splitting import split
 
-    for name, count in split(data, out, read_options=read_options, **options).items():
-        print(f"{out / name}.jsonl: {count:,}")
+    for name, count in split(data, out, swaps=swaps, read_options=read_options, **options).items():
+        print(printable(f"{out / name}.jsonl: {count:,}"))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wellspoken.cli.app import app
-from wellspoken.cli.data_options import with_read_options
+from wellspoken.cli.data_options import SwapsOption, with_read_options
 from wellspoken.cli.estimate_table import estimate_lines
 from wellspoken.cli.flags import flag, with_flags
 from wellspoken.cli.process import tune_for_models
@@ -75,6 +75,7 @@ def train(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Estimate time and memory from a few steps, and stop.")
     ] = False,
+    swaps: SwapsOption = None,
     *,
     options: dict[str, Any],
     read_options: "ReadOptions",
@@ -91,7 +92,7 @@ def train(
         options["settings"] = settings
     options = with_assignments(config, options, assigned)
     tune_for_models()
-    options |= {"valid": valid, "preferences": preferences, "config": config}
+    options |= {"valid": valid, "preferences": preferences, "config": config, "swaps": swaps}
     if dry_run:
         estimate = training.dry_run(data, read_options=read_options, **options)
         print("\n".join(estimate_lines(estimate)))

@@ -12,6 +12,7 @@ from wellspoken.data.outputs import check_writable
 from wellspoken.errors import InputError
 from wellspoken.evaluation.judge import LocalJudge
 from wellspoken.generation.systems import Location, names_of
+from wellspoken.generation.systems.credentials import check_one_recipient
 
 
 def compare(
@@ -38,8 +39,10 @@ def findings_of(
         raise InputError("Comparing takes two systems or more. Name the baseline first.")
     if report is not None:
         read = *systems, data, criteria, options.get("train"), options.get("system")
-        check_writable(Path(report), *read)
-    asked = asked_judge(judge_model, criteria, options.get("server"))
+        check_writable(Path(report), *read, kind="a report")
+    server = options.get("server")
+    check_one_recipient(server and server.api_key, [*systems, judge_model])
+    asked = asked_judge(judge_model, criteria, server, options.get("read_options"))
     measured = measure(systems, data, **options)
     found = dict(zip(names_of(measured.prompts.systems), measured.prompts.systems, strict=True))
     human = measured.evaluator.score_human(measured.scored[0].replies)

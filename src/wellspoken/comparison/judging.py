@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from wellspoken.comparison.preference import FaultChange, Preference
+from wellspoken.data import ReadOptions
 from wellspoken.data.system_text import read_system_text
 from wellspoken.errors import InputError
 from wellspoken.evaluation.judge import FAULTS, Assessment, LocalJudge
@@ -23,7 +24,10 @@ _MOST_PROMPTS = 1000
 
 
 def asked_judge(
-    model: Location | None, criteria: str | Path | None, server: ServerOptions | None
+    model: Location | None,
+    criteria: str | Path | None,
+    server: ServerOptions | None,
+    read_options: ReadOptions | None,
 ) -> AskedJudge | None:
     """The judge that `--judge-model` and `--criteria` name, checked before any long work."""
     if model is None:
@@ -33,7 +37,7 @@ def asked_judge(
     system = find_system(model, server)
     if isinstance(system, StoredReplies):
         raise InputError(f"{model} is a replies file. Give --judge-model a chat model or a URL.")
-    return AskedJudge(system, read_system_text(criteria, "--criteria"))
+    return AskedJudge(system, read_system_text(criteria, "--criteria"), read_options)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from wellspoken.data.system_text import read_system_text, with_system_text
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.queries import check_selection, queries_of, select, with_system
-from wellspoken.generation.reply import Query, Reply
+from wellspoken.generation.redaction import redacted
+from wellspoken.generation.reply import Completion, Query, Reply
 from wellspoken.generation.systems import Location, ServerOptions, System, find_system, kind_of
 from wellspoken.generation.systems.model import ChatModel
 from wellspoken.generation.systems.stored import StoredReplies
@@ -56,6 +57,7 @@ def gather_prompts(
     found = {location: find_system(location, server) for location in dict.fromkeys(locations)}
     files = [each for each in found.values() if isinstance(each, StoredReplies)]
     conversations: list[Conversation] = []
+    options = read_options or ReadOptions()
     if data is None:
         queries = [with_system(reply.query, text) for reply in _fullest(files).replies]
     else:
@@ -63,6 +65,11 @@ def gather_prompts(
         corpus.announce()
         conversations = with_system_text(corpus.conversations, text)
         queries = queries_of(conversations)
+        options = options.over({"keep": corpus.public})
+        # A file's lines are found by their prompts, which it may hold as they were.
+        if options.redact and files and not files[0].has_prompts_of(queries):
+            raw = read_corpus(data, ReadOptions(redact=False).over(options.stated()), "test")
+            queries = queries_of(with_system_text(raw.conversations, text))
     queries = _without_calls_that_a_file_lacks(queries, files)
     chosen = select(queries, limit, sample)
     for file in files:
@@ -74,7 +81,21 @@ def gather_prompts(
                 "Make it from the same data, repeat the --sample that made it, or add --limit "
                 f"{min(len(file.replies), len(queries))}."
             )
+    if options.redact and files:
+        chosen = _redact(chosen, files, options)
     return PromptSet([found[location] for location in locations], chosen, conversations)
+
+
+def _redact(
+    queries: Sequence[Query], files: Sequence[StoredReplies], options: ReadOptions
+) -> list[Query]:
+    """Swap the details in the files' replies, and return the queries that those now answer."""
+    asked = [Reply.of(query, Completion(query.reference)) for query in queries]
+    groups = list(zip(asked, *(file.answer(queries, Decoding()) for file in files), strict=True))
+    asked, *columns = map(list, zip(*redacted(groups, options), strict=True))
+    for file, replies in zip(files, columns, strict=True):
+        file.replies = replies
+    return [each.query for each in asked]
 
 
 def _check_all_are_files(locations: Sequence[Location]) -> None:

@@ -1,20 +1,25 @@
 """`score`: the judge's view of each reply in a file."""
 
+import json
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from wellspoken.comparison.judging import asked_judge
 from wellspoken.comparison.measuring import known_conversations
-from wellspoken.data import ReadOptions, Source
+from wellspoken.data import Message, Prompt, ReadOptions, Source
 from wellspoken.data.system_text import read_system_text
 from wellspoken.evaluation.judge import LocalJudge
 from wellspoken.generation.queries import with_system
-from wellspoken.generation.replies_file import read_reply_records
+from wellspoken.generation.redaction import redacted
+from wellspoken.generation.replies_file import KEYS, as_record, read_reply_records
 from wellspoken.generation.reply import Reply
 from wellspoken.generation.systems import Location, ServerOptions
 from wellspoken.terminal import note
+
+_WITHOUT_TEXT = ("cut_off", "conversation", "format_version")
 
 
 def score(
@@ -33,7 +38,9 @@ def score(
     gives the quality.
     """
     records, read = zip(*read_reply_records(replies, needs_reference=False), strict=True)
-    text, asked = read_system_text(system), asked_judge(judge_model, criteria, server)
+    text, asked = read_system_text(system), asked_judge(judge_model, criteria, server, read_options)
+    if read_options and read_options.redact:
+        records, read = zip(*_redacted(records, read, read_options), strict=True)
     said = [Reply.of(with_system(each.query, text), each.completion) for each in read]
     judge = LocalJudge(known_conversations([], train, read_options))
     note(judge.basis)
@@ -54,3 +61,18 @@ def score(
     mean = fmean(line["quality"] for line in lines)
     note(f"Mean quality of {len(lines):,} replies: {mean:.2f}. Faults: {faults}.")
     return lines
+
+
+def _redacted(
+    records: Sequence[dict[str, Any]], replies: Sequence[Reply], options: ReadOptions
+) -> Iterator[tuple[dict[str, Any], Reply]]:
+    """The user's own keys are redacted too, as a tool's result would be. An `id` stays."""
+    groups = []
+    for record, reply in zip(records, replies, strict=True):
+        own = {key: value for key, value in record.items() if key not in {"id", *KEYS}}
+        as_result = Prompt((Message("tool", json.dumps(own, ensure_ascii=False)),))
+        groups.append([reply, Reply.of(reply.query._replace(prompt=as_result), reply.completion)])
+    for record, (reply, result) in zip(records, redacted(groups, options), strict=True):
+        safe = as_record(reply) | json.loads(result.messages[0].content)
+        texts = {key: safe[key] for key in record if key in safe and key not in _WITHOUT_TEXT}
+        yield record | texts, reply

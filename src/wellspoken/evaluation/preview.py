@@ -31,7 +31,7 @@ def preview(model: str | Path, conversations: Sequence[Conversation], limit: int
         encoder_decoder, longest = config.is_encoder_decoder, example_length(None, config)
     extend_template(tokenizer, conversations)
     renderer = Renderer(tokenizer, encoder_decoder)
-    examples, notes = render(renderable(conversations, renderer), renderer, longest)
+    examples, notes = render(renderable(conversations, renderer, longest), renderer, longest)
     return Preview(
         dict(notes),
         sum(example.reply_tokens for example in examples),

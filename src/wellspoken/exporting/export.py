@@ -22,7 +22,7 @@ from wellspoken.models.loading import (
 from wellspoken.models.renderer import Renderer
 from wellspoken.runs.export import write_model
 from wellspoken.runs.folder import RunFolder, model_location
-from wellspoken.runs.model_card import merged_card
+from wellspoken.runs.model_card import merged_card, without_system_text
 
 Form = Literal["hf", "adapter", "gguf"]
 
@@ -51,7 +51,7 @@ def export(
     check_new_folder(out)
     with (
         naming_a_full_disk(out, "Free some, or choose another --out."),
-        atomic_write(out, parents=True) as draft,
+        atomic_write(out, parents=True, shared=True) as draft,
     ):
         if to == "adapter":
             shutil.copytree(_adapter_of(folder), draft)
@@ -59,6 +59,8 @@ def export(
             _write_hf(folder, location, precision, draft)
         else:
             _write_gguf(location, quantize, draft)
+        if (card := draft / "README.md").exists():
+            card.write_text(without_system_text(card.read_text("utf-8")), "utf-8")
     return out
 
 

@@ -31,7 +31,7 @@ def generate(
     """
     check_selection(limit, sample)
     if output:
-        check_writable(Path(output), run, data, system)
+        check_writable(Path(output), run, data, system, kind="replies")
     text = read_system_text(system)
     corpus = read_corpus(data, read_options, "test")
     corpus.announce()

@@ -15,6 +15,10 @@ from wellspoken.terminal import note
 
 # Lines without a version need only the three texts, and may use any other key for their own ends.
 FORMAT_VERSION = 1
+KEYS = (
+    *("context", "reference", "reply", "messages", "tools", "tool_calls", "reference_tool_calls"),
+    *("cut_off", "conversation", "format_version"),
+)
 
 _LAYOUT = 'Write one {"context": ["...", "..."], "reference": "...", "reply": "..."} a line.'
 # What a writer leaves when it cuts text in the middle of an emoji. No tokenizer takes it.
@@ -23,7 +27,7 @@ _HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
 
 def write_replies(replies: Iterable[Reply], path: str | Path | None) -> None:
     """Write to `path`, whole or not at all, or for None to standard output."""
-    write_json_lines(map(_as_record, replies), path)
+    write_json_lines(map(as_record, replies), path)
 
 
 def read_replies(path: str | Path) -> list[Reply]:
@@ -55,7 +59,7 @@ def read_reply_records(
     return lines
 
 
-def _as_record(reply: Reply) -> dict[str, Any]:
+def as_record(reply: Reply) -> dict[str, Any]:
     lists = {
         "tools": reply.tools,
         "tool_calls": reply.tool_calls,

@@ -78,7 +78,11 @@ class Sampler:
     def render(self, prompts: Sequence[Prompt], decoding: Decoding) -> list[RenderedPrompt]:
         """The prompts as tokens, shortened where a reply would not fit after them."""
         room = self._lengths(decoding)[1]
-        return [self.renderer.prompt(messages, room, tools) for messages, tools in prompts]
+        rendered = [self.renderer.prompt(messages, room, tools) for messages, tools in prompts]
+        for prompt, each in zip(prompts, rendered, strict=True):
+            if each.cut:
+                self.renderer.check_system_text(prompt.messages, room)
+        return rendered
 
     def completion(self, prompt: RenderedPrompt, tokens: Sequence[int]) -> Completion:
         """What the tokens that were written after `prompt` say."""

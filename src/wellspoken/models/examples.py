@@ -13,7 +13,8 @@ import numpy as np
 from jinja2 import TemplateError
 
 from wellspoken.data.conversation import Conversation, Message, Pair, Tool
-from wellspoken.models.renderer import Renderer, clipped, drop_oldest, refused
+from wellspoken.errors import InputError
+from wellspoken.models.renderer import Renderer, SystemTextTooLong, clipped, drop_oldest, refused
 from wellspoken.terminal import note, track
 
 
@@ -97,23 +98,36 @@ def render(
     return Rendered(rendered.examples, +rendered.notes)
 
 
-def renderable(conversations: Sequence[Conversation], renderer: Renderer) -> list[Conversation]:
-    """Those that the chat template accepts. The others are counted, and the first is named."""
-    accepted, refusals = [], []
+def renderable(
+    conversations: Sequence[Conversation], renderer: Renderer, max_length: int
+) -> list[Conversation]:
+    """Those that the chat template accepts, and whose system text fits.
+
+    The others are counted, and the first is named.
+    """
+    accepted, refusals = [], list[InputError]()
     for conversation in conversations:
         try:
             for pair in conversation.pairs(with_calls=True)[-1 - conversation.both_sides :]:
                 renderer.template.text(renderer.template.arranged(pair.context), conversation.tools)
                 if pair.message.tool_calls:
                     renderer.reply(pair.message)
+            renderer.check_system_text(conversation.turns[:1], max_length - _least_room(max_length))
             accepted.append(conversation)
         except TemplateError as error:
             refusals.append(refused(pair.message, error))
+        except SystemTextTooLong as error:
+            refusals.append(error)
     if refusals and not accepted:
         raise refusals[0]
     if refusals:
         note(f"  Conversations left out: {len(refusals):,}. The first: {refusals[0]}")
     return accepted
+
+
+def _least_room(max_length: int) -> int:
+    """The tokens that one long part of an example has to leave for the others."""
+    return min(max_length // 4, 64)
 
 
 def _wording(message: Message) -> int:
@@ -141,7 +155,7 @@ class _ExampleBuilder:
     def add(self, pair: Pair, span: Span) -> None:
         reply = self._reply(clipped(pair.message, self.max_length))
         shared = not self.renderer.encoder_decoder
-        longest = self.max_length - (min(self.max_length // 4, 64) if shared else 0)
+        longest = self.max_length - (_least_room(self.max_length) if shared else 0)
         if len(reply) > longest:
             # It keeps no stop token: the speaker did not stop there.
             self.notes["replies cut, as they alone pass the length limit"] += 1

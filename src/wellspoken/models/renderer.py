@@ -29,6 +29,10 @@ _OPEN_TAG = re.compile(r"<[^<>\s]*\Z")
 _LONGEST_TOKEN = 32  # In characters, on average over a long text.
 
 
+class SystemTextTooLong(InputError):
+    pass
+
+
 class RenderedPrompt(NamedTuple):
     tokens: list[int]
     dropped_turns: int = 0
@@ -89,6 +93,20 @@ class Renderer:
         # The start holds the system text, the end the latest words and the cue to reply.
         head = room // 2
         return RenderedPrompt(tokens[:head] + tokens[head - room :], dropped, cut=True)
+
+    def check_system_text(self, context: Sequence[Message], room: int) -> None:
+        """Refuse system text that alone takes more than `room` tokens, as it would be cut."""
+        system = [clipped(each, room) for each in context if each.role == "system"]
+        if system and len(self._prompt_tokens(system, ())) > room:
+            raise SystemTextTooLong(
+                f"The system text {system[0].content[:40]!r}... leaves no room for the "
+                f"conversation, as it takes over {room:,} tokens. Shorten it, or use a model or a "
+                "--max-length that holds more."
+            )
+
+    def escape(self, text: str) -> str:
+        """The text, spelt so that no tokenizer finds a control token in it."""
+        return self._control.escape(text)
 
     def last_turn(self, context: Sequence[Message], length: int) -> tuple[int, int]:
         """Where the last message starts and ends, to a token or so, in a prompt of `length`."""

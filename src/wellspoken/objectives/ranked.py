@@ -97,6 +97,6 @@ def _teacher(location: str) -> AskedJudge:
     if "://" in location and ((url := urlsplit(location)).username is not None or url.query):
         raise InputError(
             "The teacher's URL is stored in the run's recipe, so it cannot hold a password or a "
-            "query. Put a key in OPENAI_API_KEY."
+            "query. Put URL=KEY in WELLSPOKEN_API_KEYS."
         )
     return AskedJudge(system)

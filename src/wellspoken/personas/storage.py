@@ -10,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
 from wellspoken.data.files import replacing
+from wellspoken.data.outputs import check_apart
 from wellspoken.errors import InputError
 from wellspoken.models.hardware import best_device
 from wellspoken.personas.calibration import Calibration
@@ -33,6 +34,7 @@ _FACTS, _WEIGHTS, _ROSTER = "persona.json", "weights.safetensors", "roster.safet
 
 def claim(folder: Path) -> None:
     """Make the folder before the long work, so that a bad place is refused at once."""
+    check_apart(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

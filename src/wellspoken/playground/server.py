@@ -1,6 +1,5 @@
 """Serving a page on a port."""
 
-import signal
 import socket
 from contextlib import suppress
 from ipaddress import ip_address
@@ -51,7 +50,6 @@ def serve(page: Page, host: str, port: int | None) -> None:
     if not server.is_private:
         note("There is no password: anyone who can reach this address can use the page.")
     note("Open this address; Ctrl-C stops the server.")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         print(server.address, flush=True)
         server.serve_until_stopped()

@@ -50,7 +50,7 @@ def write_model(
     # Pipelines apply these to any model whose configuration has them.
     model.config.task_specific_params = None
 
-    with atomic_write(folder) as draft, without_transformers_bars():
+    with atomic_write(folder, shared=True) as draft, without_transformers_bars():
         model.save_pretrained(draft)
         tokenizer.save_pretrained(draft)
         if source:
@@ -61,7 +61,7 @@ def write_model(
 
 def write_adapter(model: Any, tokenizer: Any, card: str, folder: Path, source: str) -> None:
     """Write the adapter alone, for `peft`, with the chat template that it was trained on."""
-    with atomic_write(folder) as draft:
+    with atomic_write(folder, shared=True) as draft:
         model.save_pretrained(draft, save_embedding_layers=False)
         tokenizer.save_pretrained(draft)
         restore_tokenizer_files(source, draft, tokenizer)

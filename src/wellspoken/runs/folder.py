@@ -4,21 +4,23 @@ import json
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from wellspoken.atomic import DRAFTS, atomic_write, discard
-from wellspoken.data import Conversation, Message, json_lines, write_json_lines
+from wellspoken.atomic import DRAFTS, atomic_write, discard, private_folder
+from wellspoken.data import Conversation, Message, ReadOptions, json_lines, write_json_lines
+from wellspoken.data.outputs import check_apart
 from wellspoken.data.splits import merge_corpora
 from wellspoken.errors import InputError
 
 # Version 1 has no start time, no tools in its conversations, and no inherited conversations.
 FORMAT_VERSION = 2
-CAST = "cast"  # Among the facts: the characters that the model plays, if any.
+# Among the facts: the characters that the model plays, and what redaction kept as the firm's own.
+CAST, PUBLIC = "cast", "public details"
 
 
 class RunFolder:
@@ -61,6 +63,7 @@ class RunFolder:
                 f"{self.path} already holds a run. Choose another --out, or continue this one "
                 "with --resume."
             )
+        check_apart(self.path)
         nearest = next(folder for folder in (self.path, *self.path.parents) if folder.exists())
         if not nearest.is_dir():
             raise InputError(f"{nearest} is a file. Give --out a new or empty folder.")
@@ -90,14 +93,16 @@ class RunFolder:
         facts: Mapping[str, Any],
         started: datetime,
         conversations: Sequence[Conversation],
+        inherited: Sequence[Conversation],
     ) -> None:
         """Record the run. `facts` are what a resumed run must share with this one."""
         if not self.is_started:
             header = {"format_version": FORMAT_VERSION, "started": started.isoformat()}
             _write_text(self.data, json.dumps(header | dict(facts), indent=2))
         _write_text(self.recipe, recipe)
+        private_folder(self.checkpoints)
         if not self.conversations.exists():
-            if inherited := self._parents_conversations():
+            if inherited:
                 write_json_lines(map(asdict, inherited), self.inherited)
             write_json_lines(map(asdict, conversations), self.conversations)
 
@@ -133,6 +138,16 @@ class RunFolder:
             raise InputError(f"{self.recipe} is damaged (it is cut short). Restore it.")
         return recipe
 
+    def read_options(self) -> ReadOptions:
+        """How its data was read. A run that does not say is taken to be unredacted."""
+        recipe: dict[str, Any] = {"redact": False} | self.stored_recipe()
+        return ReadOptions(
+            **{f.name: recipe[f.name] for f in fields(ReadOptions) if f.name in recipe}
+        )
+
+    def own_conversations(self) -> list[Conversation]:
+        return _read_conversations(self.conversations)
+
     def training_conversations(self) -> list[Conversation]:
         """All that the run and the runs before it trained on; none where there is no run."""
         if not self.is_started:
@@ -141,7 +156,7 @@ class RunFolder:
             inherited = self._parents_conversations()
         else:
             inherited = _read_conversations(self.inherited) if self.inherited.exists() else []
-        return merge_corpora([inherited, _read_conversations(self.conversations)])
+        return merge_corpora([inherited, self.own_conversations()])
 
     def write_log(self, stage: str, log: Sequence[Mapping[str, Any]]) -> None:
         self.logs.mkdir(exist_ok=True)

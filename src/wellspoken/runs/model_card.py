@@ -1,14 +1,18 @@
-"""The README of an exported model. It holds no local path and none of the conversations."""
+"""The README of an exported model. It holds no local path, system text or conversation."""
 
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
+from wellspoken.data import ReadOptions
 from wellspoken.data.characters import character_line
 from wellspoken.models.scratch import FROM_SCRATCH
 from wellspoken.runs.folder import RunFolder
+from wellspoken.terminal import printable
 
 _DECODER_ONLY = """\
 from transformers import pipeline
@@ -31,6 +35,9 @@ import wellspoken
 
 print(wellspoken.load("FOLDER").reply("Hello!"))"""
 
+# Whatever says how the data was read may name people, and `system` is the user's own text.
+_PRIVATE = {"system", "persona_label", *(each.name for each in fields(ReadOptions))} - {"redact"}
+
 _ADAPTER = "Put it on its base with `PeftModel.from_pretrained`, and use this folder's tokenizer."
 
 
@@ -44,9 +51,9 @@ def model_card(
     """Unless the model `stands_alone`, its run replies with more than these weights."""
     is_hred = recipe["model"] == "hred"
     usage = _HRED if is_hred else _ENCODER_DECODER if encoder_decoder else _DECODER_ONLY
-    sections = [f"```python\n{usage.replace('LENGTH', str(reply_length))}\n```"]
+    sections = [_fenced(usage.replace("LENGTH", str(reply_length)), "python")]
     if cast:
-        lines = "\n".join(f"- {character_line(name)}" for name in cast)
+        lines = _fenced("\n".join(map(character_line, cast)), "text")
         sections.append(f"It plays a cast. End the system text with one of these:\n\n{lines}")
     if not stands_alone:
         sections.append("This is a part of the system. For all of it, open the run in wellspoken.")
@@ -63,23 +70,50 @@ def merged_card(card: str) -> str:
     return card.replace("# Chat adapter", "# Chat model", 1).replace(f"{_ADAPTER}\n\n", "", 1)
 
 
+def without_system_text(card: str) -> str:
+    """Cards of format version 2 quoted it."""
+    return re.sub(r'(?m)^system = ".*"\n', "", card)
+
+
 def _card(recipe: Mapping[str, Any], library: str, title: str, usage: list[str]) -> str:
     runs = _lineage(recipe)
     base = runs[0]["model"]
     header = [f"library_name: {library}", "tags: [conversational, wellspoken]"]
     if not Path(base).is_absolute() and base not in FROM_SCRATCH:
         header.append(f"base_model: {base}")
-    steps = ", and then ".join(f"`{run['objective']}`" for run in runs)
+    steps = ", and then ".join(_code(run["objective"]) for run in runs)
     sections = [
         "\n".join(["---", *header, "---"]),
         f"# {title}",
-        f"`{_shareable(runs[0])['model']}`, trained with wellspoken's {steps}. It can repeat what "
-        "its training conversations say, and any base model's licence applies.",
+        f"{_code(_shareable(runs[0])['model'])}, trained with wellspoken's {steps}. It can repeat "
+        "what its training conversations say, and any base model's licence applies.",
+        _on_redaction([bool(run.get("redact")) for run in runs]),
         *usage,
         "## Recipe" if len(runs) == 1 else "## Recipes, in order",
-        *(f"```toml\n{tomli_w.dumps(_shareable(run))}```" for run in runs),
+        *(_fenced(tomli_w.dumps(_shareable(run)).strip(), "toml") for run in runs),
     ]
     return "\n\n".join(sections) + "\n"
+
+
+def _on_redaction(redacted: list[bool]) -> str:
+    if all(redacted):
+        return "The personal details that were found in its conversations were swapped first."
+    which = "an earlier run's conversations" if redacted[-1] else "its conversations"
+    return f"Personal details in {which} may not have been redacted."
+
+
+def _fenced(text: str, language: str) -> str:
+    fence = "`" * max(_longest_backticks(text) + 1, 3)
+    return f"{fence}{language}\n{printable(text)}\n{fence}"
+
+
+def _code(text: str) -> str:
+    ticks, pad = "`" * (_longest_backticks(text) + 1), " " * ("`" in text)
+    return f"{ticks}{pad}{printable(' '.join(text.split()))}{pad}{ticks}"
+
+
+def _longest_backticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
 
 
 def _lineage(recipe: Mapping[str, Any]) -> list[Mapping[str, Any]]:
@@ -95,7 +129,7 @@ def _lineage(recipe: Mapping[str, Any]) -> list[Mapping[str, Any]]:
 def _shareable(recipe: Mapping[str, Any]) -> dict[str, Any]:
     paths = {key: Path(recipe[key]) for key in ("model", "vectors", "persona") if key in recipe}
     names = {key: path.name for key, path in paths.items() if path.is_absolute() or path.exists()}
-    shared = {**recipe, **names}
+    shared = {key: value for key, value in {**recipe, **names}.items() if key not in _PRIVATE}
     if "teacher" in recipe.get("settings", {}):  # A folder or a server's address.
         shared["settings"] = {**recipe["settings"], "teacher": "(not shown)"}
     return shared

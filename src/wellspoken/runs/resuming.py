@@ -9,7 +9,7 @@ from zlib import crc32
 from wellspoken.data import Conversation
 from wellspoken.errors import InputError
 from wellspoken.models.loading import adapter_base, model_file
-from wellspoken.runs.folder import CAST, RunFolder
+from wellspoken.runs.folder import CAST, PUBLIC, RunFolder
 
 TOKENS = "checksum of the tokens"
 FROZEN = "checksum of the base model's weights"
@@ -60,11 +60,13 @@ def check_same(
     if not folder.is_started:
         return
     before, now = folder.facts(), dict(facts)
-    for key in {FROZEN, CAST} - before.keys():  # An earlier release did not record it.
+    for key in {FROZEN, CAST, PUBLIC} - before.keys():  # An earlier release did not record it.
         now.pop(key, None)
     if stored := folder.stored_recipe():
         # Before the key existed, LoRA left the markers alone.
         stored = ({"train_markers": False} if stored.get("lora") else {}) | stored
+        if "redact" not in stored:
+            recipe = {key: value for key, value in recipe.items() if key != "redact"}
         before, now = _flat(unrecorded, "settings.") | _flat(stored) | before, _flat(recipe) | now
     differences = {
         key: f"{key} was {before.get(key, 'not set')} and is "

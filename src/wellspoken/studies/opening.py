@@ -8,9 +8,16 @@ from wellspoken.data.outputs import check_writable
 from wellspoken.data.system_text import read_system_text
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding
-from wellspoken.generation.systems import ServerOptions, names_of
+from wellspoken.generation.systems import ServerOptions, kind_of, names_of
+from wellspoken.generation.systems.stored import StoredReplies
 from wellspoken.studies.matchup import Matchup
-from wellspoken.studies.origins import check_names, check_prompts, check_replies, origin_of
+from wellspoken.studies.origins import (
+    REDACTED_FILES,
+    check_names,
+    check_prompts,
+    check_replies,
+    origin_of,
+)
 from wellspoken.studies.study import Study
 from wellspoken.terminal import note
 
@@ -34,8 +41,11 @@ def open_study(
         if systems:
             check_names(study, systems, server)
             check_replies(study, systems, origin_of(systems, decoding, text, server))
-        if data is not None:
+        # Prompts that were redacted along with a file's replies have stand-ins of their own.
+        if data is not None and not study.origin.get(REDACTED_FILES):
             check_prompts(study, data, read_options)
+        if read_options and read_options.redact:
+            study.redact(read_options)
         note(f"Going on with the {len(study.pairs):,} pairs stored in {path}; none is made anew.")
         return study
     if len(systems) != 2:
@@ -57,6 +67,8 @@ def open_study(
         server=server,
     )
     origin, replies = origin_of(systems, decoding, text, server), prompts.replies(decoding)
+    if read_options and read_options.redact and StoredReplies in map(kind_of, systems):
+        origin[REDACTED_FILES] = True
     identical = sum(Matchup(*both).is_identical for both in zip(*replies, strict=True))
     if identical == len(prompts.queries):
         raise InputError(

@@ -21,6 +21,8 @@ from wellspoken.runs.folder import RunFolder, model_location
 from wellspoken.studies.study import Study
 from wellspoken.terminal import note
 
+REDACTED_FILES = "redacted files"
+
 
 def origin_of(
     systems: Sequence[str], decoding: Decoding, system_text: str | None, server: ServerOptions
@@ -46,7 +48,8 @@ def check_replies(study: Study, systems: Sequence[str], origin: dict[str, Any]) 
     for side, location in enumerate(systems):
         if kind_of(location) is StoredReplies:
             stored = _said(pair[side] for pair in study.pairs)
-            if not stored <= _said(StoredReplies(location).replies):
+            is_same = stored <= _said(StoredReplies(location).replies)
+            if not (is_same or study.origin.get(REDACTED_FILES)):
                 raise _refusal(study, f"holds other replies than {location} does now")
             continue
         then = study.origin.get("models", [None, None])[side]

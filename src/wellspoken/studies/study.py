@@ -7,8 +7,9 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from wellspoken.data import Message
+from wellspoken.data import Message, ReadOptions
 from wellspoken.errors import InputError
+from wellspoken.generation.redaction import redacted
 from wellspoken.generation.reply import Reply
 from wellspoken.studies.matchup import Matchup
 from wellspoken.studies.storage import Contents, read_contents, transaction, write_contents
@@ -66,6 +67,10 @@ class Study:
         pairs = [Matchup(*both) for both in zip(*replies, strict=True)]
         write_contents(path, Contents(baseline, system, seed, origin or {}, pairs))
         return cls(path)
+
+    def redact(self, options: ReadOptions) -> None:
+        """For what is exported or shown. The file stays as it is."""
+        self.pairs = [Matchup(*both) for both in redacted(self.pairs, options)]
 
     def votes(self, judge: str | None = None) -> list[Vote]:
         """Everyone's, or one judge's."""

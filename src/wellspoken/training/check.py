@@ -12,7 +12,7 @@ from accelerate import PartialState
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from wellspoken.atomic import atomic_write
+from wellspoken.atomic import atomic_write, private_folder
 from wellspoken.data import Conversation, pairs_of
 from wellspoken.evaluation.judge import Assessment, LocalJudge
 from wellspoken.evaluation.trial import InCharacter, Judged, Standing, winner
@@ -150,7 +150,7 @@ class Check:
 
         judged = shared_out(answer, queries)
         if PartialState().is_main_process:
-            self.folder.samples.mkdir(exist_ok=True)
+            private_folder(self.folder.samples)
             write_replies((reply for reply, _ in judged), self.folder.samples / f"{name}.jsonl")
         return judged
 

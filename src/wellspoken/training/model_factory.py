@@ -65,7 +65,11 @@ class ModelFactory:
         else:
             self.location = model_location(recipe.model)
             self.config, tokenizer = load_config(self.location), load_tokenizer(self.location)
-        if added := extend_template(tokenizer, [*train, *valid], recipe.system):
+        # The template writes the system text itself, so nothing later could escape it.
+        system = recipe.system and Renderer(tokenizer, self.config.is_encoder_decoder).escape(
+            recipe.system
+        )
+        if added := extend_template(tokenizer, [*train, *valid], system):
             note(f"  Added to the chat template, and exported with it: {', '.join(added)}.")
         self.renderer = Renderer(tokenizer, self.config.is_encoder_decoder, date)
         self.base = self.location and adapter_base(self.location)

@@ -9,6 +9,7 @@ from hashlib import blake2b
 import torch
 from accelerate import PartialState
 
+from wellspoken.atomic import private_folder
 from wellspoken.data import Conversation, ReadOptions, Source, write_json_lines
 from wellspoken.data.preferences import Preference, read_preferences
 from wellspoken.data.system_text import opened_by
@@ -101,7 +102,7 @@ def own_preferences(
         with computing_in(dtype_of(recipe.precision), world.device):
             found = stage.find_preferences(setup, [setup.pairs[place] for place in places])
         if world.is_main_process:
-            folder.preferences.mkdir(exist_ok=True)
+            private_folder(folder.preferences)
             write_json_lines((each.as_record() for each in found), file)
         world.wait_for_everyone()
     return read_preferences(file) if file.stat().st_size else []

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal
@@ -16,6 +17,7 @@ from pydantic import (
 )
 
 from wellspoken.attributes import DEFAULT_VECTORS
+from wellspoken.data import ReadOptions
 from wellspoken.data.reading import listing
 from wellspoken.errors import InputError, unknown
 from wellspoken.models.frozen import Quantization
@@ -25,6 +27,8 @@ from wellspoken.objectives import DEFAULT_OBJECTIVE, FORMER_DEFAULT, OBJECTIVES
 from wellspoken.objectives.base import Settings, Stage
 from wellspoken.recipe_files import Origin, Table, merge_settings, merged
 from wellspoken.runs.folder import RunFolder
+
+READING_KEYS = {each.name for each in fields(ReadOptions)}
 
 _FILE_NAME = re.compile(r"(?!\.+$)[^/\\\0]+")
 
@@ -61,13 +65,19 @@ class Recipe(Table):
     preference_beta: PositiveFloat | None = None
     report_to: list[str] = Field(default_factory=list)
     settings: dict[str, Any] = Field(default_factory=dict)
+    read_options: ReadOptions = ReadOptions()  # In a file, its keys stand among the others.
 
     @property
     def objective_settings(self) -> Settings:
         return OBJECTIVES[self.objective].model_validate(self.settings)
 
+    def stated(self) -> dict[str, Any]:
+        """As a file holds it."""
+        own = self.model_dump(exclude_none=True, exclude={"read_options"})
+        return own | self.read_options.stated()
+
     def to_toml(self) -> str:
-        return tomli_w.dumps(self.model_dump(exclude_none=True))
+        return tomli_w.dumps(self.stated())
 
 
 def make_recipe(
@@ -85,7 +95,10 @@ def make_recipe(
     if origin.options.get("objective", stated.get("objective")) != stated.get("objective", None):
         # A file's settings belong to the objective that it names.
         stated = {k: v for k, v in stated.items() if k != "settings" or "objective" not in stated}
+    from_file = ReadOptions(**{key: stated.pop(key) for key in READING_KEYS & stated.keys()})
     stated = merged(stated, origin.options)
+    given = ReadOptions(**{key: stated.pop(key) for key in READING_KEYS & stated.keys()})
+    stated["read_options"] = given.over(from_file.stated())
     recipe = origin.validate(Recipe, {"objective": _implied_objective(stated, begun_as)} | stated)
     if recipe.objective not in OBJECTIVES:
         cause = unknown("objective", recipe.objective, OBJECTIVES)
@@ -115,7 +128,7 @@ def with_assignments(
     chosen = {**Origin(file, {}).table, **assigned, **options}
     names = [chosen["objective"]] if "objective" in chosen else [DEFAULT_OBJECTIVE, FORMER_DEFAULT]
     own = {key for name in names for key in OBJECTIVES.get(str(name), Settings).model_fields}
-    in_recipe = (assigned.keys() & Recipe.model_fields.keys()) - own
+    in_recipe = (assigned.keys() & {*Recipe.model_fields, *READING_KEYS}) - own
     for key in assigned.keys() - in_recipe - own:
         if get_close_matches(key, Recipe.model_fields, 1, 0.8):
             raise unknown("recipe key", key, Recipe.model_fields)

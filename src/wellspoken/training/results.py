@@ -18,7 +18,7 @@ def write_results(run: Run, weights: Path) -> None:
     if run.heads:
         with atomic_write(folder.heads) as draft:
             save_file(run.heads, draft)
-    stated = recipe.model_dump(exclude_none=True)
+    stated = recipe.stated()
     if recipe.lora and source and not folder.adapter.exists():
         card = adapter_card(stated)
         write_adapter(factory.for_export(weights), renderer.tokenizer, card, folder.adapter, source)

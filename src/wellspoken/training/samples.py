@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from transformers import TrainerCallback, TrainerState, TrainingArguments
 
+from wellspoken.atomic import private_folder
 from wellspoken.data import Conversation, Prompt
 from wellspoken.evaluation.health import health_warnings
 from wellspoken.generation.decoding_options import Decoding
@@ -115,7 +116,7 @@ class SampleWriter:
         queries, since = self.queries[:count], self.budget.clock()
         completions = complete([query.prompt for query in queries])
         self.budget.spend(since, len(queries))
-        self.folder.samples.mkdir(exist_ok=True)
+        private_folder(self.folder.samples)
         write_replies(map(Reply.of, queries, completions), self.folder.samples / f"{name}.jsonl")
 
 

@@ -1,8 +1,9 @@
 """A whole run: check everything, prepare the data, train each stage, export."""
 
 import shutil
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,10 @@ from accelerate import PartialState
 from accelerate.utils import broadcast_object_list
 from transformers.integrations import get_available_reporting_integrations
 
-from wellspoken.data import Conversation, ReadOptions, Source, has_split, hold_out, read_corpus
+from wellspoken.data import Conversation, ReadOptions, Source
 from wellspoken.data.characters import cast_of
+from wellspoken.data.outputs import check_outside
 from wellspoken.data.preferences import Preference
-from wellspoken.data.privacy.finding import count_details
 from wellspoken.data.system_text import read_system_text, with_system_text
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding
@@ -23,18 +24,18 @@ from wellspoken.models.examples import renderable
 from wellspoken.models.hardware import best_device
 from wellspoken.models.loading import example_length, require_embedding
 from wellspoken.models.scratch import FROM_SCRATCH
-from wellspoken.runs.folder import CAST, RunFolder, model_location
+from wellspoken.runs.folder import CAST, PUBLIC, RunFolder, model_location
 from wellspoken.runs.resuming import FROZEN, TOKENS, check_same, describe, weights_checksum
 from wellspoken.terminal import note
 from wellspoken.training import defaults
 from wellspoken.training.check import stored_check
+from wellspoken.training.data import TrainingData, inherited_conversations, read_training_data
 from wellspoken.training.dry_run import Estimate, estimate_run
 from wellspoken.training.fitting import advising_on_memory
 from wellspoken.training.model_factory import ModelFactory
 from wellspoken.training.preferences import (
     chosen_chat,
     describe_preferences,
-    given_preferences,
     with_preferences,
 )
 from wellspoken.training.preparation import prepare
@@ -53,6 +54,7 @@ def train(
     preferences: Source | None = None,
     config: str | Path | None = None,
     resume: bool = False,
+    swaps: str | Path | None = None,
     read_options: ReadOptions | None = None,
     **options: Any,
 ) -> Path:
@@ -62,21 +64,24 @@ def train(
     `preferences` are pairs of a chosen and a rejected reply, on which it trains last.
     """
     folder = RunFolder(out)
-    recipe = _recipe(model, config, options, folder.stored_recipe() if resume else {})
+    begun = folder.stored_recipe() if resume else {}
+    recipe = _recipe(model, config, options, begun, read_options)
     folder.check_usable(resume)
+    check_outside(swaps, folder.path)
     world = PartialState(cpu=best_device().type == "cpu")
-    training, validation = _conversations(data, valid, read_options, recipe.seed)
-    voted = given_preferences(preferences, recipe, read_options)
-    has_calls = any(turn.tool_calls for each in training + validation for turn in each.turns)
-    facts = {
-        "training data": describe(training),
-        "validation data": describe(validation),
-        "number of processes": world.num_processes,
-        "preferences": describe_preferences(voted),
-        CAST: cast_of(training) or None,
-    }
+    read = read_training_data(data, valid, preferences, recipe, swaps, folder if begun else None)
+    recipe = recipe.model_copy(update={"read_options": read.read_options})
+    facts = _facts(read)
+    if begun and "redact" not in begun and read.read_options.redact:
+        # It began with other stand-ins, of which only those for training are stored.
+        read = replace(read, train=folder.own_conversations())
+        facts = {key: facts[key] for key in ("number of processes", CAST)}
+    training, validation, voted = read.train, read.valid, read.preferences
+    has_calls = any(turn.tool_calls for each in (*training, *validation) for turn in each.turns)
     unrecorded = recipe.objective_settings.first_defaults
-    check_same(folder, recipe.model_dump(exclude_none=True), facts, has_calls, unrecorded)
+    redaction = {"redact": read.read_options.redact}
+    compared = recipe.model_dump(exclude_none=True, exclude={"read_options"}) | redaction
+    check_same(folder, compared, facts, has_calls, unrecorded)
 
     # A chat template may print the date. Every process, and every resumed run, keeps the first.
     (started,) = broadcast_object_list([folder.started() if folder.is_started else datetime.now()])
@@ -85,14 +90,22 @@ def train(
     facts[TOKENS] = run.data.fingerprint()
     if recipe.lora and run.factory.location and not folder.is_finished:
         facts[FROZEN] = weights_checksum(run.factory.location)
-    check_same(folder, run.recipe.model_dump(), facts, has_calls, unrecorded)
+    check_same(
+        folder, run.recipe.model_dump(exclude={"read_options"}), facts, has_calls, unrecorded
+    )
     finished = folder.is_finished
     world.wait_for_everyone()
     full_disk = naming_a_full_disk(folder.path, "Free some, and repeat the command with --resume.")
-    with full_disk, folder.locked() if world.is_main_process else nullcontext():
+    with (
+        _advising_to_resume(folder),
+        full_disk,
+        folder.locked() if world.is_main_process else nullcontext(),
+    ):
         if not finished:
             if world.is_main_process:
-                folder.begin(run.recipe.to_toml(), facts, started, run.data.train.conversations)
+                inherited = inherited_conversations(recipe.model, read.read_options)
+                own = run.data.train.conversations
+                folder.begin(run.recipe.to_toml(), facts, started, own, inherited)
             world.wait_for_everyone()
             with advising_on_memory(run.recipe):
                 weights = run.train_stages()
@@ -115,14 +128,15 @@ def dry_run(
     valid: Source | None = None,
     preferences: Source | None = None,
     config: str | Path | None = None,
+    swaps: str | Path | None = None,
     read_options: ReadOptions | None = None,
     **options: Any,
 ) -> Estimate:
     """What `train` would take with these arguments, from a few real steps. Nothing is kept."""
-    recipe = _recipe(model, config, options, {})
+    recipe = _recipe(model, config, options, {}, read_options)
     PartialState(cpu=best_device().type == "cpu")
-    chats = _conversations(data, valid, read_options, recipe.seed)
-    voted = given_preferences(preferences, recipe, read_options)
+    read = read_training_data(data, valid, preferences, recipe, swaps)
+    chats, voted = (read.train, read.valid), read.preferences
     return estimate_run(recipe, lambda folder: prepared_run(recipe, folder, *chats, None, voted))
 
 
@@ -145,9 +159,9 @@ def prepared_run(
     # The chat template must show the system text and tools of the preferences too.
     factory = ModelFactory(recipe, train, [*valid, *map(chosen_chat, preferences)], date)
     recipe, config, renderer = factory.recipe, factory.config, factory.renderer
-    train, valid = renderable(train, renderer), renderable(valid, renderer)
     settings = recipe.objective_settings
     longest = example_length(recipe.max_length, config)
+    train, valid = (renderable(chats, renderer, longest) for chats in (train, valid))
     if settings.needs_encoder and not config.is_encoder_decoder:
         raise InputError(
             f"The {recipe.objective} objective {settings.needs_encoder}, and {recipe.model} is "
@@ -169,8 +183,10 @@ def _recipe(
     config: str | Path | None,
     options: dict[str, Any],
     begun: dict[str, Any],
+    read_options: ReadOptions | None,
 ) -> Recipe:
     """`begun` is the stored recipe of the run that is to resume."""
+    options = (read_options.stated() if read_options else {}) | options
     paths = {"model": model, "persona": options.get("persona")}
     options = options | {key: path and str(path) for key, path in paths.items()}
     options["system"] = read_system_text(options.get("system"))
@@ -194,23 +210,22 @@ def _checked(recipe: Recipe) -> Recipe:
     return recipe.model_copy(update={"model": model_location(recipe.model)})
 
 
-def _conversations(
-    data: Source, valid: Source | None, options: ReadOptions | None, seed: int
-) -> tuple[list[Conversation], list[Conversation]]:
-    corpus = read_corpus(data, options)
-    corpus.announce()
-    if not (options and options.redact) and (counts := count_details(corpus.conversations)):
-        found = ", ".join(f"{kind}: {count:,}" for kind, count in counts.items())
-        note(f"  A model can repeat personal details ({found}). --redact swaps them.")
-    if valid is None and has_split(data, "validation", options):
-        valid = data
-    if valid is not None:
-        validation = read_corpus(valid, options, "validation")
-        validation.announce()
-        return corpus.conversations, validation.conversations
-    training, held_out = hold_out(corpus.conversations, seed)
-    if not held_out:
-        note("With one conversation there is none to hold out, so it also serves for validation.")
-        return training, training
-    note(f"Holding out {len(held_out):,} of them for validation.")
-    return training, held_out
+@contextmanager
+def _advising_to_resume(folder: RunFolder) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        note(f"What is done so far is in {folder.path}. Repeat the command with --resume to go on.")
+        raise
+
+
+def _facts(data: TrainingData) -> dict[str, Any]:
+    """What a resumed run must share with the one that began."""
+    return {
+        "training data": describe(data.train),
+        "validation data": describe(data.valid),
+        "number of processes": PartialState().num_processes,
+        "preferences": describe_preferences(data.preferences),
+        CAST: cast_of(data.train) or None,
+        PUBLIC: list(data.public) or None,
+    }

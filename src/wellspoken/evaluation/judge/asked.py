@@ -3,15 +3,17 @@
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from wellspoken.cache import DiskCache
-from wellspoken.data import Message, Prompt
+from wellspoken.data import Message, Prompt, ReadOptions
 from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.redaction import redacted
 from wellspoken.generation.reply import Completion, Query, Reply
 from wellspoken.generation.systems import System
 from wellspoken.generation.systems.model import ChatModel
-from wellspoken.terminal import track
+from wellspoken.terminal import note, track
 
 DEFAULT_CRITERIA = (
     "The reply answers the last message, fits the conversation and is specific. It states nothing "
@@ -38,9 +40,15 @@ _LATEST_MESSAGES, _QUESTIONS_AT_ONCE, _LONGEST_LABEL = 30, 32, 80
 
 
 class AskedJudge:
-    """Its answers are cached by the model and the whole question, so none is paid for twice."""
+    """Its answers are cached by the model and the whole question, so none is paid for twice.
 
-    def __init__(self, model: System, criteria: str | None = None) -> None:
+    A model on another machine is sent redacted text, unless `redaction.redact` is False.
+    """
+
+    def __init__(
+        self, model: System, criteria: str | None = None, redaction: ReadOptions | None = None
+    ) -> None:
+        self._redaction = redaction or ReadOptions()
         self.model, self.criteria = model, criteria or DEFAULT_CRITERIA
         self._cache = DiskCache("judgments", "answers")
 
@@ -49,7 +57,7 @@ class AskedJudge:
 
         A reply wins only if it does so in both orders. None marks an answer that cannot be read.
         """
-        pairs = list(zip(firsts, seconds, strict=True))
+        pairs = self._safe_to_send(list(zip(firsts, seconds, strict=True)))
         outcomes: list[int | None] = [bool(_text(b)) - bool(_text(a)) for a, b in pairs]
         # An empty reply loses, and equal ones tie, without being asked about.
         rows = [
@@ -66,11 +74,17 @@ class AskedJudge:
 
     def rate(self, replies: Sequence[Reply]) -> list[float | None]:
         """Each reply's quality from 0 to 1. None marks an answer that cannot be read."""
-        said = [reply for reply in replies if _text(reply)]
+        said = [each for (each,) in self._safe_to_send([[r] for r in replies if _text(r)])]
         answers = self._ask([self._question(each, _HOW_GOOD, reply=_text(each)) for each in said])
         digits = (_label(answer, _RATING) for answer in answers)
         ratings = (None if digit is None else (int(digit) - 1) / 4 for digit in digits)
         return [next(ratings) if _text(reply) else 0.0 for reply in replies]
+
+    def _safe_to_send(self, groups: Sequence[Sequence[Reply]]) -> Sequence[Sequence[Reply]]:
+        if not self.model.is_remote or self._redaction.redact is False:
+            return groups
+        note(f"{self.model.name} is on another machine, so it is sent redacted text.")
+        return redacted(groups, replace(self._redaction, redact=True))
 
     def _question(self, to: Reply, question: str, **replies: str) -> str:
         earlier, latest = to.messages[:-_LATEST_MESSAGES], to.messages[-_LATEST_MESSAGES:]

@@ -8,7 +8,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
-from wellspoken.atomic import atomic_write
+from wellspoken.atomic import atomic_write, private_folder
 from wellspoken.cache import cache_folder
 from wellspoken.data import Conversation
 from wellspoken.errors import InputError
@@ -30,7 +30,7 @@ def cached(what: str, chats: Sequence[Conversation], learn: Callable[[], Arrays]
     except (OSError, SafetensorError):
         arrays = {name: np.ascontiguousarray(array) for name, array in learn().items()}
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        private_folder(path.parent)
         with atomic_write(path) as draft:
             save_file(arrays, draft)
     except (OSError, InputError, SafetensorError):

@@ -12,6 +12,7 @@ from wellspoken.data.formats.messages import prompt_of
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.reply import Completion, Query, Reply
+from wellspoken.generation.systems.credentials import ApiKey
 
 if TYPE_CHECKING:
     from wellspoken.models.hardware import Precision
@@ -21,10 +22,14 @@ Messages = str | Sequence[Mapping[str, Any]] | Mapping[str, Any]
 
 @dataclass(frozen=True, kw_only=True)
 class ServerOptions:
-    """How to ask an OpenAI-compatible server. `timeout` is in seconds, for each try."""
+    """How to ask an OpenAI-compatible server.
+
+    `api_key` is the key of a call's only server, or maps each URL to its key. `timeout` is in
+    seconds, for each try.
+    """
 
     model: str | None = None
-    api_key: str | None = field(default=None, repr=False)
+    api_key: ApiKey | None = field(default=None, repr=False)
     timeout: float = 120.0
 
     def __post_init__(self) -> None:
@@ -72,6 +77,11 @@ class System(ABC):
     def identity(self) -> str:
         """Differs whenever its replies may, as far as we can tell. For the keys of a cache."""
         return self.location
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether its prompts leave this machine."""
+        return False
 
     @property
     def cast(self) -> list[str]:

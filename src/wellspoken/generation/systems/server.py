@@ -17,6 +17,7 @@ from wellspoken.data.reading import listing
 from wellspoken.errors import InputError
 from wellspoken.generation.decoding_options import Decoding
 from wellspoken.generation.reply import Completion, Query, Reply
+from wellspoken.generation.systems import credentials
 from wellspoken.generation.systems.base import ServerOptions, System
 from wellspoken.generation.systems.openai_format import completion_of, request_for
 from wellspoken.terminal import note, progress_bar
@@ -47,10 +48,15 @@ class Server(System):
         self._name = unquote(address.fragment) or public.netloc
         self._model = unquote(address.fragment) or options.model or os.environ.get("OPENAI_MODEL")
         path = address.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
+        base_url = address._replace(path=path, query="", fragment="").geturl()
+        key = credentials.key_for(base_url, options.api_key) or "none"
+        withheld = [] if credentials.is_openai(base_url) else credentials.ambient_headers()
+        headers: dict[str, Any] = {n: openai.omit for n in withheld if n.lower() != "authorization"}
         self._client = openai.OpenAI(
-            base_url=address._replace(path=path, query="", fragment="").geturl(),
+            base_url=base_url,
             default_query=dict(parse_qsl(address.query)),
-            api_key=options.api_key or os.environ.get("OPENAI_API_KEY") or "none",
+            default_headers=headers | {"Authorization": f"Bearer {key}"},
+            api_key=key,
             timeout=options.timeout,
             max_retries=_RETRIES,
         )
@@ -59,7 +65,11 @@ class Server(System):
 
     @classmethod
     def handles(cls, location: str) -> bool:
-        return location.lower().startswith(("http://", "https://"))
+        return credentials.is_url(location)
+
+    @property
+    def is_remote(self) -> bool:
+        return not credentials.is_on_this_machine(self.location)
 
     @property
     def name(self) -> str:
@@ -172,7 +182,10 @@ class Server(System):
             elif status == 429:
                 cause = "has too many requests (429). Try again later."
             elif status in (401, 403):
-                cause = f"refused the key ({status}). Give --api-key, or set OPENAI_API_KEY."
+                cause = (
+                    f"refused the key ({status}). Give --api-key, or set WELLSPOKEN_API_KEYS to "
+                    "URL=KEY. OPENAI_API_KEY goes only to OpenAI, or to OPENAI_BASE_URL."
+                )
             else:
                 cause = f"answered with an error: {error.message[:300]}."
             raise InputError(f"{self.location} {cause} {remark}".strip()) from error

@@ -26,6 +26,11 @@ class StoredReplies(System):
     def has_tool_calls(self) -> bool:
         return any(reply.reference_tool_calls for reply in self.replies)
 
+    def has_prompts_of(self, queries: Sequence[Query]) -> bool:
+        """Whether each of its lines answers one of the queries."""
+        known = {key for query in queries for key in _keys(query)}
+        return all(not known.isdisjoint(_keys(reply.query)) for reply in self.replies)
+
     def open(self) -> None:
         raise self._cannot_reply()
 

@@ -1,0 +1,116 @@
+"""The conversations that a run trains and validates on, redacted unless the user opts out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from wellspoken.data import Conversation, Corpus, ReadOptions, Source, has_split, hold_out
+from wellspoken.data.corpus import is_redacted, read_corpus
+from wellspoken.data.options import REDACTION
+from wellspoken.data.preferences import Preference
+from wellspoken.data.privacy.finding import count_details
+from wellspoken.data.privacy.redaction import redact
+from wellspoken.errors import InputError
+from wellspoken.runs.folder import PUBLIC, RunFolder
+from wellspoken.terminal import note
+from wellspoken.training.preferences import given_preferences
+from wellspoken.training.recipe import Recipe
+
+# These describe one file, and would garble another without a word.
+_OF_ONE_FILE = ("format", "encoding", "sheet", "literal_quotes")
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    train: Sequence[Conversation]
+    valid: Sequence[Conversation]
+    preferences: Sequence[Preference]
+    read_options: ReadOptions  # With what was inherited.
+    public: tuple[str, ...]  # What redaction kept, as the repliers' own.
+
+
+def read_training_data(
+    data: Source,
+    valid: Source | None,
+    preferences: Source | None,
+    recipe: Recipe,
+    swaps: str | Path | None = None,
+    begun: RunFolder | None = None,
+) -> TrainingData:
+    """Read as the recipe says, and otherwise as the `begun` run or the model's own run did."""
+    if begun:
+        options = recipe.read_options.over(begun.read_options().stated())
+        corpus = read_corpus(data, options, swaps=swaps)
+    else:
+        corpus, options = _read_as_parent(data, recipe, swaps)
+    corpus.announce()
+    if options.redact is False and (counts := count_details(corpus.conversations)):
+        found = ", ".join(f"{kind}: {count:,}" for kind, count in counts.items())
+        note(f"  Not redacted. The model can repeat personal details ({found}).")
+    elif not is_redacted(data, options) and options.redact:
+        note("  A data set that is fetched by name stays as it is. To change that, add --redact.")
+
+    # Less data would not show what is the firm's own.
+    alike = replace(options, keep=(*options.keep, *corpus.public))
+    if valid is None and has_split(data, "validation", options):
+        valid = data
+    if valid is None:
+        train, held_out = _held_out(corpus.conversations, recipe.seed)
+    else:
+        validation = read_corpus(valid, alike, "validation")
+        validation.announce()
+        train, held_out = corpus.conversations, validation.conversations
+    voted = given_preferences(preferences, recipe, alike)
+    return TrainingData(train, held_out, voted, options, corpus.public)
+
+
+def inherited_conversations(model: str, options: ReadOptions) -> list[Conversation]:
+    """What the model's own run trained on, redacted at least as the new run's data is."""
+    if not (parent := RunFolder.around(model)):
+        return []
+    conversations, before = parent.training_conversations(), parent.read_options()
+    is_stricter = (
+        before.redact not in (True, options.redact)
+        or not set(options.redact_patterns) <= set(before.redact_patterns)
+        or options.names_model != before.names_model
+    )
+    if not (options.redact and is_stricter):
+        return conversations
+    note(
+        f"{parent.path} was trained without this redaction. The new run keeps its conversations "
+        "redacted, but its weights have seen the originals and can repeat them."
+    )
+    return redact(conversations, options).conversations
+
+
+def _read_as_parent(
+    data: Source, recipe: Recipe, swaps: str | Path | None
+) -> tuple[Corpus, ReadOptions]:
+    parent = RunFolder.around(recipe.model)
+    before = parent.read_options().stated() if parent else {}
+    privacy = {key: value for key, value in before.items() if key in REDACTION}
+    # Opting out was meant for the parent's data, so it is not passed on.
+    privacy["redact"] = privacy.get("redact") or "auto"
+    privacy["keep"] = [*privacy.get("keep", ()), *((parent and parent.facts().get(PUBLIC)) or ())]
+    plain = recipe.read_options.over(privacy)
+    layout = {key: value for key, value in before.items() if key not in REDACTION + _OF_ONE_FILE}
+    if parent and (options := plain.over(layout)) != plain:
+        taken = ", ".join(sorted(options.stated().keys() - plain.stated().keys()))
+        try:
+            corpus = read_corpus(data, options, swaps=swaps)
+            note(f"Taken over from {parent.path}: {taken}.")
+            return corpus, options
+        except InputError:
+            note(f"Not taken over from {parent.path}, as this data is laid out otherwise: {taken}.")
+    return read_corpus(data, plain, swaps=swaps), plain
+
+
+def _held_out(
+    conversations: list[Conversation], seed: int
+) -> tuple[list[Conversation], list[Conversation]]:
+    train, valid = hold_out(conversations, seed)
+    if not valid:
+        note("With one conversation there is none to hold out, so it also serves for validation.")
+        return train, train
+    note(f"Holding out {len(valid):,} of them for validation.")
+    return train, valid
