@@ -54,7 +54,4 @@ def test_no_output_goes_among_the_files_that_are_read(wellspoken, toy_run, tmp_p
     for command in (["convert", tmp_path, "--split", "test"], ["generate", toy_run, tmp_path]):
         assert "is being read" in wellspoken(*command, "-o", tmp_path / name)[2]
     assert [file.read_text() for file in tmp_path.iterdir()] == [before]
-    assert (
-        "is being read"
-        in wellspoken("generate", toy_run, tmp_path, "-o", toy_run / "conversations.jsonl")[2]
-    )
+    assert wellspoken("generate", toy_run, tmp_path, "-o", toy_run / "conversations.jsonl")[0] == 2

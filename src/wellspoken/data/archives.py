@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
+from wellspoken.data.expansion import Allowance
 from wellspoken.data.file_kinds import DATA_KINDS
 from wellspoken.data.files import check_expansion, kind_of
 from wellspoken.errors import InputError
@@ -43,9 +44,22 @@ def _unpack(path: Path, folder: str) -> None:
                 )
             check_expansion(path, path.stat().st_size, size)
             archive.extractall(folder, wanted)
+        _check_inner_files(path, Path(folder))
     except (BadZipFile, EOFError, RuntimeError, zlib.error) as error:
         raise InputError(
             f"{path}: not a readable zip ({error}). Fetch it again, or unpack it yourself."
         ) from error
     except OSError as error:
         raise InputError(f"Cannot unpack {path}: {error.strerror}. Check the path.") from error
+
+
+def _check_inner_files(path: Path, folder: Path) -> None:
+    """Files that are compressed themselves share the zip's limit, or the limits would multiply."""
+    allowance = Allowance(path, "unpack it yourself")
+    for file in filter(Path.is_file, folder.rglob("*")):
+        try:
+            allowance.spend_on(file)
+        except InputError:
+            raise
+        except (BadZipFile, EOFError, OSError, ValueError, zlib.error):
+            continue  # Its reader names the damage.

@@ -6,6 +6,7 @@ from itertools import groupby
 from math import inf, isnan
 from typing import Any, NamedTuple, TypeVar
 
+from wellspoken.data.marks import marking_columns
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, excerpt, field_name, listing
 from wellspoken.data.times import seconds
@@ -119,6 +120,7 @@ class Columns:
         self._jobs |= {name: "what trains" for name in names if name in self.unused}
 
     def remark(self) -> None:
+        self._jobs |= dict.fromkeys(marking_columns(self.unused), "private notes and drafts")
         by_job = groupby(self._jobs, self._jobs.get)
         taken = "; ".join(f"{job} from {listing(names)}" for job, names in by_job)
         unused = f" Not used: {listing(self.unused)}." if self.unused else ""

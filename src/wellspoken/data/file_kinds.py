@@ -8,8 +8,13 @@ from typing import Any, NamedTuple
 from wellspoken.data import columns, json_files, tables
 from wellspoken.data.apps.documents import as_exported
 from wellspoken.data.conversation import Conversation
+from wellspoken.data.expansion import WORKBOOKS
 from wellspoken.data.files import MAX_LINE_CHARACTERS, Line, kind_of, text_lines
-from wellspoken.data.formats import FORMATS
+from wellspoken.data.formats import FORMATS, THREADED
+from wellspoken.data.formats.oasst import OASST
+from wellspoken.data.formats.preference import PREFERENCE, unmarked_pairs
+from wellspoken.data.marks import unmarked
+from wellspoken.data.parquet import parquet_rows
 from wellspoken.data.reading import (
     ExportFormat,
     Reading,
@@ -32,9 +37,8 @@ from wellspoken.data.workbooks import workbook_rows
 
 _JSON_LINES = (".jsonl", ".ndjson")
 _TABLES = (".csv", ".tsv")
-_WORKBOOKS = (".xlsx", ".xlsm")
 EXPORT_KINDS = (".html", ".vtt", ".srt")
-DATA_KINDS = (*_JSON_LINES, *_TABLES, *_WORKBOOKS, ".json", ".parquet", ".txt", *EXPORT_KINDS)
+DATA_KINDS = (*_JSON_LINES, *_TABLES, *WORKBOOKS, ".json", ".parquet", ".txt", *EXPORT_KINDS)
 _UNREAD_KINDS = {
     **dict.fromkeys((".xls", ".ods", ".numbers"), "Save it as .xlsx or .csv."),
     **dict.fromkeys((".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z"), "Unpack it first."),
@@ -60,10 +64,10 @@ def read_file(path: Path, reading: Reading, split: str) -> Found:
         return read_export(export, [path], reading)
     if kind in _UNREAD_KINDS:
         raise reading.error(None, f"{kind} files cannot be read. {_UNREAD_KINDS[kind]}")
-    if kind in _WORKBOOKS:
+    if kind in WORKBOOKS:
         return read_records(tables.table_records(workbook_rows(path, reading), reading), reading)
     if kind == ".parquet":
-        return read_values(_parquet_rows(path, reading), "row", reading)
+        return read_values(parquet_rows(path, reading), "row", reading)
 
     head, lines = peek(_lines(path, reading), _HEAD_LINES)
     texts = [line.text for line in head if line.text.strip()]
@@ -101,7 +105,7 @@ def read_export(format: ExportFormat, files: list[Path], reading: Reading) -> Fo
 
 def read_table(path: Path, reading: Reading) -> Iterator[Record]:
     """The rows of a workbook or of separated text, under a header with `reading.header_names`."""
-    if kind_of(path) in _WORKBOOKS:
+    if kind_of(path) in WORKBOOKS:
         return tables.table_records(workbook_rows(path, reading), reading)
     head, lines = peek(_lines(path, reading), _HEAD_LINES)
     separator = tables.separator_with_header(head, reading) or tables.likeliest_separator(head)
@@ -124,7 +128,18 @@ def read_records(records: Iterator[Record], reading: Reading) -> Found:
         raise reading.error(head[0].place, unusual_columns(head[0].fields))
     if not isinstance(format, RecordFormat):
         raise reading.error(None, f"{format.name} is a format of text files. Leave out --format.")
-    return Found(format.name, format.read(records, reading))
+    head, records = peek(_unmarked(records, format, head[0], reading))
+    return Found(format.name, format.read(records, reading) if head else ())
+
+
+def _unmarked(
+    records: Iterator[Record], format: RecordFormat, first: Record, reading: Reading
+) -> Iterator[Record]:
+    """No reader sees a private note or a draft, unless it has to mend a thread around one."""
+    is_preferences = format in (PREFERENCE, reading.layout)
+    if format in THREADED or (is_preferences and OASST.matches(first.fields, reading.options)):
+        return records
+    return unmarked_pairs(records, reading) if is_preferences else unmarked(records, reading)
 
 
 def splits_in_file(path: Path, reading: Reading) -> list[str]:
@@ -191,17 +206,3 @@ def _holds_records(whole: dict[str, Any], items: list[Any], reading: Reading) ->
     first = named_fields(items[0]) if items and isinstance(items[0], dict) else {}
     inner = record_format(first, reading.options)
     return inner is not None and inner.name != "turns"
-
-
-def _parquet_rows(path: Path, reading: Reading) -> Iterator[tuple[int, Any]]:
-    import pyarrow
-    from pyarrow.parquet import ParquetFile
-
-    try:
-        with path.open("rb") as file:
-            batches = ParquetFile(file).iter_batches(batch_size=1024)
-            yield from enumerate((row for batch in batches for row in batch.to_pylist()), 1)
-    except (pyarrow.ArrowException, OSError) as error:
-        raise reading.error(
-            None, f"not a readable Parquet file ({error}). Export or fetch it again."
-        ) from error

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wellspoken.data.conversation import Conversation, Message, Role
+from wellspoken.data.marks import MARKED, names_a_note
 from wellspoken.data.names import name_key, plain_name
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, excerpt, listing
@@ -74,7 +75,7 @@ def alternating(texts: Iterable[str]) -> Conversation:
 def conversations_of(scenes: list[list[Said]], reading: Reading) -> Iterator[Conversation]:
     """Speakers are roles if, throughout the source, they are named like roles; otherwise names."""
     skipped = set(map(name_key, reading.options.skip_speakers))
-    scenes = [[said._replace(speaker=plain_name(said.speaker)) for said in each] for each in scenes]
+    scenes = [list(_without_notes(scene, reading)) for scene in scenes]
     # A lone line holds no reply, and may be a heading such as `Title: Refunds`.
     heard = Counter(said.speaker for scene in scenes if len(scene) > 1 for said in scene)
     labels = [label for label, _ in heard.most_common() if label.casefold() not in skipped]
@@ -115,3 +116,11 @@ def conversations_of(scenes: list[list[Said]], reading: Reading) -> Iterator[Con
 
     for scene in scenes:
         yield Conversation(tuple(map(turn, scene)), both_sides)
+
+
+def _without_notes(scene: list[Said], reading: Reading) -> Iterator[Said]:
+    for said in scene:
+        if names_a_note(speaker := plain_name(said.speaker)):
+            reading.notes[f"lines whose label marks them as {MARKED}, skipped"] += 1
+        else:
+            yield said if speaker == said.speaker else said._replace(speaker=speaker)

@@ -1,6 +1,6 @@
 """Messages that each name the one they answer, as a conversation for each branch."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -37,6 +37,25 @@ def branches(thread: Mapping[str, Link], reading: Reading) -> Iterator[tuple[lis
     for identity, link in thread.items():
         if identity not in seen:
             raise _circle(link, reading)
+
+
+def without(thread: Mapping[str, Link], left_out: Set[str]) -> dict[str, Link]:
+    """What answered a message that is left out now answers what that one did."""
+    above: dict[str, str] = {}
+
+    def kept(identity: str) -> str:
+        passed = set()
+        while identity in left_out and identity not in passed:
+            passed.add(identity)
+            identity = above.get(identity, thread[identity].parent)
+        above.update(dict.fromkeys(passed, identity))
+        return identity
+
+    return {
+        identity: link._replace(parent=kept(link.parent)) if link.parent in left_out else link
+        for identity, link in thread.items()
+        if identity not in left_out
+    }
 
 
 def with_context(conversation: Conversation, shared: int) -> Conversation:

@@ -10,6 +10,8 @@ from typing import Any
 from zipfile import BadZipFile
 from zlib import error as DamagedStream
 
+from wellspoken.data.expansion import Allowance, cell_too_long
+from wellspoken.data.files import MAX_LINE_CHARACTERS
 from wellspoken.data.reading import Reading, listing
 from wellspoken.data.tables import HEADER_WITHIN, Row, header_index
 from wellspoken.errors import InputError
@@ -19,18 +21,29 @@ def workbook_rows(path: Path, reading: Reading) -> Iterator[Row]:
     from openpyxl import load_workbook
 
     try:
+        Allowance(path).spend_on(path)
         with path.open("rb") as file:
             # It warns of styles and validation rules that it would lose on saving.
             with warnings.catch_warnings(action="ignore"):
                 workbook = load_workbook(file, read_only=True, data_only=True)
             with closing(workbook):
-                yield from _rows(_sheet(workbook.worksheets, reading))
+                yield from _within_limits(_rows(_sheet(workbook.worksheets, reading)), path)
     except InputError:
         raise
     except (BadZipFile, DamagedStream, KeyError, OSError, SyntaxError, ValueError) as error:
         raise reading.error(
             None, f"not a readable workbook ({error}). Save it again as .xlsx, with no password."
         ) from error
+
+
+def _within_limits(rows: Iterator[Row], path: Path) -> Iterator[Row]:
+    """A text that repeats is stored once, so the cells can hold far more than the file's parts."""
+    allowance = Allowance(path)
+    for row in rows:
+        if max(map(len, row.cells)) > MAX_LINE_CHARACTERS:
+            raise cell_too_long(f"{path}, {row.place}")
+        allowance.spend(len(row.cells) + sum(map(len, row.cells)))
+        yield row
 
 
 def _sheet(sheets: list[Any], reading: Reading) -> Any:
@@ -61,6 +74,8 @@ def _rows(sheet: Any) -> Iterator[Row]:
     widest = 0
     for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
         widest = max(widest, len(values))
+        if not values:  # A row that the file leaves out.
+            continue
         cells = [_as_text(value) for value in values] + [""] * (widest - len(values))
         yield Row(f"row {number}", cells)
 

@@ -65,3 +65,5 @@ FORMATS: tuple[Format, ...] = (
     parlai.PARLAI,
     transcript.TRANSCRIPT,
 )
+# Their records answer one another by id, so they leave out the marked ones themselves.
+THREADED = (convokit.CONVOKIT, oasst.OASST, twitter.TWITTER)

@@ -7,7 +7,9 @@ from typing import Any
 
 from wellspoken.data.conversation import Message, ToolCall
 from wellspoken.data.formats.tools import tool_calls_of
-from wellspoken.data.reading import Reading, named_fields
+from wellspoken.data.formats.verdicts import is_context_only
+from wellspoken.data.marks import is_left_out
+from wellspoken.data.reading import Reading, Record, named_fields
 
 _REASONING = ("thinking", "redacted_thinking", "reasoning")
 
@@ -27,34 +29,56 @@ def turns_of_blocks(
         texts.clear()
         calls.clear()
 
-    for block in blocks:
-        fields = named_fields(block) if isinstance(block, Mapping) else {"text": block}
+    parts = _unmarked(blocks, place, reading)
+    for part in parts:
+        fields = part.fields
         if fields.get("type") in _REASONING or fields.get("thought") is True:
             reading.notes["messages whose separate reasoning was left out"] += 1
         elif call := _call(fields):
             calls += tool_calls_of(call, place, reading)
-        elif result := _result(fields):
+            speaker = _masked_by(part, speaker, reading)
+        elif result := _result(fields, place, reading):
             if texts or calls:
                 close()
             turns.append(result)
         elif isinstance(fields.get("text"), str):
             texts.append(fields["text"])
+            speaker = _masked_by(part, speaker, reading)
         else:
             reading.notes["parts of messages that are not text (images, audio), skipped"] += 1
-    if texts or calls or not turns:
+    is_all_marked = blocks and not parts and not speaker.tool_calls
+    if texts or calls or not (turns or is_all_marked):
         close()
     return turns
 
 
-def text_of_blocks(content: Any) -> str:
+def text_of_blocks(content: Any, place: str, reading: Reading) -> str:
     """System text or a tool's result, which may be a text, blocks or any JSON."""
     if isinstance(content, Mapping) and isinstance(content.get("parts"), list):
         content = content["parts"]
     if isinstance(content, list) and all(
         isinstance(each, Mapping) and "text" in each for each in content
     ):
-        return "\n".join(str(each["text"]) for each in content)
+        return "\n".join(str(part.fields["text"]) for part in _unmarked(content, place, reading))
     return content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
+
+
+def _unmarked(blocks: list[Any], place: str, reading: Reading) -> list[Record]:
+    parts = (
+        Record(
+            f"{place}, part {number}",
+            named_fields(block) if isinstance(block, Mapping) else {"text": block},
+        )
+        for number, block in enumerate(blocks, 1)
+    )
+    return [part for part in parts if not is_left_out(part, "parts of messages", reading)]
+
+
+def _masked_by(part: Record, speaker: Message, reading: Reading) -> Message:
+    """A message trains whole or not at all, so a masked part masks it."""
+    if speaker.context_only or not is_context_only(part, reading, "messages with a part"):
+        return speaker
+    return replace(speaker, context_only=True)
 
 
 def _call(fields: Mapping[str, Any]) -> Any:
@@ -64,10 +88,10 @@ def _call(fields: Mapping[str, Any]) -> Any:
     return {**call, "arguments": call.get("args")} if isinstance(call, Mapping) else None
 
 
-def _result(fields: Mapping[str, Any]) -> Message | None:
+def _result(fields: Mapping[str, Any], place: str, reading: Reading) -> Message | None:
     if fields.get("type") == "tool_result":
-        text = text_of_blocks(fields.get("content") or "")
+        text = text_of_blocks(fields.get("content") or "", place, reading)
         return Message("tool", text, tool_call_id=fields.get("tool_use_id"))
     if isinstance(result := fields.get("function_response"), Mapping):
-        return Message("tool", text_of_blocks(result.get("response") or ""))
+        return Message("tool", text_of_blocks(result.get("response") or "", place, reading))
     return None

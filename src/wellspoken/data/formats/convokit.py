@@ -5,15 +5,18 @@ from typing import Any, NamedTuple
 
 from wellspoken.data.columns import require
 from wellspoken.data.conversation import Conversation
+from wellspoken.data.formats.verdicts import is_context_only
+from wellspoken.data.marks import is_left_out
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, excerpt
 from wellspoken.data.speakers import Said, conversations_of
-from wellspoken.data.threads import Link, branches, with_context
+from wellspoken.data.threads import Link, branches, with_context, without
 
 
 class _Utterance(NamedTuple):
     parent: str
     said: Said
+    is_marked: bool
 
 
 def _matches(fields: Mapping[str, Any], _: ReadOptions) -> bool:
@@ -44,9 +47,13 @@ def _threads(records: Iterator[Record], reading: Reading) -> list[dict[str, _Utt
                 record.place, f"the id {excerpt(identity)} is used twice. Give each its own."
             )
         said = Said(
-            record.place, reading.text(record, speaker).strip(), reading.text(record, "text")
+            record.place,
+            reading.text(record, speaker).strip(),
+            reading.text(record, "text"),
+            context_only=is_context_only(record, reading),
         )
-        thread[identity] = _Utterance(reading.text(record, "reply_to"), said)
+        is_marked = is_left_out(record, "records", reading)
+        thread[identity] = _Utterance(reading.text(record, "reply_to"), said, is_marked)
     return list(threads.values())
 
 
@@ -54,10 +61,11 @@ def _paths(thread: dict[str, _Utterance], reading: Reading) -> Iterator[tuple[li
     """Each path through the thread, and how many of its turns an earlier path already had."""
     parents = {utterance.parent for utterance in thread.values()}
     if parents == {""}:
-        yield [utterance.said for utterance in thread.values()], 0
+        yield [utterance.said for utterance in thread.values() if not utterance.is_marked], 0
         return
     links = {identity: Link(each.parent, each.said.place) for identity, each in thread.items()}
-    for path, shared in branches(links, reading):
+    marked = {identity for identity, each in thread.items() if each.is_marked}
+    for path, shared in branches(without(links, marked), reading):
         yield [thread[identity].said for identity in path], shared
 
 

@@ -7,8 +7,9 @@ from wellspoken.data import timeline
 from wellspoken.data.apps.documents import as_exported
 from wellspoken.data.apps.markup import text_of_html
 from wellspoken.data.conversation import Conversation, Message
+from wellspoken.data.marks import mark_of
 from wellspoken.data.options import ReadOptions
-from wellspoken.data.reading import Reading, Record, RecordFormat
+from wellspoken.data.reading import Reading, Record, RecordFormat, named_fields
 from wellspoken.data.times import seconds
 
 _STAFF = ("admin", "team", "bot")
@@ -29,15 +30,15 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
         with as_exported("Intercom", reading):
             parts = listed["conversation_parts"] if isinstance(listed, Mapping) else listed
             opening = fields.get("source") or fields.get("conversation_message")
-            found = [_turn(part, reading) for part in filter(None, [opening, *parts])]
+            found = [_turn(part, place, reading) for part in filter(None, [opening, *parts])]
         reading.notes.update(each for each in found if isinstance(each, str))
         turns = tuple(each for each in found if isinstance(each, Message))
         yield Conversation(turns, started=seconds(fields.get("created_at")))
 
 
-def _turn(part: Mapping[str, Any], reading: Reading) -> Message | str:
+def _turn(part: Mapping[str, Any], place: str, reading: Reading) -> Message | str:
     author = part.get("author") or {}
-    if "note" in part.get("part_type", ""):
+    if "note" in part.get("part_type", "") or mark_of(Record(place, named_fields(part)), reading):
         return timeline.PRIVATE
     if part.get("redacted"):
         return timeline.DELETED

@@ -4,6 +4,7 @@ A list of bare strings, as in Hugging Face's DailyDialog, is two speakers who ta
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -11,31 +12,47 @@ from wellspoken.data.columns import start_time
 from wellspoken.data.conversation import Conversation, Message, Prompt
 from wellspoken.data.formats.blocks import text_of_blocks, turns_of_blocks
 from wellspoken.data.formats.tools import tool_calls_of, tools_of
-from wellspoken.data.formats.verdicts import approved, objection, refuse_unheeded
+from wellspoken.data.formats.verdicts import approved, is_context_only, refuse_unheeded
 from wellspoken.data.json_files import embedded_json
+from wellspoken.data.marks import MARKED, MESSAGE_LISTS, is_left_out, mark_of
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, excerpt, named_fields
 from wellspoken.data.speakers import alternating, role_of
+from wellspoken.terminal import note
 
-_LISTS = (
-    *("messages", "conversations", "conversation", "chat", "turns"),
-    *("dialog", "dialogue", "utterances"),
-)
 _JSON_LIST = re.compile(r"""\s*\[\s*[]{"']""")
 _ROLE_FIELDS = ("role", "from", "speaker")
 _CONTENT_FIELDS = ("content", "value", "text", "parts")
 
 
 def turns_of(messages: list[Any], place: str, reading: Reading) -> list[Message]:
-    return [
-        turn
-        for number, message in enumerate(messages, 1)
-        for turn in _turns(message, f"{place}, message {number}", reading)
-    ]
+    """The turns of a list of messages, without those that are marked as private or a draft."""
+    turns: list[Message] = []
+    follows_marked = False
+    for number, message in enumerate(messages, 1):
+        fields = named_fields(message) if isinstance(message, Mapping) else {}
+        record = Record(f"{place}, message {number}", fields)
+        if is_left_out(record, "messages", reading):
+            follows_marked = not (turns and (turns[-1].tool_calls or turns[-1].role == "tool"))
+            continue
+        for turn in _turns(message, record, reading):
+            if follows_marked := follows_marked and turn.role == "tool":
+                reading.notes[f"results of tool calls that are {MARKED}, skipped"] += 1
+            else:
+                turns.append(turn)
+    return turns
 
 
-def prompt_of(given: Any, place: str = "the prompt", source: str = "Cannot reply") -> Prompt:
-    """A user's text, a list of messages, or a record that has `messages` and perhaps `tools`."""
+def prompt_of(
+    given: Any,
+    place: str = "the prompt",
+    source: str = "Cannot reply",
+    notes: Counter[str] | None = None,
+) -> Prompt:
+    """A user's text, a list of messages, or a record that has `messages` and perhaps `tools`.
+
+    Marked text that is left out is counted in `notes`, or else reported at once.
+    """
     if isinstance(given, str):
         return Prompt((Message("user", given),))
     record = Record(
@@ -44,11 +61,26 @@ def prompt_of(given: Any, place: str = "the prompt", source: str = "Cannot reply
     reading, messages = Reading(source, ReadOptions()), record.fields.get("messages")
     if isinstance(messages, str | Mapping) or not isinstance(messages, Iterable):
         raise reading.error(place, f"{excerpt(messages)} is no list of messages.")
-    return Prompt(tuple(turns_of(list(messages), place, reading)), tools_of(record, reading))
+    if name := mark_of(record, reading, text_draft(record)):
+        raise reading.error(place, f"{name!r} marks it as {MARKED}. Leave it out.")
+    turns = turns_of(list(messages), place, reading)
+    for what, count in reading.notes.items():
+        if MARKED not in what:
+            continue
+        if notes is None:
+            note(f"In {place}, {what}: {count:,}")
+        else:
+            notes[what] += count
+    return Prompt(tuple(turns), tools_of(record, reading))
+
+
+def text_draft(record: Record) -> tuple[str, ...]:
+    """Beside a finished prompt, a `draft` that is text is a model's reply to it, and no mark."""
+    return ("draft",) if isinstance(record.fields.get("draft"), str) else ()
 
 
 def _list_field(fields: Mapping[str, Any]) -> str | None:
-    for name in _LISTS:
+    for name in MESSAGE_LISTS:
         value = fields.get(name)
         if isinstance(value, list) or (isinstance(value, str) and _JSON_LIST.match(value)):
             return name
@@ -82,13 +114,12 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
 
 def system_text(record: Record, reading: Reading) -> str:
     if isinstance(blocks := record.fields.get("system"), list | Mapping):
-        return text_of_blocks(blocks) if blocks else ""
+        return text_of_blocks(blocks, record.place, reading) if blocks else ""
     return reading.text(record, "system") or reading.text(record, "system_prompt")
 
 
-def _turns(message: Any, place: str, reading: Reading) -> list[Message]:
-    fields = named_fields(message) if isinstance(message, Mapping) else {}
-    record = Record(place, fields)
+def _turns(message: Any, record: Record, reading: Reading) -> list[Message]:
+    place, fields = record
     role_field = next((name for name in _ROLE_FIELDS if name in fields), None)
     content_field = next((name for name in _CONTENT_FIELDS if name in fields), None)
     calls = fields.get("tool_calls") or fields.get("function_call") or []
@@ -96,13 +127,14 @@ def _turns(message: Any, place: str, reading: Reading) -> list[Message]:
         asked, answered = (reading.text(record, side) for side in ("human", "assistant"))
         return [
             Message("user", asked),
-            Message("assistant", answered, context_only=bool(objection(fields))),
+            Message("assistant", answered, context_only=is_context_only(record, reading)),
         ]
     if not role_field or not (content_field or calls):
         raise reading.error(
             place, f'{excerpt(message)} is not a message. Give it a "role" and a "content".'
         )
-    label, context_only = reading.text(record, role_field), _is_context_only(record, reading)
+    refuse_unheeded(record, ("rank",), reading)
+    label, context_only = reading.text(record, role_field), is_context_only(record, reading)
     if label.casefold() in ("function_call", "tool_call"):  # The call is JSON in the text.
         call = fields[content_field or ""]
         if isinstance(call, str):
@@ -123,17 +155,6 @@ def _turns(message: Any, place: str, reading: Reading) -> list[Message]:
         context_only,
     )
     return turns_of_blocks(content, turn, place, reading) if isinstance(content, list) else [turn]
-
-
-def _is_context_only(message: Record, reading: Reading) -> bool:
-    refuse_unheeded(message, ("rank",), reading)
-    # On a single message, a `label` of 0 is as often a class, such as an emotion.
-    is_class = "label" in message.fields and not isinstance(message.fields["label"], bool)
-    fields = message.fields | {"label": None} if is_class else message.fields
-    if name := objection(fields):
-        what = "of weight 0" if name == "weight" else f"that {name!r} marks as not to be learnt"
-        reading.notes[f"messages {what}, kept as context only"] += 1
-    return bool(name)
 
 
 MESSAGES = RecordFormat("messages", lambda fields, _: _list_field(fields) is not None, _read)

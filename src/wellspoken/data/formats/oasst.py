@@ -6,11 +6,12 @@ from typing import Any
 
 from wellspoken.data.columns import require
 from wellspoken.data.conversation import Conversation, Message
-from wellspoken.data.formats.verdicts import rank_of, truth
+from wellspoken.data.formats.verdicts import is_context_only, rank_of, truth
+from wellspoken.data.marks import is_left_out
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, named_fields
 from wellspoken.data.speakers import role_of
-from wellspoken.data.threads import Link, branches, with_context
+from wellspoken.data.threads import Link, branches, with_context, without
 from wellspoken.data.timeline import DELETED
 from wellspoken.data.times import seconds
 
@@ -27,7 +28,9 @@ class Forest:
         self.reading = reading
         self.records: dict[str, Record] = {}
         self.answers: dict[str, list[str]] = {}
-        for record in _flattened(records):
+        self._masked: set[str] = set()
+        links, marked = {}, set()
+        for record in _flattened(records, reading):
             require(record, ("message_id", "text", "role"), reading)
             if (
                 truth(record.fields.get("deleted"))
@@ -35,8 +38,16 @@ class Forest:
             ):
                 reading.notes[DELETED] += 1
                 continue
-            self.records[identity := reading.text(record, "message_id")] = record
-            self.answers.setdefault(reading.text(record, "parent_id"), []).append(identity)
+            identity = reading.text(record, "message_id")
+            links[identity] = Link(reading.text(record, "parent_id"), record.place)
+            if is_left_out(record, "messages", reading):
+                marked.add(identity)
+                continue
+            self.records[identity] = record
+            if is_context_only(record, reading):
+                self._masked.add(identity)
+        for identity, link in without(links, marked).items():
+            self.answers.setdefault(link.parent, []).append(identity)
         for rivals in self.answers.values():
             rivals.sort(key=self.rank)
 
@@ -47,7 +58,8 @@ class Forest:
     def turn(self, identity: str, is_best: bool = True) -> Message:
         record = self.records[identity]
         role, name = role_of(self.reading.text(record, "role"), record.place, self.reading)
-        return Message(role, self.reading.text(record, "text"), name, context_only=not is_best)
+        trains = is_best and identity not in self._masked
+        return Message(role, self.reading.text(record, "text"), name, context_only=not trains)
 
     def reachable(self) -> dict[str, Link]:
         """All that can be reached from a root, the better replies first."""
@@ -78,10 +90,12 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
         yield with_context(Conversation(turns, started=started), shared)
 
 
-def _flattened(records: Iterator[Record]) -> Iterator[Record]:
+def _flattened(records: Iterator[Record], reading: Reading) -> Iterator[Record]:
     for record in records:
         if not isinstance(root := record.fields.get("prompt"), Mapping):
             yield record
+            continue
+        if is_left_out(record, "records", reading):
             continue
         waiting = [(None, root)]
         while waiting:

@@ -12,6 +12,7 @@ from wellspoken.data.formats.verdicts import (
     VERDICTS,
     approved,
     objection,
+    refuse_unclear_masks,
     refuse_unheeded,
     without_classes,
 )
@@ -56,6 +57,7 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
         columns.require(record, (prompt, reply), reading)
         unheeded = ("chosen", "rank") if ids else ("chosen",)
         refuse_unheeded(record, tuple(name for name in unheeded if name != reply), reading)
+        refuse_unclear_masks(record, reading)
         instructions = reading.text(record, system)
         turns = [Message("system", instructions)] if instructions else []
         # With ids, the earlier turns have rows of their own.

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from wellspoken.data.conversation import Conversation, Message
 from wellspoken.data.files import Line
 from wellspoken.data.formats.personachat import is_persona, partner_turns, persona_turns
-from wellspoken.data.reading import Reading, TextFormat, excerpt
+from wellspoken.data.marks import is_left_out
+from wellspoken.data.reading import Reading, Record, TextFormat, excerpt
 
 _LABELS = re.compile(r"(^|\t)(eval_)?labels:", re.IGNORECASE)
 
@@ -21,19 +22,24 @@ def _read(lines: Iterator[Line], reading: Reading) -> Iterator[Conversation]:
         if not line.text.strip():
             continue
         fields = _fields(line, reading)
-        said = _unescaped(fields["text"]).split("\n")
-        turns += persona_turns(said, reading)
-        if spoken := "\n".join(text for text in said if not is_persona(text)):
-            turns += partner_turns(spoken)
-        if labels := fields.get("labels") or fields.get("eval_labels"):
-            reply, *others = labels.split("|")
-            turns.append(Message("assistant", _unescaped(reply)))
-            reading.notes["further labels after a line's first, skipped"] += len(others)
+        if not is_left_out(Record(line.place, fields), "lines", reading):
+            turns += _exchange(fields, reading)
         if fields.get("episode_done", "").strip().lower() in ("true", "1"):
             yield Conversation(tuple(turns))
             turns = []
     if turns:
         yield Conversation(tuple(turns))
+
+
+def _exchange(fields: dict[str, str], reading: Reading) -> Iterator[Message]:
+    said = _unescaped(fields["text"]).split("\n")
+    yield from persona_turns(said, reading)
+    if spoken := "\n".join(text for text in said if not is_persona(text)):
+        yield from partner_turns(spoken)
+    if labels := fields.get("labels") or fields.get("eval_labels"):
+        reply, *others = labels.split("|")
+        yield Message("assistant", _unescaped(reply))
+        reading.notes["further labels after a line's first, skipped"] += len(others)
 
 
 def _fields(line: Line, reading: Reading) -> dict[str, str]:

@@ -1,18 +1,20 @@
 """A chosen and a rejected reply in each record. As conversations, they end in the chosen one."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from wellspoken.data.conversation import Conversation, Message, Prompt, ending_with_user
-from wellspoken.data.formats.messages import system_text, turns_of
+from wellspoken.data.formats.messages import system_text, text_draft, turns_of
 from wellspoken.data.formats.pairs import history_of
 from wellspoken.data.formats.tools import tools_of
-from wellspoken.data.formats.verdicts import truth
+from wellspoken.data.formats.verdicts import mask_of, refuse_unclear_masks, truth
 from wellspoken.data.json_files import embedded_json
+from wellspoken.data.marks import is_left_out
 from wellspoken.data.options import ReadOptions
-from wellspoken.data.reading import Reading, Record, RecordFormat, listing
+from wellspoken.data.reading import Reading, Record, RecordFormat, listing, named_fields
+from wellspoken.data.yes_no import yes_or_no
 
 _PROMPTS = (
     "prompt",
@@ -50,6 +52,31 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
         yield Conversation((*messages, *chosen[-1:]), tools=tools)
 
 
+def unmarked_pairs(records: Iterable[Record], reading: Reading) -> Iterator[Record]:
+    """A pair needs both replies, so it goes if either is marked, or the chosen one masked."""
+    for record in records:
+        # In a table, every cell is text, so "true" is a mark there.
+        is_cell = not isinstance(record.fields.get("chosen"), list)
+        texts = () if is_cell and yes_or_no(record.fields.get("draft")) else text_draft(record)
+        sides = (first_field(record, CHOSEN) or first_field(record), first_field(record, REJECTED))
+        chosen, rejected = (_last_message(record, name, reading) for name in sides)
+        refuse_unclear_masks(record, reading)
+        if is_left_out(record, "records", reading, texts) or any(
+            is_left_out(side, "pairs with a reply", reading) for side in (chosen, rejected)
+        ):
+            continue
+        if name := mask_of(record.fields) or mask_of(chosen.fields):
+            reading.notes[f"records that {name!r} marks as not to be learnt, skipped"] += 1
+        else:
+            yield record
+
+
+def _last_message(record: Record, name: str, reading: Reading) -> Record:
+    value = _value(record, name, reading)
+    last = value[-1] if isinstance(value, list) and value else value
+    return Record(record.place, named_fields(last) if isinstance(last, Mapping) else {})
+
+
 def side_names(record: Record, reading: Reading) -> tuple[str, str]:
     """The fields of the chosen and the rejected reply."""
     chosen, rejected = first_field(record, CHOSEN), first_field(record, REJECTED)
@@ -81,7 +108,7 @@ def prompt_in(record: Record, shared: list[Message], reading: Reading, besides: 
     if given and isinstance(request := record.fields[given[0]], Mapping) and "messages" in request:
         record, given = Record(record.place, dict(request)), ["messages"]  # OpenAI's layout.
     stated = _messages(record, given[0], "user", reading) if given else []
-    if given[:1] == ["instruction"] and (detail := reading.text(record, "input").strip()):
+    if stated and given[0] == "instruction" and (detail := reading.text(record, "input").strip()):
         stated[-1] = replace(stated[-1], content=f"{stated[-1].content}\n\n{detail}")
     repeats = {each.content for each in stated} <= {each.content for each in shared}
     messages = [*_history(record, reading), *([] if repeats else stated), *shared]

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from wellspoken.data import timeline
-from wellspoken.data.conversation import Conversation, Message
-from wellspoken.data.formats.verdicts import truth
+from wellspoken.data.conversation import Conversation, Message, Role
+from wellspoken.data.formats.verdicts import is_context_only, truth
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat
 from wellspoken.data.times import seconds
@@ -40,7 +40,8 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
 
 def _turn(record: Record, reading: Reading) -> Message:
     text, name = reading.text(record, "mes"), reading.text(record, "name") or None
-    return Message("user" if truth(record.fields.get("is_user")) else "assistant", text, name)
+    role: Role = "user" if truth(record.fields.get("is_user")) else "assistant"
+    return Message(role, text, name, context_only=is_context_only(record, reading))
 
 
 SILLYTAVERN = RecordFormat("sillytavern", _matches, _read)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from wellspoken.data.apps.dates import DATE, TIME
 from wellspoken.data.conversation import Conversation
 from wellspoken.data.files import Line
+from wellspoken.data.marks import names_a_note
 from wellspoken.data.names import COLOUR_CODE, plain_name
 from wellspoken.data.reading import Reading, TextFormat, excerpt
 from wellspoken.data.speakers import Said, conversations_of
@@ -21,6 +22,7 @@ _TURN = re.compile(
     (?P<text>.*)""",
     re.VERBOSE,
 )
+_BRACKETED = re.compile(r"[(\[][^\d)\]]{1,30}[)\]]")
 _BREAK = re.compile(r"#+ .*|[-=*_]{3}(.*[-=*_])?")
 _STAGE_DIRECTION = re.compile(r"\[[^]]*\]|\([^)]*\)")
 _CAPITALISED = r"[^\W\d_a-z][^\s,]*"
@@ -45,6 +47,15 @@ def _turn(text: str, known: Container[str] = ()) -> re.Match[str] | None:
     is_unspaced = match["text"][:1].isdigit() and match.string[match.start("text") - 1] == ":"
     is_name = speaker in known or (speaker.isalpha() and speaker.istitle())
     return match if is_name or not is_unspaced else None
+
+
+def _note_label(text: str, known: Container[str]) -> str | None:
+    """The mark in `Ana (internal): text` or `[Private note] Ana: text`."""
+    if opening := _BRACKETED.match(text):
+        return opening[0] if names_a_note(opening[0]) else None
+    match = _turn(text, known) if "(" in text else None
+    label = f"({match['manner']})" if match and match["manner"] else ""
+    return label if names_a_note(label) else None
 
 
 def _uncoloured(text: str) -> str:
@@ -86,6 +97,9 @@ def _spoken(lines: Iterator[Line], reading: Reading) -> list[_Spoken]:
         text = line.text.rstrip()
         if not text:
             gap += 1
+        elif label := _note_label(text, known):
+            spoken.append(_Spoken(gap, line.place, label, []))  # Left out later, with its lines.
+            gap = 0
         elif match := _turn(text, known):
             if match["manner"] and reading.as_script:
                 directions.append(f"({match['manner']})")

@@ -6,7 +6,14 @@ from typing import Any
 
 from wellspoken.data import columns
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.formats.verdicts import VERDICTS, objection, refuse_unheeded, without_classes
+from wellspoken.data.formats.verdicts import (
+    VERDICTS,
+    objection,
+    refuse_unclear_masks,
+    refuse_unheeded,
+    without_classes,
+)
+from wellspoken.data.marks import marking_columns
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, listing, peek
 from wellspoken.data.speakers import Said, conversations_of
@@ -27,7 +34,7 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
     system = found.optional(columns.SYSTEM)
     found.heed(VERDICTS)
     ids = found.conversation_ids()
-    if not ids and found.unused:
+    if not ids and found.unused != marking_columns(found.unused):
         raise reading.error(
             None,
             "cannot tell where one conversation ends and the next begins. Give "
@@ -46,6 +53,7 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
     for record in without_classes(records, reading):
         columns.require(record, (speaker, text), reading)
         refuse_unheeded(record, unheeded, reading)
+        refuse_unclear_masks(record, reading)
         key = columns.conversation_key(record, ids, reading)
         if time := columns.start_time(record):
             times[key] = min(time, times.get(key, time))

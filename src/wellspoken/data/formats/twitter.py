@@ -7,9 +7,10 @@ from datetime import datetime
 from html import unescape
 
 from wellspoken.data.conversation import Conversation, Message
-from wellspoken.data.formats.verdicts import truth
+from wellspoken.data.formats.verdicts import is_context_only, truth
+from wellspoken.data.marks import is_left_out
 from wellspoken.data.reading import Reading, Record, RecordFormat, excerpt
-from wellspoken.data.threads import Link, branches, with_context
+from wellspoken.data.threads import Link, branches, with_context, without
 from wellspoken.data.times import seconds
 
 _COLUMNS = {"tweet_id", "author_id", "inbound", "text", "in_response_to_tweet_id"}
@@ -18,6 +19,7 @@ _ADDRESSEES = re.compile(r"\A\.?(?:@\w+\s+)*(?:@\w+\Z)?")
 
 def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]:
     links, turns, times = {}, {}, {}
+    marked = set()
     for record in records:
         # pandas writes ids as 2.0 in a column that has gaps.
         own, parent = (
@@ -29,9 +31,12 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
             raise reading.error(record.place, f"'inbound' is {value}. Make it True or False.")
         text = unescape(_ADDRESSEES.sub("", reading.text(record, "text").strip()))
         author = reading.text(record, "author_id").strip()
-        turns[own] = Message("user" if inbound else "assistant", text, author)
+        if is_left_out(record, "records", reading):
+            marked.add(own)
+        masked = is_context_only(record, reading)
+        turns[own] = Message("user" if inbound else "assistant", text, author, context_only=masked)
         links[own], times[own] = Link(parent, record.place), reading.text(record, "created_at")
-    for path, shared in branches(links, reading):
+    for path, shared in branches(without(links, marked), reading):
         whole = Conversation(tuple(map(turns.__getitem__, path)), started=_time(times[path[0]]))
         yield with_context(whole, shared)
 

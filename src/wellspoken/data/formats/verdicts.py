@@ -5,13 +5,21 @@ from typing import Any
 
 from wellspoken.data import columns
 from wellspoken.data.reading import Reading, Record, excerpt
+from wellspoken.data.yes_no import is_blank, yes_or_no
 
-_APPROVING = ("label", "kto_tag", "loss", "train", "training", "chosen")
-_SCALING = ("weight", "loss_scale")
+_APPROVING = ("label", "kto_tag", "chosen")
+_SCALING = ("weight", "loss_scale", "loss_weight")
+# Each mask, with the answer that keeps a text from training.
+_MASKS = dict.fromkeys(("loss_mask", "lossmask", "step_loss_mask", "train_on_turn"), False)
+_MASKS |= {"trainable": False, "masked": True, "is_masked": True, "ismasked": True}
+# A table may use these words otherwise, so there they count only with a yes or a no.
+_LOOSE_MASKS = dict.fromkeys(("loss", "train", "training"), False)
+_SPANS = ("train_detail", "training_detail")  # Axolotl's masks for stretches of a message.
+_ALL_MASKS = _MASKS | _LOOSE_MASKS
 _TRUTH = {"true": True, "1": True, "1.0": True, "yes": True}
 _TRUTH |= {"false": False, "0": False, "0.0": False, "no": False}
-VERDICTS = (*_APPROVING, *_SCALING, "rejected", "rank")
-_FIELDS = frozenset(VERDICTS)
+VERDICTS = (*_APPROVING, *_ALL_MASKS, *_SCALING, "rejected", "rank")
+_FIELDS = frozenset((*VERDICTS, *_SPANS, "mask"))
 
 
 def truth(value: Any) -> bool | None:
@@ -26,7 +34,53 @@ def objection(fields: Mapping[str, Any]) -> str | None:
     if _FIELDS.isdisjoint(fields):
         return None
     against = (name for name in (*_APPROVING, *_SCALING) if truth(fields.get(name)) is False)
-    return next(against, "rejected" if truth(fields.get("rejected")) else None)
+    return next(against, "rejected" if truth(fields.get("rejected")) else mask_of(fields))
+
+
+def mask_of(fields: Mapping[str, Any]) -> str | None:
+    """The field that masks a text, or a stretch of it, out of the loss."""
+    for name, value in fields.items():
+        if name in _ALL_MASKS and yes_or_no(value) is _ALL_MASKS[name]:
+            return name
+        is_listed = name in _SPANS and isinstance(value, list)
+        if is_listed and any(isinstance(span, Mapping) and mask_of(span) for span in value):
+            return name
+    return None
+
+
+def is_context_only(message: Record, reading: Reading, what: str = "messages") -> bool:
+    """Whether a single message, or a part of one, is read but not learnt. If so, it is counted."""
+    if _FIELDS.isdisjoint(message.fields):
+        return False
+    refuse_unclear_masks(message, reading, _ALL_MASKS)
+    # On a single message, a `label` of 0 is as often a class, such as an emotion.
+    is_class = "label" in message.fields and not isinstance(message.fields["label"], bool)
+    fields = message.fields | {"label": None} if is_class else message.fields
+    if name := objection(fields):
+        why = "of weight 0" if name == "weight" else f"that {name!r} marks as not to be learnt"
+        reading.notes[f"{what} {why}, kept as context only"] += 1
+    return bool(name)
+
+
+def refuse_unclear_masks(
+    record: Record, reading: Reading, masks: Mapping[str, bool] = _MASKS
+) -> None:
+    if _FIELDS.isdisjoint(record.fields):
+        return
+    for name, value in record.fields.items():
+        if name == "mask" and yes_or_no(value) is not None:
+            raise reading.error(
+                record.place,
+                "'mask' can mean either that the text trains or that it does not. Call it "
+                "'loss_mask' if 1 trains, or 'masked' if 0 does.",
+            )
+        is_score = name == "loss" and isinstance(value, int | float)
+        if name in masks and yes_or_no(value) is None and not (is_blank(value) or is_score):
+            raise reading.error(
+                record.place,
+                f"{name!r} is {excerpt(value)}, which does not say whether the text trains. Make "
+                "it true or false on each message, or rename the field if it means something else.",
+            )
 
 
 def without_classes(records: Iterator[Record], reading: Reading) -> Iterator[Record]:
@@ -48,6 +102,7 @@ def approved(records: Iterator[Record], reading: Reading) -> Iterator[Record]:
     """Of records that each hold a reply: those with no objection, and the best ranked."""
     ranked: dict[str, list[tuple[float, Record]]] = {}
     for record in without_classes(records, reading):
+        refuse_unclear_masks(record, reading)
         if name := objection(record.fields):
             reading.notes[f"records that {name!r} marks as not to be learnt, skipped"] += 1
         elif (rank := rank_of(record.fields)) is not None:
