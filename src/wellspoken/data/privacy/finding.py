@@ -1,121 +1,235 @@
-"""All the personal details of a corpus, by shape, by name and by the user's own patterns."""
+"""All the personal details of a corpus. What one text gives away is looked for in the others."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 
 import regex
 
-from wellspoken.data.conversation import Conversation, Message
+from wellspoken.data.conversation import Conversation
 from wellspoken.data.options import ReadOptions
-from wellspoken.data.privacy.names import Names, Tagger
-from wellspoken.data.privacy.patterns import Detail, shaped_details
+from wellspoken.data.privacy import names
+from wellspoken.data.privacy.chats import Chat, chat_of
+from wellspoken.data.privacy.details import (
+    END,
+    KINDS,
+    PLACEHOLDER,
+    START,
+    UNSPACED,
+    Detail,
+    apart,
+    bare,
+    outside,
+    plain,
+)
+from wellspoken.data.privacy.languages import zipf
+from wellspoken.data.privacy.name_lists import is_listed, is_ordinary
+from wellspoken.data.privacy.open_words import NAMES_MODEL, open_phrases, people_among
+from wellspoken.data.privacy.public import NEVER_PUBLIC, identity
+from wellspoken.data.privacy.texts import Text
+from wellspoken.data.privacy.unspaced_names import UNSPACED_NAME, surname_of
+from wellspoken.data.privacy.wording import WORD
 from wellspoken.errors import InputError
+from wellspoken.terminal import track
 
-KINDS = {
-    "email": "e-mail addresses",
-    "phone": "telephone numbers",
-    "card": "card numbers",
-    "account": "account numbers and user names",
-    "address": "street addresses and postcodes",
-    "key": "keys and passwords",
-    "name": "people's names",
-    "own": "matches of --redact-pattern",
-}
+Found = Mapping[Text, list[Detail]]
+
+_TOKEN = regex.compile(rf"[^\W{UNSPACED}](?:[^\s\"'{UNSPACED}]{{0,200}}[^\W{UNSPACED}])?!?")
+_REPEATED_KINDS = ("key", "account", "id", "card", "phone", "link", "birthday")
 
 
-class Finder:
-    def __init__(
-        self, conversations: Sequence[Conversation], options: ReadOptions, tagger: Tagger | None
-    ) -> None:
-        self._own = list(map(_compiled, options.redact_patterns))
-        public = [each for each in options.keep if each.strip()]
-        self._kept = regex.compile(r"(?i)(?<!\w)\L<kept>(?!\w)", kept=public) if public else None
-        texts = dict.fromkeys(text for each in conversations for text in texts_of(each))
-        self._names = Names(texts, (n for each in conversations for n in speakers_of(each)), tagger)
-
-    def within(self, conversation: Conversation) -> Callable[[str], list[Detail]]:
-        """What finds the details in a text of this conversation, in order and without overlaps."""
-        parts = self._names.in_conversation(texts_of(conversation), speakers_of(conversation))
-
-        def details(text: str) -> list[Detail]:
-            own = (Detail.of(m, "own") for each in self._own for m in each.finditer(text) if m[0])
-            found = [*own, *shaped_details(text), *self._names.details(text, parts)]
-            kept = [match.span() for match in self._kept.finditer(text)] if self._kept else []
-            private = (d for d in found if not any(a <= d.start and d.end <= b for a, b in kept))
-            return list(_apart(sorted(private, key=lambda each: (each.start, -each.end))))
-
-        return details
+def chats_of(
+    conversations: Sequence[Conversation], options: ReadOptions, finds_names: bool = True
+) -> list[Chat]:
+    """Each with the details that its texts give away one by one."""
+    patterns = list(map(_compiled, options.redact_patterns))
+    chats = [chat_of(each, patterns) for each in track(conversations, "Finding details", "chats")]
+    if finds_names:
+        _add_open_names(chats, options.names_model or NAMES_MODEL)
+        return chats
+    for chat in chats:
+        chat.speakers = []
+        for text, details in chat.details.items():
+            chat.details[text] = [each for each in details if each.kind != "name"]
+    return chats
 
 
 def count_details(conversations: Sequence[Conversation]) -> dict[str, int]:
     """How many of each kind, each once a conversation. Names are found without the tagger."""
-    finder, counts = Finder(conversations, ReadOptions(), None), Counter[str]()
-    for conversation in conversations:
-        details = finder.within(conversation)
-        distinct = {d for text in texts_of(conversation) for d in spelt_out(text, details(text))}
-        counts.update(kind for kind, _ in distinct)
+    chats = chats_of(conversations, ReadOptions(redact=True, names_model="none"))
+    finder, counts = Finder(chats, ()), Counter[str]()
+    for chat in chats:
+        counts += counted(finder.details(chat), chat)
     return {name: counts[kind] for kind, name in KINDS.items() if counts[kind]}
 
 
-def spelt_out(text: str, details: list[Detail]) -> Iterator[tuple[str, str]]:
-    """Each detail's kind and text. Of a name in several words, the first stands for it."""
-    end = -2
-    for detail in details:
-        if not (detail.kind == "name" and detail.start == end + 1):
-            yield detail.kind, text[detail.start : detail.end].casefold()
-        end = detail.end if detail.kind == "name" else -2
+def counted(found: Found, chat: Chat) -> Counter[str]:
+    """The different details of each kind in its texts. A name's first word stands for it."""
+    texts = (text for texts in chat.texts for text in texts)
+    said = {(each.kind, each.text(text.words)) for text in texts for each in found[text]}
+    distinct = {(k, bare(text.partition(" ")[0] if k == "name" else text)) for k, text in said}
+    return Counter(kind for kind, _ in distinct)
 
 
-def texts_of(conversation: Conversation) -> list[str]:
-    texts: list[str] = []
+class Finder:
+    """Knows a corpus's names. A whole one is found in any chat, and its parts where it is."""
 
-    def collect(text: str) -> str:
-        texts.append(text)
-        return text
-
-    for turn in conversation.turns:
-        texts.append(turn.content)
-        for call in turn.tool_calls:
-            _rewritten(call["function"]["arguments"], collect)
-    return texts
-
-
-def with_texts(turn: Message, rewrite: Callable[[str], str]) -> Message:
-    """The message with its words, and the arguments of its calls, rewritten."""
-    calls = tuple(
-        call
-        | {
-            "function": call["function"]
-            | {"arguments": _rewritten(call["function"]["arguments"], rewrite)}
+    def __init__(self, chats: Sequence[Chat], keep: Iterable[str]) -> None:
+        kept = [plain(each) for each in keep if each.strip()]
+        whole_words = rf"(?i)(?:{START}|(?!\w)|(?=[{UNSPACED}]))\L<kept>(?:{END}|(?<=[{UNSPACED}]))"
+        self._kept = regex.compile(whole_words, kept=kept) if kept else None
+        self._kept_numbers = {identity("phone", each) for each in kept if bare(each).isdecimal()}
+        people = (names.parts_of(name) for chat in chats for name in self._names_in(chat))
+        self._whole = {(parts[0], parts[-1]) for parts in people if len(parts) > 1}
+        self._speakers = {
+            part
+            for chat in chats
+            for name in self._named_speakers(chat)
+            for part in names.parts_of(name)
+            if is_listed(part) or not zipf(part, chat.language)
         }
-        for call in turn.tool_calls
-    )
-    return replace(turn, content=rewrite(turn.content), tool_calls=calls)
+
+    def details(self, chat: Chat) -> Found:
+        """For each of its texts and speakers, in order and without overlaps."""
+        private = {text: self._private(found, text.words) for text, found in chat.details.items()}
+        people = list(self._names_in(chat))
+        parts = {part for name in people for part in names.parts_of(name)} | self._met_again(chat)
+        unspaced = _unspaced_forms(people)
+        values = _values(private, chat.language)
+        speakers = set(map(Text, self._named_speakers(chat)))
+
+        def completed(text: Text) -> list[Detail]:
+            words = plain(text.words)
+            more = [
+                *(_repeated(words, values) if values else ()),
+                *(names.mentions(words, parts, chat.language) if parts else ()),
+                *(Detail.of(m, "name") for m in (unspaced.finditer(words) if unspaced else ())),
+            ]
+            if text in speakers:
+                more += _speakers_details(words)
+            if more:
+                more = outside(more, (each.span() for each in PLACEHOLDER.finditer(words)))
+            return list(_joined(apart([*private[text], *self._private(more, words)]), words))
+
+        return {text: completed(text) for text in private}
+
+    def _private(self, details: list[Detail], text: str) -> list[Detail]:
+        if not (details and self._kept):
+            return details
+        others = outside(details, (each.span() for each in self._kept.finditer(plain(text))))
+        return [
+            each
+            for each in others
+            if each.kind in NEVER_PUBLIC
+            or identity("phone", each.text(text)) not in self._kept_numbers
+        ]
+
+    def _named_speakers(self, chat: Chat) -> Iterator[str]:
+        for name in chat.speakers:
+            is_kept = self._kept and self._kept.fullmatch(plain(name))
+            if not is_kept and all(each.kind == "name" for each in chat.details[Text(name)]):
+                yield name
+
+    def _names_in(self, chat: Chat) -> Iterator[str]:
+        yield from self._named_speakers(chat)
+        for text, details in chat.details.items():
+            found = [each for each in details if each.kind == "name"]
+            yield from (plain(each.text(text.words)) for each in self._private(found, text.words))
+
+    def _met_again(self, chat: Chat) -> set[str]:
+        """The parts of names that are known from other chats."""
+        found: set[str] = set()
+        for text in chat.details if self._whole or self._speakers else ():
+            words = WORD.findall(plain(text.words))
+            keys = list(map(str.casefold, words))
+            for pair in self._whole.intersection(pairwise(keys)):
+                is_a_phrase = all(is_ordinary(key, chat.language) for key in pair)
+                found.update(pair if not is_a_phrase or pair[1].title() in words else ())
+            found.update(
+                key
+                for key, word in zip(keys, words, strict=True)
+                if key in self._speakers and word.istitle() and not is_ordinary(key, chat.language)
+            )
+        return found
 
 
-def _rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _rewritten(each, rewrite) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_rewritten(each, rewrite) for each in value]
-    if type(value) is int:
-        return int(text) if (text := rewrite(str(value))).lstrip("-").isdecimal() else text
-    return rewrite(value) if isinstance(value, str) else value
+def _add_open_names(chats: Sequence[Chat], model: str) -> None:
+    """The names that no wording gives away: the tagger's in English, and otherwise common ones."""
+    phrases = []
+    for chat in chats:
+        if chat.language != "en" or model.casefold() == "none":
+            for text, details in chat.details.items():
+                if lone := list(names.lone_given_names(plain(text.words), chat.language)):
+                    chat.details[text] = list(apart([*details, *lone]))
+            continue
+        said = (d.text(t.words) for t, ds in chat.details.items() for d in ds if d.kind == "name")
+        known = {part for name in (*said, *chat.speakers) for part in names.parts_of(name)}
+        for text, details in chat.details.items():
+            settled = {place for each in details for place in range(each.start, each.end)}
+            for phrase in open_phrases(words := plain(text.words), settled):
+                if not known.issuperset(names.parts_of(phrase.text(words))):
+                    phrases.append((chat, text, words, phrase))
+    people = people_among(((words, phrase) for *_, words, phrase in phrases), model)
+    for chat, text, words, phrase in phrases:
+        if phrase.text(words) in people:
+            chat.details[text].append(phrase)
 
 
-def speakers_of(conversation: Conversation) -> list[str]:
-    return [turn.name for turn in conversation.turns if turn.name and turn.role != "tool"]
+def _values(found: Found, language: str) -> dict[str, str]:
+    """The kinds of the passwords and numbers that would be known again without their label."""
+    values = {
+        plain(each.text(text.words)).casefold(): each.kind
+        for text, details in found.items()
+        for each in details
+        if each.kind in _REPEATED_KINDS
+    }
+    return {
+        value: kind
+        for value, kind in values.items()
+        if len(value) > (2 if kind == "key" else 3)
+        and not (value.isalpha() and is_ordinary(value, language))
+    }
 
 
-def _apart(details: list[Detail]) -> Iterator[Detail]:
-    """What sticks out of an earlier detail is a detail of its own."""
-    end = 0
+def _repeated(text: str, values: Mapping[str, str]) -> Iterator[Detail]:
+    for token in _TOKEN.finditer(text):
+        for spelling in (token[0], token[0].removesuffix("!")):
+            if kind := values.get(spelling.casefold()):
+                yield Detail(token.start(), token.start() + len(spelling), kind)
+                break
+
+
+def _unspaced_forms(people: Iterable[str]) -> regex.Pattern[str] | None:
+    """Whole names, and the parts that people are called by: in Korean, the given name."""
+    forms = {form for name in people for form in UNSPACED_NAME.findall(name)}
+    called = {form[1:] for form in forms if len(form) == 3 and surname_of(form, "ko")}
+    forms |= {name for form in forms if len(name := surname_of(form, "ja")) > 1}
+    if not forms:
+        return None
+    pattern = r"\L<forms>" + r"|(?<!\p{Hangul})\L<called>(?= ?[님씨아야]|\s고객)" * bool(called)
+    lists = {"forms": sorted(forms)} | ({"called": sorted(called)} if called else {})
+    return regex.compile(pattern, **lists)  # type: ignore[arg-type]
+
+
+def _speakers_details(name: str) -> list[Detail]:
+    """All of a speaker's label is personal, even if it is an ordinary word."""
+    if regex.search(r"\p{L}[\d_]|[\d_]\p{L}", name) and " " not in name:
+        return [Detail(0, len(name), "account")]
+    return [Detail.of(word, "name") for word in WORD.finditer(name) if len(word[0]) > 1]
+
+
+def _joined(details: Iterable[Detail], text: str) -> Iterator[Detail]:
+    """The words of one name make one detail."""
+    last = None
     for detail in details:
-        if detail.end > end:
-            yield detail._replace(start=max(detail.start, end))
-            end = detail.end
+        if last and last.kind == detail.kind == "name" and text[last.end : detail.start] in " ":
+            last = last._replace(end=detail.end)
+            continue
+        if last:
+            yield last
+        last = detail
+    if last:
+        yield last
 
 
 def _compiled(pattern: str) -> regex.Pattern[str]:

@@ -1,141 +1,226 @@
-"""People's names: those of the speakers, those that the wording gives away, and a tagger's."""
+"""People's names in scripts with spaces, by their wording and by lists of common names."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cache
-from itertools import pairwise
+from collections.abc import Collection, Iterator, Sequence
+from itertools import dropwhile
 
 import regex
-from faker.providers.lorem import en_US as english
-from faker.providers.person import en_GB, en_US
 
-from wellspoken.data.privacy.patterns import Detail
-from wellspoken.data.speakers import role_called
+from wellspoken.data.privacy.details import Detail
+from wellspoken.data.privacy.languages import COMMON, VERY_COMMON, contrast, zipf
+from wellspoken.data.privacy.name_lists import given_names, is_listed, is_ordinary, surnames
+from wellspoken.data.privacy.wording import ADDRESSING, PARTICLES, WORD, cues, is_a_cue
 
-Tagger = Callable[[Sequence[str]], Iterable[Iterable[str]]]  # The names in each text.
+Word = regex.Match[str]
 
-_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*+(?:['’-]\p{Lu}[\p{L}\p{M}]++)?")
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]{2,}")
-_TITLED = r"(?:[OD]['’])?\p{Lu}\p{Ll}[\p{L}\p{M}]*+(?:['’-]\p{Lu}\p{L}++)?"
-_TWO_WORDS = regex.compile(rf"\b({_TITLED})[ ]({_TITLED})")
-_TITLE = r"(?:mrs?|ms|miss|dr|prof)\.?|(?:my|full|first|last) name(?: is|'s|’s|:)|name:"
-_CUED = regex.compile(
-    rf"\b(?i:{_TITLE}) ++({_TITLED}(?: {_TITLED}){{0,2}})"
-    r"|\b(?i:(?:my|full) name(?: is|:)) ++(\p{Ll}{2,}(?: \p{Ll}{2,})?)"
+CAPITALISED = regex.compile(
+    rf"(?<![\w@/#'-]|\w\.)(?=\p{{Lu}}[\p{{Ll}}'])(?:{WORD.pattern})(?![\w@])"
 )
-_GREETING = "hi|hey|hello|dear|thanks|thank you|bye|i am|i['’]m|this is|regards|cheers"
-_ADDRESSED = regex.compile(rf"\b(?i:{_GREETING}),? ({_TITLED})")
-_NOT_NAMES = """am an as at be by do go he hi if in is it me my no of oh ok on or so to up us we was
-    are has had been were did does said sir madam mom mum dad god thanks hello sorry okay yes please
-    mr mrs ms miss dr user support admin bot id im spelled spelt incorrect misspelled"""
+_CAPITALISED_RUN = regex.compile(r"\b\p{Lu}\p{Ll}++(?: \p{Lu}\p{Ll}++){1,4}\b")
+_OPENS_SENTENCE = regex.compile(r"(?<=(?:^|[\n.!?:¿¡…])[\s\"'“«(*•-]{0,4})")
+_ANSWER = regex.compile(r"(?im)(?:^|, )(?:(?:sure|yes|ok|okay)[,.!]? )?(?:it'?s |it is )?(?=\w)")
+_ENDS_ANSWER = regex.compile(r"(?m) ?(?:$|[.,!;]|and\b)")
+_ENDS_LINE = regex.compile(r"(?m)[. ]{0,2}$")
+_GAP = regex.compile(r" (?:\p{Lu}\.? )?")  # Perhaps with an initial.
+_NUMBER = regex.compile(r"(?:_?\d++)?")
+_GOES_ON = regex.compile(r"[\d_@]|\.\w{1,30}@")  # Into a user name or an e-mail address.
+_MOST_WORDS, _LONGEST_HANDLE = 5, 40
 
 
-@cache
-def given_names() -> tuple[str, ...]:
-    return _uncommon([*en_US.Provider.first_names, *en_GB.Provider.first_names])
+def worded_names(text: str, language: str) -> Iterator[Detail]:
+    for cue, place in cues(text):
+        words = _words_from(text, place)
+        if words and _fits_cue(words, cue, language):
+            yield _name_in(words, language, is_sure=cue == "introduction")
 
 
-@cache
-def surnames() -> tuple[str, ...]:
-    return _uncommon([*en_US.Provider.last_names, *en_GB.Provider.last_names])
+def listed_names(text: str, language: str) -> Iterator[Detail]:
+    """A common given name, and what can be a surname after it."""
+    for word in CAPITALISED.finditer(text):
+        key = word[0].casefold()
+        if zipf(key, language) >= VERY_COMMON or not text.startswith(" ", word.end()):
+            continue
+        is_own = key in given_names(language) or key in given_names("en")
+        if not is_own and (is_ordinary(key, language) or key not in given_names()):
+            continue
+        words = _words_from(text, word.start())
+        name, rest = _name_in(words, language), [each[0].casefold() for each in words[1:]]
+        if name.end == word.end():
+            continue
+        last = next(each for each in rest if each not in PARTICLES)
+        # Mark Miller is one, and Mark Unread is not.
+        is_plain = is_own and not is_ordinary(key, language)
+        if is_plain or (is_listed(last) and not is_ordinary(last, language)):
+            yield name
 
 
-@cache
-def _common_words() -> frozenset[str]:
-    return frozenset(map(str.casefold, [*english.Provider.word_list, *_NOT_NAMES.split()]))
+def lone_given_names(text: str, language: str) -> Iterator[Detail]:
+    """For want of a tagger. Beside another capital, it is likelier a place or a product."""
+    words = list(CAPITALISED.finditer(text))
+    beside = {each.end() + 1 for each in words if not opens_sentence(each) or len(each[0]) < 6}
+    for word in words:
+        key = word[0].casefold()
+        if len(key) > 2 and key in given_names(language) and not is_ordinary(key, language):
+            if word.start() not in beside or ADDRESSING.match(text, word.start()):
+                yield Detail.of(word, "name")
 
 
-def _uncommon(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(sorted({n for n in names if n.isalpha() and n.casefold() not in _common_words()}))
+def answering_names(text: str, language: str) -> Iterator[Detail]:
+    """The lines that hold a name and no more, after a question for one."""
+    for opening in _ANSWER.finditer(text):
+        words = _words_from(text, opening.end())
+        if not words:
+            continue
+        key, name = words[0][0].casefold(), _name_in(words, language, is_sure=True)
+        is_whole = name.end > words[0].end()
+        if zipf(key, language) >= VERY_COMMON:
+            is_name = is_whole and key in given_names(language)
+        elif is_ordinary(key, language):
+            is_name = key in given_names(language) and (is_whole or _is_titled(words[0][0]))
+        else:
+            is_unknown = _is_titled(words[0][0]) and (is_whole or not zipf(key, language))
+            is_name = key in given_names() or is_unknown
+        if is_name and _ENDS_ANSWER.match(text, name.end):
+            yield name
 
 
-class Names:
-    """Learns a corpus's names. A whole one is then found in any chat, and its parts where it is."""
-
-    def __init__(
-        self, texts: Collection[str], speakers: Iterable[str], tagger: Tagger | None
-    ) -> None:
-        self._given = frozenset(map(str.casefold, given_names()))
-        counts = Counter(word for text in texts for word in _WORD.findall(text))
-        # People type names in small letters too, but seldom more often than with a capital.
-        self._ordinary = _common_words() | {
-            word
-            for word, count in counts.items()
-            if word.islower() and count > 3 * counts[word.title()] + 2
-        }
-        self._in_text = {text: names for text in texts if (names := list(self._by_wording(text)))}
-        if tagger:
-            unsure = [text for text in texts if self._may_hold_one(text)]
-            for text, tagged in zip(unsure, tagger(unsure), strict=True):
-                self._in_text.setdefault(text, []).extend(tagged)
-        people = [name for name in set(speakers) if not role_called(name)]
-        self._speakers = {part for name in people for part in self._parts(name)}
-        unspaced = sorted((name for name in people if _UNSPACED.fullmatch(name)), key=len)
-        self._unspaced = regex.compile(r"\L<names>", names=unspaced) if unspaced else None
-        whole = (self._parts(n) for names in (people, *self._in_text.values()) for n in names)
-        self._pairs = {(parts[0], parts[-1]) for parts in whole if len(parts) > 1}
-
-    def in_conversation(self, texts: Sequence[str], speakers: Iterable[str]) -> set[str]:
-        """The parts of its people's names, in small letters."""
-        names = [*speakers, *(name for text in texts for name in self._in_text.get(text, ()))]
-        found = {part for name in names if not role_called(name) for part in self._parts(name)}
-        for text in texts:
-            words = _WORD.findall(text)
-            keys = list(map(str.casefold, words))
-            found.update(key for pair in pairwise(keys) if pair in self._pairs for key in pair)
-            found.update(
-                key
-                for key, word in zip(keys, words, strict=True)
-                if key in self._speakers and word.istitle() and key not in self._ordinary
-            )
-        return found
-
-    def details(self, text: str, parts: Collection[str]) -> Iterator[Detail]:
-        """Where the `parts` stand. Will and Mark count only with a capital, inside a sentence."""
-        matches = list(_WORD.finditer(text)) if parts else []
-        keys = ["", *(match[0].casefold() for match in matches), ""]
-        for before, match, key, after in zip(keys, matches, keys[1:], keys[2:], strict=False):
-            is_beside_another = (before, key) in self._pairs or (key, after) in self._pairs
-            following = text[match.end() : match.end() + 1]
-            if key in parts:
-                opens = text[max(match.start() - 2, 0) : match.start()].strip() in (
-                    "",
-                    ".",
-                    "!",
-                    "?",
-                )
-                stands_out = match[0].istitle() and (not opens or following in ",!.")
-                if key not in self._ordinary or stands_out or is_beside_another:
-                    yield Detail.of(match, "name")
-            elif len(key) > 4 and _is_a_handle(key, following, parts):
-                number = regex.match(r"\d*", text, pos=match.end())
-                yield Detail(match.start(), number.end() if number else match.end(), "account")
-        for match in self._unspaced.finditer(text) if self._unspaced else ():
-            yield Detail.of(match, "name")
-
-    def _parts(self, name: str) -> list[str]:
-        return [word.casefold() for word in _WORD.findall(name) if len(word) > 1]
-
-    def _by_wording(self, text: str) -> Iterator[str]:
-        for titled, small in _CUED.findall(text):
-            words = (titled or small).split()
-            kept = [w for w in words if w.casefold() not in _common_words()]
-            if (titled and words[0].casefold() not in _NOT_NAMES.split()) or words[:1] == kept[:1]:
-                yield " ".join([words[0], *(w for w in words[1:] if w in kept)])
-        for name in _ADDRESSED.findall(text):
-            if name.casefold() in self._given:
-                yield name
-        for first, last in _TWO_WORDS.findall(text, overlapped=True):
-            if first.casefold() in self._given and last.casefold() not in self._ordinary:
-                yield f"{first} {last}"
-
-    def _may_hold_one(self, text: str) -> bool:
-        """The tagger is slow, and it needs a capital anyway."""
-        titled = (word.casefold() for word in _WORD.findall(text) if word[0].isupper())
-        return any(len(word) > 1 and word not in self._ordinary for word in titled)
+def phrases_with_names(text: str, language: str) -> Iterator[Detail]:
+    """Words with capitals, one of which is a common name, as in "Aston Martin Package"."""
+    for run in _CAPITALISED_RUN.finditer(text):
+        words = list(WORD.finditer(text, *run.span()))
+        words = list(dropwhile(lambda word: is_ordinary(word[0].casefold(), language), words))
+        keys = (word[0].casefold() for word in words)
+        if len(words) > 1 and any(
+            is_listed(k, language) and not is_ordinary(k, language) for k in keys
+        ):
+            yield Detail(words[0].start(), words[-1].end(), "name")
 
 
-def _is_a_handle(word: str, following: str, parts: Collection[str]) -> bool:
+def is_a_name(text: str, language: str) -> bool:
+    """Whether a value that may be a thing's name is a person's."""
+    words = [each.casefold() for each in WORD.findall(text) if each not in PARTICLES]
+    if not 0 < len(words) < _MOST_WORDS or regex.search(r"[\d_@/:]", text):
+        return False
+    is_given = words[0] in given_names() and not is_ordinary(words[0], language)
+    if words[0] in given_names(language) and len(words) > 1 and words[-1] in surnames(language):
+        return True
+    if is_given and all(is_listed(each) or not is_ordinary(each, language) for each in words):
+        return True
+    is_unknown = not any(zipf(each, language) and not is_listed(each) for each in words)
+    return is_unknown and text[0].isupper() and not any(is_ordinary(w, language) for w in words)
+
+
+def parts_of(name: str) -> list[str]:
+    words = (word.casefold() for word in WORD.findall(name))
+    return [word for word in words if len(word) > 1 and word not in PARTICLES]
+
+
+def mentions(text: str, parts: Collection[str], language: str) -> Iterator[Detail]:
+    """Where the parts of a chat's names stand, and the user names that are made of them."""
+    words = list(WORD.finditer(text))
+    keys = [word[0].casefold() for word in words]
+    named = [word for word, key in zip(words, keys, strict=True) if key in parts]
+    starts, ends = {word.start() for word in named}, {word.end() for word in named}
+    for word, key in zip(words, keys, strict=True):
+        number = _NUMBER.match(text, word.end())
+        end = number.end() if number else word.end()
+        if key in parts and end == word.end():
+            is_beside_another = word.start() - 1 in ends or word.end() + 1 in starts
+            if is_beside_another or not _may_be_a_word(word[0], language) or _stands_out(word):
+                yield Detail.of(word, "name")
+        elif _is_a_handle(key, end > word.end(), parts, language):
+            yield Detail(word.start(), end, "account")
+
+
+def opens_sentence(word: Word) -> bool:
+    return bool(_OPENS_SENTENCE.match(word.string, word.start()))
+
+
+def _may_be_a_word(word: str, language: str) -> bool:
+    """Many surnames are, in small letters: a park, a hall."""
+    key = word.casefold()
+    if word.islower() and key not in given_names(language) and zipf(key, language) >= COMMON:
+        return is_ordinary(key, language) or contrast(key, language) > 0.3
+    return is_ordinary(key, language)
+
+
+def _stands_out(word: Word) -> bool:
+    """Will and Mark count only with a capital inside a sentence, or when spoken to."""
+    ends_clause = word.string[word.end() : word.end() + 1] in ",!.\n"
+    if word[0].istitle():
+        return ends_clause or not opens_sentence(word)
+    return ends_clause and bool(ADDRESSING.match(word.string, word.start()))
+
+
+def _is_a_handle(word: str, has_number: bool, parts: Collection[str], language: str) -> bool:
     """As `jsmith42` and `janesmith` are for Jane Smith."""
-    held = [part for part in parts if len(part) > 2 and part in word]
-    return bool(held) and (following.isdigit() or sum(map(len, held)) >= len(word))
+    if word in parts:
+        return True
+    if not 2 < len(word) < _LONGEST_HANDLE or (not has_number and zipf(word, language)):
+        return False
+    sizes = range(2 if has_number else 3, len(word))
+    held = sum(size for size in sizes for end in (word[:size], word[-size:]) if end in parts)
+    return held >= len(word) or (has_number and held >= min(3, max(len(word) - 2, 2)))
+
+
+def _words_from(text: str, place: int) -> list[Word]:
+    words: list[Word] = []
+    while len(words) < _MOST_WORDS and (word := WORD.match(text, place)):
+        if _GOES_ON.match(text, word.end()):
+            break
+        words.append(word)
+        if not (gap := _GAP.match(text, word.end())):
+            break
+        place = gap.end()
+    return words
+
+
+def _fits_cue(words: Sequence[Word], cue: str, language: str) -> bool:
+    first = words[0][0]
+    key, is_titled = first.casefold(), _is_titled(first)
+    if len(key) < 2 or is_a_cue(key):
+        return False
+    is_plain = not is_ordinary(key, language)
+    if cue in ("introduction", "field", "title") and is_titled:
+        is_function_word = zipf(key, language) >= VERY_COMMON and key not in given_names(language)
+        needs_listing = cue == "field" or (cue == "title" and language != "en")
+        is_known = key in given_names(language) or key in surnames(language)
+        return is_plain or (not is_function_word and (is_known or not needs_listing))
+    if cue in ("introduction", "field"):
+        is_given = key in given_names(language) and zipf(key, language) < VERY_COMMON
+        return is_given or (is_plain and (key in given_names() or not zipf(key, language)))
+    if cue == "closing" and is_titled and is_plain:
+        name = _name_in(words, language, is_sure=True)
+        is_unknown = not zipf(key, language) or key in given_names()
+        return is_unknown and bool(_ENDS_LINE.match(words[0].string, name.end))
+    if is_titled and is_plain:
+        return key in given_names() and (cue != "self" or language == "en" or len(key) > 2)
+    ends_clause = bool(_ENDS_ANSWER.match(words[0].string, words[0].end()))
+    if is_titled:  # Hi Will, but not "Thanks, Will do".
+        return key in given_names(language) and ends_clause and cue != "self"
+    return is_plain and key in given_names(language) and cue != "title" and len(key) > 2
+
+
+def _name_in(words: Sequence[Word], language: str, is_sure: bool = False) -> Detail:
+    """From the first word to the last that can be part of the same name."""
+    end, is_titled = words[0].end(), _is_titled(words[0][0])
+    for count, word in enumerate(words[1:]):
+        key = word[0].casefold()
+        if word[0] in PARTICLES:
+            continue
+        is_plain, is_common = not is_ordinary(key, language), zipf(key, language) >= VERY_COMMON
+        is_surname = not is_common and (key in surnames(language) or key in surnames("en"))
+        if _is_titled(word[0]):
+            fits = is_plain or is_surname or (is_sure and not is_common and is_listed(key))
+            fits = fits or (is_sure and not count and not is_common and language != "de")
+        else:
+            is_likely = is_listed(key) or not zipf(key, language)
+            fits = is_sure and ((is_plain and is_likely) or (is_surname and not count))
+            fits = fits and (not is_titled or is_listed(key))
+        if not fits or len(key) < 2:
+            break
+        end = word.end()
+    return Detail(words[0].start(), end, "name")
+
+
+def _is_titled(word: str) -> bool:
+    return word[0].isupper() and not word.isupper()

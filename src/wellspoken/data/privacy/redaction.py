@@ -1,35 +1,35 @@
-"""`--redact`: each conversation's personal details, swapped for made-up ones of its own."""
+"""Redaction: each conversation's personal details, swapped for made-up ones of its own."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
+from wellspoken.data.characters import as_character, without_character
 from wellspoken.data.conversation import Conversation
+from wellspoken.data.names import name_key
 from wellspoken.data.options import ReadOptions
-from wellspoken.data.privacy.finding import (
-    KINDS,
-    Finder,
-    speakers_of,
-    spelt_out,
-    texts_of,
-    with_texts,
-)
-from wellspoken.data.privacy.names import Tagger
+from wellspoken.data.privacy.chats import Chat
+from wellspoken.data.privacy.details import KINDS, bare
+from wellspoken.data.privacy.finding import Finder, Found, chats_of, counted
+from wellspoken.data.privacy.languages import LANGUAGES
+from wellspoken.data.privacy.names import parts_of
+from wellspoken.data.privacy.public import public_details
+from wellspoken.data.privacy.scripts import cast_member, characters_of
 from wellspoken.data.privacy.stand_ins import StandIns
 from wellspoken.data.privacy.swaps import Swap
-from wellspoken.data.reading import Reading
+from wellspoken.data.privacy.texts import Text, with_texts
+from wellspoken.data.reading import Reading, listing
 
-NAMES_MODEL = "dslim/bert-base-NER"
+_SHARE_WORTH_A_REMARK = 0.02  # Below it, a language is more often a wrong guess.
 
 
 @dataclass(frozen=True)
 class Redacted:
     conversations: list[Conversation]
     notes: Counter[str]
-    remarks: list[str]
+    remarks: list[str]  # They quote nothing that was swapped.
     swaps: list[Swap]
-    public: tuple[str, ...]
+    public: tuple[str, ...]  # The firm's own. As `keep`, it spares the same in other data.
 
 
 def redact(
@@ -40,12 +40,40 @@ def redact(
     finds_public: bool = True,
     is_app_export: bool = False,
 ) -> Redacted:
-    """The same input gives the same stand-ins, so that a run can resume."""
-    finder = Finder(conversations, options, _tagger(options.names_model))
-    counts = Counter[str]()
-    swapped = [_redacted(each, finder, counts, keeps_speakers) for each in conversations]
+    """The same input gives the same stand-ins, so that a run can resume.
+
+    A persona model `keeps_speakers`, as their names are what it is to tell. Without
+    `finds_public`, nothing is taken for the firm's own but `options.keep`.
+    """
+    members = [cast_member(each, options) for each in conversations]
+    characters, cast = [], []
+    if options.redact == "auto":
+        characters = [] if is_app_export else characters_of(conversations)
+        repliers = options.repliers if len(options.repliers) > 1 else ()
+        cast = list({name_key(n): n for n in (*repliers, *members) if n}.values())
+    # The line that names a member of the cast is no part of what was said.
+    said = [
+        replace(each, turns=tuple(without_character(each.turns))) if member else each
+        for each, member in zip(conversations, members, strict=True)
+    ]
+    chats = chats_of(said, options, finds_names=not characters)
+    public = public_details(chats, is_app_export) if finds_public and not characters else []
+    cast_words = [part for name in cast for part in parts_of(name)]
+    finder = Finder(chats, [*options.keep, *public, *cast, *cast_words])
+
+    swapped, swaps, counts = [], [], Counter[str]()
+    for number, (chat, member) in enumerate(zip(chats, members, strict=True), 1):
+        found = finder.details(chat)
+        counts += counted(found, chat)
+        spared = [name for name in chat.speakers if name_key(name) == name_key(member or "")]
+        new, pairs = _swapped(chat, found, chat.speakers if keeps_speakers else spared)
+        swapped.append(replace(new, turns=as_character(member, new.turns)) if member else new)
+        swaps += [Swap(number, *each) for each in pairs]
     notes = Counter({f"{name}, swapped for made-up ones": counts[k] for k, name in KINDS.items()})
-    return Redacted(swapped, +notes, [], [], ())
+    remarks = _what_stays(public, characters, cast, swaps)
+    if not characters:
+        remarks += _languages_without_tagger(chats)
+    return Redacted(swapped, +notes, remarks, swaps, tuple(public))
 
 
 def redacted(conversations: Sequence[Conversation], reading: Reading) -> list[Conversation]:
@@ -54,38 +82,58 @@ def redacted(conversations: Sequence[Conversation], reading: Reading) -> list[Co
     return result.conversations
 
 
-def _tagger(model: str | None) -> Tagger | None:
-    if model and model.casefold() == "none":
-        return None
-    from wellspoken.data.privacy.tagger import tagged_names  # Imports torch.
+def _swapped(
+    chat: Chat, found: Found, spared: Collection[str]
+) -> tuple[Conversation, list[tuple[str, str, str]]]:
+    """The conversation, and each swap's kind, original and stand-in. `spared` are speakers."""
+    real = [each.text(text.words) for text, details in found.items() for each in details]
+    if not real:
+        return chat.conversation, []
+    taken = (bare(word) for detail in real for word in (detail, *detail.split()))
+    stand_ins = StandIns("\n".join(text.words for text in found), taken, chat.language)
+    swaps: dict[tuple[str, str], str] = {}
 
-    return partial(tagged_names, model or NAMES_MODEL)
+    def rewrite(text: Text) -> str:
+        pieces, done = [], 0
+        for detail in found[text]:
+            swap = detail.kind, detail.text(text.words)
+            if swap not in swaps:
+                swaps[swap] = stand_ins.of(*swap)
+            pieces += [text.words[done : detail.start], swaps[swap]]
+            done = detail.end
+        return "".join([*pieces, text.words[done:]])
 
-
-def _redacted(
-    conversation: Conversation, finder: Finder, counts: Counter[str], keeps_speakers: bool
-) -> Conversation:
-    """A persona model `keeps_speakers`, as their names are what it is to tell."""
-    find, texts = finder.within(conversation), texts_of(conversation)
-    speakers = [] if keeps_speakers else speakers_of(conversation)
-    details = {text: find(text) for text in {*texts, *speakers}}
-    real = {
-        text[start:end].casefold() for text, found in details.items() for start, end, _ in found
-    }
-    stand_ins = StandIns("\n".join(texts), real)
-    counts.update(kind for kind, _ in {d for text in texts for d in spelt_out(text, details[text])})
-
-    def rewrite(text: str) -> str:
-        pieces, done, after_name = [], 0, False
-        for start, end, kind in details[text]:
-            is_surname = after_name and text[done:start] == " "
-            pieces += [text[done:start], stand_ins.of(kind, text[start:end], is_surname)]
-            done, after_name = end, kind == "name"
-        return "".join([*pieces, text[done:]])
-
-    names = {name: rewrite(name) for name in speakers}
-    turns = (
-        replace(with_texts(t, rewrite), name=names.get(t.name or "", t.name))
-        for t in conversation.turns
+    labels = {name: rewrite(Text(name)) for name in chat.speakers if name not in spared}
+    turns = tuple(
+        replace(turn, name=labels[turn.name]) if turn.name in labels else turn
+        for turn in (with_texts(each, rewrite) for each in chat.conversation.turns)
     )
-    return replace(conversation, turns=tuple(turns))
+    return replace(chat.conversation, turns=turns), [(*old, new) for old, new in swaps.items()]
+
+
+def _what_stays(
+    public: Sequence[str], characters: Sequence[str], cast: Sequence[str], swaps: Sequence[Swap]
+) -> list[str]:
+    swapped = {each.original for each in swaps}
+    remarks = []
+    if own := [each for each in public if each not in swapped]:
+        remarks.append(
+            f"Kept as the firm's own, since repliers give them unprompted in many chats: "
+            f"{listing(own)}."
+        )
+    if people := [each for each in characters or cast if each not in swapped]:
+        whose = "Taken for a script, so all names stay" if characters else "The cast's names stay"
+        remarks.append(f"{whose}: {listing(people, 6)}. If they are real people, give --redact.")
+    return remarks
+
+
+def _languages_without_tagger(chats: Sequence[Chat]) -> list[str]:
+    counts = Counter(chat.language for chat in chats if chat.language != "en")
+    least = _SHARE_WORTH_A_REMARK * len(chats)
+    languages = [LANGUAGES[code].name for code, count in counts.most_common() if count >= least]
+    if not languages:
+        return []
+    return [
+        f"In {', '.join(languages)}, names are found only by their wording, the speakers' labels "
+        "and lists of common names. Others will stay, so read a sample."
+    ]

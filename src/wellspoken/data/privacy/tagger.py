@@ -1,24 +1,41 @@
-"""A pretrained model that marks people's names. The only part of reading that needs torch."""
+"""A pretrained model that marks people's names in English. The only part that needs torch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from transformers import logging, pipeline
 
 from wellspoken.errors import InputError
-from wellspoken.terminal import progress_bar, without_transformers_bars
+from wellspoken.terminal import track, without_transformers_bars
 
 _PERSON = ("PER", "PERSON")
-_SURE_ENOUGH, _BATCH, _OVERLAP = 0.7, 16, 16
+_SURE_ENOUGH, _BATCH = 0.7, 16
 
 
-def tagged_names(model: str, texts: Sequence[str]) -> Iterator[list[str]]:
+def tagged_names(model: str, texts: Sequence[str]) -> dict[str, list[tuple[int, int]]]:
+    """Where the names stand in each of some short texts."""
+    shortest_first = sorted(set(texts), key=lambda text: (len(text), text))
+    tagged = loaded(model)((each for each in shortest_first), batch_size=_BATCH)
+    return {
+        text: [
+            (span["start"], span["end"])
+            for span in spans
+            if span["entity_group"] in _PERSON and span["score"] > _SURE_ENOUGH
+        ]
+        for text, spans in zip(track(shortest_first, "Finding names", "words"), tagged, strict=True)
+    }
+
+
+@lru_cache(maxsize=1)  # A run reads its training data, its validation data and its preferences.
+def loaded(model: str) -> Any:
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()  # It would list the checkpoint's unused weights.
     try:
         with without_transformers_bars():
-            tag: Any = pipeline(
-                "token-classification", model, aggregation_strategy="first", stride=_OVERLAP
+            # On the CPU, so that it takes none of training's memory and tags alike everywhere.
+            return pipeline(
+                "token-classification", model, aggregation_strategy="first", device="cpu"
             )
     except (OSError, ValueError) as error:
         cause = str(error).strip().splitlines()[0]
@@ -28,15 +45,3 @@ def tagged_names(model: str, texts: Sequence[str]) -> Iterator[list[str]]:
         ) from error
     finally:
         logging.set_verbosity(verbosity)
-    names: dict[str, list[str]] = {}
-    shortest_first = sorted(texts, key=len)
-    with progress_bar("Finding names", len(texts), "texts") as bar:
-        for text, spans in zip(
-            shortest_first, tag((each for each in shortest_first), batch_size=_BATCH), strict=True
-        ):
-            people = (
-                s for s in spans if s["entity_group"] in _PERSON and s["score"] > _SURE_ENOUGH
-            )
-            names[text] = [text[span["start"] : span["end"]] for span in people]
-            bar.update()
-    return map(names.__getitem__, texts)

@@ -1,0 +1,128 @@
+"""One conversation's texts, with the details that each gives away by itself."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import regex
+
+from wellspoken.data.conversation import Conversation, spoken
+from wellspoken.data.privacy import names
+from wellspoken.data.privacy.addresses import addresses
+from wellspoken.data.privacy.details import PLACEHOLDER, Detail, apart, outside, plain
+from wellspoken.data.privacy.keys import keyed_details, kind_keyed
+from wellspoken.data.privacy.labels import answering_details, labelled_details, labels_in
+from wellspoken.data.privacy.languages import language_of
+from wellspoken.data.privacy.numbers import numbered_details
+from wellspoken.data.privacy.patterns import shaped_details
+from wellspoken.data.privacy.texts import Text, texts_of
+from wellspoken.data.privacy.unspaced_names import UNSPACED_NAME, unspaced_names
+from wellspoken.data.speakers import role_called
+
+_NOBODY = regex.compile(r"(?i)visitor|guest|support|admin|operator|me|you|unknown|anonymous")
+_DIGIT = regex.compile(r"\d")
+_LONGEST_ANSWER = 300
+
+
+@dataclass
+class Chat:
+    conversation: Conversation
+    language: str
+    texts: list[list[Text]]  # For each turn.
+    speakers: list[str]  # Those that have a name, and not a word for a role.
+    details: dict[Text, list[Detail]]
+    introduced: set[tuple[Text, int]]  # The places of names that are given as somebody's.
+
+
+def chat_of(conversation: Conversation, patterns: Sequence[regex.Pattern[str]]) -> Chat:
+    """`patterns` are the user's own."""
+    turns = conversation.turns
+    language = language_of(PLACEHOLDER.sub("", "\n".join(spoken(turns))[:2000]))
+    labels = dict.fromkeys(turn.name for turn in turns if turn.name and turn.role != "tool")
+    speakers = [name for name in labels if not (role_called(name) or _NOBODY.fullmatch(name))]
+    chat = Chat(conversation, language, list(map(texts_of, turns)), speakers, {}, set())
+    question = ""
+    for turn, texts in zip(turns, chat.texts, strict=True):
+        for text in texts:
+            own = [Detail.of(m, "own") for p in patterns for m in p.finditer(text.words) if m[0]]
+            details, introduced = _details_in(text, language)
+            is_answer = turn.role == "user" or conversation.both_sides
+            answers = _answers(text.words, question, language) if is_answer else []
+            found = [*own, *chat.details.get(text, ()), *details, *answers]
+            chat.details[text] = list(apart(found))
+            given = (*introduced, *(each for each in answers if each.kind == "name"))
+            chat.introduced.update((text, each.start) for each in given)
+        if turn.is_spoken:
+            question = turn.content
+    for text in map(Text, speakers):  # A speaker may be a telephone number.
+        own = [Detail.of(m, "own") for p in patterns for m in p.finditer(text.words) if m[0]]
+        chat.details.setdefault(text, list(apart([*own, *_details_in(text, language)[0]])))
+    return chat
+
+
+@lru_cache(maxsize=16384)  # Agents paste the same replies, and a cast has copies of each scene.
+def _details_in(text: Text, language: str) -> tuple[list[Detail], list[Detail]]:
+    """All of them, and the names among them that their wording or their key introduces."""
+    words = plain(text.words)
+    found = [*keyed_details(text), *labelled_details(words, language)]
+    found = [*shaped_details(words), *found] if "@" in words else [*found, *shaped_details(words)]
+    if has_digit := _DIGIT.search(words):
+        found = [*_typed(found, list(numbered_details(words, language))), *addresses(words)]
+    if has_digit and _is_a_quantity(text):
+        found = []
+    introduced = [
+        *_keyed_names(text, language),
+        *names.worded_names(words, language),
+        *unspaced_names(words),
+    ]
+    # What follows "12 Larkspur Dr" is a town, and no doctor.
+    towns = {each.end + gap for each in found if each.kind == "address" for gap in (1, 2)}
+    introduced = [each for each in introduced if each.start not in towns]
+    found += [*introduced, *names.listed_names(words, language)]
+    return _without_placeholders(found, words), introduced
+
+
+def _typed(worded: list[Detail], checked: list[Detail]) -> list[Detail]:
+    """A library tells a number's kind better than its shape, unless it only says "some number"."""
+    vague = [each for each in checked if each.kind == "account"]
+    ids = [each for each in checked if each.kind in ("id", "card", "machine")]
+    sure = [each for each in worded if each.kind != "account"]
+    return [*ids, *sure, *(each for each in checked if each.kind == "phone"), *worded, *vague]
+
+
+def _is_a_quantity(text: Text) -> bool:
+    """A time or a sum, in JSON, is a long number too."""
+    key = r"(?i)(?:time|timestamp|_at|date|created|updated|amount|total|price|size|bytes|count)$"
+    is_such = text.keys and not kind_keyed(text.keys) and regex.search(key, text.keys[-1])
+    return bool(is_such) and text.words.replace(".", "").isdecimal()
+
+
+def _keyed_names(text: Text, language: str) -> Iterator[Detail]:
+    kind, words = kind_keyed(text.keys), text.words
+    if kind not in ("name", "name?") or not 1 < len(words) < 80 or regex.search(r"[\d@_]", words):
+        return
+    if kind == "name" or names.is_a_name(words, language):
+        yield Detail(0, len(words), "name")
+    elif UNSPACED_NAME.fullmatch(words):
+        cue = "이름: " if regex.match(r"\p{Hangul}", words) else "姓名:"
+        if any(unspaced_names(cue + words)) or any(unspaced_names(f"{words}様です")):
+            yield Detail(0, len(words), "name")
+
+
+def _answers(words: str, question: str, language: str) -> list[Detail]:
+    if len(words) > _LONGEST_ANSWER or not (asked := _asked(question)):
+        return []
+    words = plain(words)
+    found = list(answering_details(words, asked, language))
+    if "name" in asked:
+        found += names.answering_names(words, language)
+    return _without_placeholders(found, words)
+
+
+_asked = lru_cache(maxsize=4096)(labels_in)
+
+
+def _without_placeholders(details: list[Detail], words: str) -> list[Detail]:
+    return (
+        outside(details, (each.span() for each in PLACEHOLDER.finditer(words))) if details else []
+    )

@@ -1,0 +1,77 @@
+"""The capitalised words that wording and lists leave open. The tagger is asked about each once."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+import regex
+
+from wellspoken.data.privacy.details import Detail
+from wellspoken.data.privacy.languages import VERY_COMMON, is_a_typo, reads_as_english, zipf
+from wellspoken.data.privacy.name_lists import given_names, is_listed, is_ordinary
+from wellspoken.data.privacy.names import CAPITALISED, Word, opens_sentence
+
+NAMES_MODEL = "dslim/bert-base-NER"
+
+_REACH, _LONGEST = 30, 60  # In characters: the context on each side, and the words themselves.
+_SECOND_LANGUAGES, _GREETING_OR_SUCH = ("de", "es", "fr", "pt"), 4.5
+_WHOLE_WORDS_BEFORE = regex.compile(r"(?<!\S)[^\n]*+\Z")
+
+
+def open_phrases(text: str, settled: Collection[int]) -> Iterator[Detail]:
+    """Runs of words that may be names, in an English text. `settled` are places already known."""
+    start = end = -2
+    for word in CAPITALISED.finditer(text):
+        if word.start() in settled or len(word[0]) > _LONGEST:
+            continue
+        is_next = word.start() == end + 1 and text[end] == " " and word.end() - start < _LONGEST
+        if is_next and (is_listed(key := word[0].casefold()) or not is_ordinary(key, "en")):
+            end = word.end()
+        elif _is_open(word):
+            if end > 0:
+                yield Detail(start, end, "name")
+            start, end = word.span()
+    if end > 0:
+        yield Detail(start, end, "name")
+
+
+def people_among(phrases: Iterable[tuple[str, Detail]], model: str) -> set[str]:
+    """Those of the phrases, each given in its text, that the tagger takes for people."""
+    windows: dict[str, tuple[str, int]] = {}
+    for text, phrase in phrases:
+        words = phrase.text(text)
+        # One that stands alone gives the tagger nothing to go by, so a later one may replace it.
+        if words not in windows or windows[words][0] == words:
+            before, after = _context(text, phrase)
+            if reads_as_english(f"{before} {after}"):
+                windows[words] = before + words + after, len(before)
+    if not windows:
+        return set()
+    from wellspoken.data.privacy.tagger import tagged_names  # Imports torch.
+
+    tagged = tagged_names(model, [window for window, _ in windows.values()])
+    return {
+        words
+        for words, (window, place) in windows.items()
+        if any(start < place + len(words) and place < end for start, end in tagged[window])
+    }
+
+
+def _is_open(word: Word) -> bool:
+    key = word[0].casefold()
+    if len(key) < 3 or word.string.startswith("'t", word.end()):
+        return False
+    if is_ordinary(key, "en"):  # As in "ask Mark".
+        is_given = key in given_names("en") and zipf(key, "en") < VERY_COMMON
+        return is_given and not opens_sentence(word)
+    if key in given_names("en"):
+        return True
+    if any(zipf(key, each) > _GREETING_OR_SUCH > zipf(key, "en") + 1 for each in _SECOND_LANGUAGES):
+        return key in given_names()
+    # A known word that no list of names has is a brand, a place or somebody famous.
+    return is_listed(key) or not (zipf(key, "en") or is_a_typo(key))
+
+
+def _context(text: str, phrase: Detail) -> tuple[str, str]:
+    """A few whole words on each side, within the line."""
+    before = _WHOLE_WORDS_BEFORE.search(text, max(phrase.start - _REACH, 0), phrase.start)
+    after = text[phrase.end : phrase.end + _REACH].partition("\n")[0]
+    return before[0] if before else "", after.rpartition(" ")[0] if len(after) == _REACH else after
