@@ -5,11 +5,10 @@ import toy
 
 from wellspoken.data.preferences import read_preferences
 from wellspoken.models.backbone import Backbone
-from wellspoken.models.batch import collate
-from wellspoken.models.examples import render
-from wellspoken.objectives import OBJECTIVES
-from wellspoken.objectives.base import Progress, Setup
-from wellspoken.objectives.parts.examples import Split
+from wellspoken.rendering.batch import collate
+from wellspoken.rendering.examples import render
+from wellspoken.training.objective import Progress, Setup, Split
+from wellspoken.training.objectives import OBJECTIVES
 
 WITHOUT_WAITS = ["mle", "ranked", "attribute", "wellspoken"]
 
@@ -22,7 +21,7 @@ def last_stages_step(objective, device):
     question, answer = toy.exchange("cat")
     record = {"prompt": toy.messages(question), "chosen": answer, "rejected": toy.DULL}
     pairs = [each._replace(draft="the cat cat") for each in read_preferences([record])]
-    stage, backbone = settings.stages()[-1], Backbone(toy.model("llama"), lean=True)
+    stage, backbone = settings.stages()[-1], Backbone(toy.model("llama"), fused=True)
     batch = collate(stage.examples(Split(chats, examples, renderer, 128, True, pairs, True), 0))
     loss = stage.build(Setup(backbone, renderer, examples)).to(device)
     backbone.to(device)

@@ -13,7 +13,7 @@ import toy
 from torch.nn.modules.module import register_module_forward_hook
 
 from wellspoken.terminal import note, progress_bar
-from wellspoken.training.recipe import make_recipe
+from wellspoken.training.recipes import make_config
 
 
 def test_train_generate_evaluate(wellspoken, toy_files, tmp_path):
@@ -21,7 +21,7 @@ def test_train_generate_evaluate(wellspoken, toy_files, tmp_path):
     flags = ["--objective", "wellspoken", "--strength", 0.5, "--set", "weights.repetitiveness=0"]
     flags += ["--max-steps", 6, "--lora", "--lora-rank", 2]
     assert wellspoken(*toy_files.command(run, *flags))[:2] == (0, "")
-    recipe = make_recipe(run / "recipe.toml", {})
+    recipe = make_config(run / "recipe.toml", {})
     settings = recipe.settings
     assert recipe.lora_rank == 2
     assert (settings["strength"], settings["weights"]["repetitiveness"]) == (0.5, 0)
@@ -41,7 +41,7 @@ def test_set_takes_a_recipes_key_or_an_objectives_setting_in_both_commands(
 ):
     flags = ["max_steps=1", "weight_decay=0", "stop=0.1", "settings.echo=2"]
     assert wellspoken(*toy_files.command(tmp_path / "run", *(f"--set={f}" for f in flags)))[0] == 0
-    recipe = make_recipe(tmp_path / "run/recipe.toml", {})
+    recipe = make_config(tmp_path / "run/recipe.toml", {})
     assert (recipe.weight_decay, recipe.settings["stop"], recipe.settings["echo"]) == (0, 0.1, 2)
 
     script, out = toy.write(tmp_path / "play.jsonl", toy.script(14)), tmp_path / "personas"
@@ -133,7 +133,7 @@ def test_a_folder_in_use_is_left_as_it_is(wellspoken, toy_files, toy_run, tmp_pa
 
 @pytest.mark.parametrize("recipe", sorted(Path(__file__).parents[1].glob("recipes/**/*.toml")))
 def test_every_shipped_recipe_is_valid(recipe):
-    assert make_recipe(recipe, {"model": "transformer"}).objective_settings.stages()
+    assert make_config(recipe, {"model": "transformer"}).objective_settings.stages()
 
 
 def test_help_and_convert_do_not_import_torch(toy_files):

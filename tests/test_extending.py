@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from wellspoken import InputError
-from wellspoken.attributes import ATTRIBUTES
 from wellspoken.extending import Scorer, Settings, add_attribute, add_objective
-from wellspoken.objectives import OBJECTIVES
+from wellspoken.metrics.attributes.bins import ATTRIBUTES
+from wellspoken.training.objectives import OBJECTIVES
 
 GUIDE = (Path(__file__).parents[1] / "docs" / "extending.md").read_text()
 MODULE, ENTRY_POINT, COMMANDS = re.findall(r"```\w+\n(.*?)```", GUIDE, re.DOTALL)

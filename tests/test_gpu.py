@@ -13,13 +13,13 @@ from torch.nn.functional import cosine_similarity
 from torch.testing import assert_close
 
 import wellspoken
-from wellspoken.generation.sampler import Sampler
+from wellspoken.generation.engine import Sampler
 from wellspoken.models.backbone import Backbone
-from wellspoken.models.batch import collate, padded
-from wellspoken.models.examples import render
-from wellspoken.models.packed_attention import attend, ragged_attention
-from wellspoken.models.packing import Packing
-from wellspoken.objectives.parts.token_loss import Shift, plain_token_loss, token_loss
+from wellspoken.models.kernels.attention import attend, ragged_attention
+from wellspoken.models.kernels.cross_entropy import Shift, plain_token_loss, token_loss
+from wellspoken.models.kernels.packing import Packing
+from wellspoken.rendering.batch import collate, padded
+from wellspoken.rendering.examples import render
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -43,7 +43,7 @@ def test_the_fast_path_in_bfloat16_matches_the_reference_on_the_cpu(family):
 
     def loss_and_gradient(loss_of, device):
         backbone.to(device).zero_grad()
-        backbone.lean = device == "cuda"
+        backbone.fused = device == "cuda"
         here = batch.to(device)
         with torch.autocast("cuda", torch.bfloat16):
             shift = Shift(vectors.to(device), here.reply)

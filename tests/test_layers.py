@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import wellspoken
-from wellspoken.objectives import OBJECTIVES
+from wellspoken.training.objectives import OBJECTIVES
 
 SOURCE = Path(wellspoken.__file__).parent
 LAYERS = [

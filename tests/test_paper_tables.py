@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from wellspoken.objectives.attribute import AttributeSettings
+from wellspoken.research.attribute.objective import AttributeSettings
 
 ROOT = Path(__file__).parents[1]
 

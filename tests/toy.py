@@ -111,7 +111,7 @@ def model(family, vocabulary_size=400):
     import torch
     import transformers as hf
 
-    from wellspoken.models.hred import Hred, HredConfig
+    from wellspoken.research.hred import Hred, HredConfig
 
     torch.manual_seed(0)
     ids = {"vocab_size": vocabulary_size, "eos_token_id": 1, "pad_token_id": 1}
@@ -141,8 +141,8 @@ def model(family, vocabulary_size=400):
 
 
 def renderer(family="llama"):
-    from wellspoken.models.renderer import Renderer
-    from wellspoken.models.templates import ensure_template
+    from wellspoken.rendering.chat_template import ensure_template
+    from wellspoken.rendering.renderer import Renderer
 
     encoder_decoder = family in ("t5", "blenderbot", "pegasus", "hred")
     plain = encoder_decoder or family == "gpt2"

@@ -12,8 +12,8 @@ import os
 from pathlib import Path
 
 from wellspoken.data import json_lines, read_corpus
-from wellspoken.evaluation.judge import LocalJudge
 from wellspoken.generation.replies_file import read_replies
+from wellspoken.judges.local import LocalJudge
 
 
 def measure(replies_file: Path, labels_file: Path, train: str) -> dict:

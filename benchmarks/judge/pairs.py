@@ -14,7 +14,8 @@ from pathlib import Path
 from corpora import NAMES, answered, load, one_pair_each, write_rows
 from spoilt import spoil
 
-from wellspoken.evaluation.judge import Assessment, LocalJudge
+from wellspoken.judges.base import Assessment
+from wellspoken.judges.local import LocalJudge
 
 
 def measure(data: Path, corpus: str, split: str, contexts: int) -> Iterator[dict]:

@@ -18,13 +18,11 @@ from sacrebleu import sentence_chrf
 from scipy.optimize import nnls
 from scipy.stats import rankdata, spearmanr, zscore
 
-from wellspoken.attributes import words
-from wellspoken.attributes.vectors.encoder import SentenceEncoder
-from wellspoken.evaluation.judge import LocalJudge
-from wellspoken.evaluation.judge.blend import WEIGHTS, Reading
-from wellspoken.evaluation.judge.local import ENCODER
-from wellspoken.evaluation.judge.signals import Signals
 from wellspoken.generation.reply import Reply
+from wellspoken.judges.local import ENCODER, LocalJudge
+from wellspoken.judges.quality import WEIGHTS, Reading, Signals
+from wellspoken.text.vectors.encoder import SentenceEncoder
+from wellspoken.text.words import words
 
 # Each set, and the corpus that its contexts come from.
 FITTED = {

@@ -21,7 +21,7 @@ from corpora import answered, load, one_pair_each, write_rows
 from wellspoken import sample
 from wellspoken.cli.process import tune_for_models
 from wellspoken.data import read_corpus
-from wellspoken.evaluation.judge import LocalJudge
+from wellspoken.judges.local import LocalJudge
 
 
 def main(data: Path, count: int) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
-from wellspoken.personas.bags import alone, by_speaker, deal, own_text
-from wellspoken.personas.snippets import NameMask, Snippet, lone_snippets, read_snippets
+from wellspoken.personas.data.bags import alone, by_speaker, deal, own_text
+from wellspoken.personas.data.snippets import NameMask, Snippet, lone_snippets, read_snippets
 
 # The five busiest after the leads, and the next five.
 MINOR = {

@@ -20,15 +20,14 @@ from run import friends_model
 
 import wellspoken
 from wellspoken.cli.process import tune_for_models
-from wellspoken.personas.bags import by_speaker, deal
 from wellspoken.personas.calibration import Calibration
-from wellspoken.personas.cast import Cast, read_cast
-from wellspoken.personas.evidence import read
+from wellspoken.personas.data.bags import Validation, by_speaker, deal, of_each_size
+from wellspoken.personas.data.cast import Cast, read_cast
+from wellspoken.personas.data.snippets import read_snippets
 from wellspoken.personas.fitting import fit_network
+from wellspoken.personas.network.evidence import read
 from wellspoken.personas.recipe import make_persona_recipe
-from wellspoken.personas.snippets import read_snippets
 from wellspoken.personas.storage import load_model
-from wellspoken.personas.validation import Validation, of_each_size
 
 SEEDS, SIZE = 3, 8
 TUNING_TASKS = ["few-lines", "described"]

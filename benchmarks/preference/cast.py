@@ -18,9 +18,9 @@ import reading
 
 import wellspoken
 from wellspoken.cli.process import tune_for_models
-from wellspoken.evaluation.overlap import wording
-from wellspoken.personas.snippets import Snippet
+from wellspoken.personas.data.snippets import Snippet
 from wellspoken.personas.storage import load_model
+from wellspoken.text.overlap import wording
 
 BAG, BAGS_A_LEAD, RESAMPLES = 8, 25, 200
 # The likelihood stage is plain fine-tuning's best on Friends, so the run's plain model is `mle`.

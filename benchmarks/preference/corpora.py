@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from wellspoken.data import Conversation, ReadOptions, pairs_of, read_corpus
-from wellspoken.evaluation.overlap import wording
+from wellspoken.text.overlap import wording
 
 NAMES = ("dailydialog", "abcd", "friends")
 TRAINING_CHATS = {"dailydialog": 70, "abcd": 70, "friends": 110}

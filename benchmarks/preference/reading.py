@@ -21,11 +21,11 @@ import corpora
 
 import wellspoken
 from wellspoken import Decoding
-from wellspoken.attributes import words
 from wellspoken.cli.process import tune_for_models
-from wellspoken.evaluation.judge import is_looping
-from wellspoken.evaluation.ngrams import ngrams
-from wellspoken.evaluation.overlap import wording
+from wellspoken.judges.faults.repeats import is_looping
+from wellspoken.text.ngrams import ngrams
+from wellspoken.text.overlap import wording
+from wellspoken.text.words import words
 
 MODEL, NEW_TOKENS = "HuggingFaceTB/SmolLM2-{}-Instruct", 40
 SYSTEMS = {"ranked": ("ranked", 0), "mle": ("mle", 0), "mle-banned": ("mle", 4)}

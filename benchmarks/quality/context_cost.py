@@ -5,12 +5,12 @@ import random
 import torch
 
 from wellspoken.models.backbone import Backbone
-from wellspoken.models.batch import collate
-from wellspoken.models.examples import Example, render
 from wellspoken.models.hardware import best_device
+from wellspoken.models.kernels.cross_entropy import token_loss
 from wellspoken.models.loading import load_model, load_tokenizer, position_limit
-from wellspoken.models.renderer import Renderer
-from wellspoken.objectives.parts.token_loss import token_loss
+from wellspoken.rendering.batch import collate
+from wellspoken.rendering.examples import Example, render
+from wellspoken.rendering.renderer import Renderer
 
 
 def context_cost(run, conversations):

@@ -14,8 +14,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 from systems import FILES, Place
 
-from wellspoken.attributes import words
-from wellspoken.models.scratch import WIDTH
+from wellspoken.research.scratch import WIDTH
+from wellspoken.text.words import words
 
 
 def main(data, output):

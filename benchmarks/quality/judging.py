@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import sem
 
-from wellspoken.evaluation.judge import FAULTS
+from wellspoken.judges.base import FAULTS
 
 
 def judged(judge, replies, baseline, count):

@@ -16,21 +16,22 @@ import numpy as np
 import torch
 from systems import Place
 
-from wellspoken.attributes import DEFAULT_VECTORS, Scorers, words
+from wellspoken.choices import DEFAULT_VECTORS
 from wellspoken.cli.process import tune_for_models
 from wellspoken.data import pairs_of
-from wellspoken.evaluation.variety import Distinct
+from wellspoken.metrics.attributes.bins import Scorers
+from wellspoken.metrics.diversity import Distinct
 from wellspoken.models.backbone import Backbone
-from wellspoken.models.batch import collate
-from wellspoken.models.examples import Example
+from wellspoken.models.kernels.cross_entropy import token_loss
 from wellspoken.models.loading import load_model, load_tokenizer, position_limit
-from wellspoken.models.renderer import Renderer
-from wellspoken.objectives.attribute import Attribute, AttributeSettings
-from wellspoken.objectives.base import Progress, Setup
-from wellspoken.objectives.parts.gathering import Peers
-from wellspoken.objectives.parts.info_nce import in_batch_negatives, similarity
-from wellspoken.objectives.parts.token_loss import token_loss
+from wellspoken.rendering.batch import collate
+from wellspoken.rendering.examples import Example
+from wellspoken.rendering.renderer import Renderer
+from wellspoken.research.attribute.info_nce import Peers, in_batch_negatives, similarity
+from wellspoken.research.attribute.objective import Attribute, AttributeSettings
+from wellspoken.text.words import words
 from wellspoken.training.learner import HEAD_LEARNING_RATE
+from wellspoken.training.objective import Progress, Setup
 from wellspoken.training.preparation import prepare
 
 DIALOGUES, VALIDATION_DIALOGUES, BATCH = 2000, 200, 32
@@ -112,8 +113,8 @@ def with_radius(heads, radius):
 @torch.no_grad()
 def indicators(bench, heads):
     """Link 1: do the indicators know their attributes?"""
-    tallies = [heads(bench.frozen, batch, WARMING_UP).tallies for batch in bench.valid]
-    totals = {name: np.sum([each[name] for each in tallies], axis=0) for name in tallies[0]}
+    metrics = [heads(bench.frozen, batch, WARMING_UP).metrics for batch in bench.valid]
+    totals = {name: np.sum([each[name] for each in metrics], axis=0) for name in metrics[0]}
     return heads.summarise({name: float(total / count) for name, (total, count) in totals.items()})
 
 
@@ -178,7 +179,7 @@ def gradients(bench, heads):
     for batch in bench.valid[:GRADIENT_BATCHES]:
         likelihood = slope(token_loss(backbone, backbone(batch).tokens, batch.targets).total)
         outcome = heads(backbone, batch, WARM)
-        terms = {name: slope(outcome.tallies[name][0]) for name in ("negative", "positive")}
+        terms = {name: slope(outcome.metrics[name][0]) for name in ("negative", "positive")}
         terms["indicators"] = slope(heads(backbone, batch, WARMING_UP).loss) - likelihood
         terms["kl"] = slope(outcome.loss) - likelihood - sum(terms.values())
         found.append([float(each.norm() / likelihood.norm()) for each in terms.values()])

@@ -2,7 +2,7 @@
 
 from systems import System
 
-from wellspoken.objectives.attribute import AttributeSettings
+from wellspoken.research.attribute.objective import AttributeSettings
 
 SCRATCH = {"model": "transformer", "batch_size": 64, "max_length": 48}
 PRETRAINED = {"model": "distilbert/distilgpt2", "save_steps": 100}

@@ -14,8 +14,8 @@ from pathlib import Path
 from grid import OURS, name_of
 from systems import Place, System, Trial
 
-from wellspoken.evaluation.overlap import wording
 from wellspoken.generation.replies_file import read_replies
+from wellspoken.text.overlap import wording
 
 PROMPTS = 150  # One from each of as many conversations.
 

@@ -192,7 +192,7 @@ def _reply_constantly(system, place):
 
 @cache
 def _evaluator(place, corpus, count, fluency):
-    from wellspoken.evaluation import Evaluator
+    from wellspoken.metrics.evaluator import Evaluator
 
     return Evaluator(
         place.training(corpus, count), fluency_model=FLUENCY_MODEL if fluency else None
@@ -201,7 +201,7 @@ def _evaluator(place, corpus, count, fluency):
 
 @cache
 def _judge(place, corpus):
-    from wellspoken.evaluation.judge import LocalJudge
+    from wellspoken.judges.local import LocalJudge
 
     return LocalJudge(place.conversations(corpus, "train"))
 
@@ -217,7 +217,7 @@ def score(trial, place):
     from judging import judged
     from served import differences, sample_of
 
-    from wellspoken.evaluation import paired_bootstrap
+    from wellspoken.metrics.bootstrap import paired_bootstrap
 
     system, run = trial.system, place.run(trial.system.name)
     evaluator = _evaluator(place, system.corpus, system.conversations, system.fluency)

@@ -18,11 +18,11 @@ import torch
 from wellspoken import Decoding
 from wellspoken.cli.process import tune_for_models
 from wellspoken.data import pairs_of, read_corpus
-from wellspoken.generation.sampler import Sampler
+from wellspoken.generation.engine import Sampler
 from wellspoken.models.hardware import best_device
+from wellspoken.models.kernels.attention import try_packing
 from wellspoken.models.loading import load_model, load_tokenizer
-from wellspoken.models.packed_attention import try_packing
-from wellspoken.models.renderer import Renderer
+from wellspoken.rendering.renderer import Renderer
 
 NEW_TOKENS = 48
 

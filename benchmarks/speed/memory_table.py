@@ -6,8 +6,8 @@ with gradient checkpointing, the program itself and the default's judge, and is 
 
 from shapes import SHAPES, config_of
 
-from wellspoken.training.fitting import ModelSize
-from wellspoken.training.recipe import make_recipe
+from wellspoken.training.memory_estimate import ModelSize
+from wellspoken.training.recipes import make_config
 
 WAYS = ({}, {"lora": True}, {"lora": True, "quantize": "4bit"})
 TOKENS, FIXED = 4096, 1.5e9
@@ -24,7 +24,7 @@ if __name__ == "__main__":
     for name, shape in SHAPES.items():
         config = config_of(shape, dtype="bfloat16")
         recipes = (
-            make_recipe(None, {"model": name, "precision": "bfloat16"} | way) for way in WAYS
+            make_config(None, {"model": name, "precision": "bfloat16"} | way) for way in WAYS
         )
         cells = (ModelSize.of(config).weight_bytes(each) + overhead(config) for each in recipes)
         print(f"| {name} | {' | '.join(f'{cell / 1e9:.1f}' for cell in cells)} |")

@@ -25,15 +25,15 @@ def prepare(file, options):
     from wellspoken.data import hold_out, read_corpus
     from wellspoken.runs.folder import RunFolder
     from wellspoken.runs.resuming import describe
-    from wellspoken.training.recipe import make_recipe
-    from wellspoken.training.train import prepared_run
+    from wellspoken.training.pipeline import prepared_run
+    from wellspoken.training.recipes import make_config
 
     PartialState()
     given = {key: getattr(options, key) for key in ("model", "objective", "vectors")}
     started = time.process_time(), time.perf_counter()
     train, valid = hold_out(read_corpus(file).conversations, seed=0)
     describe(train)
-    run = prepared_run(make_recipe(None, given), RunFolder("unused"), train, valid)
+    run = prepared_run(make_config(None, given), RunFolder("unused"), train, valid)
     plan = run.plan(run.recipe.objective_settings.stages()[0])
     return {
         "replies": sum(len(each.spans) for each in [*plan.train, *plan.valid]),

@@ -13,13 +13,13 @@ from trainers import BETA, examples_of, pair_records, with_trl, with_wellspoken
 
 from wellspoken.data import Conversation, read_corpus
 from wellspoken.data.preferences import read_preferences
-from wellspoken.models.batch import collate
-from wellspoken.models.examples import Example
 from wellspoken.models.hardware import best_device, dtype_of
+from wellspoken.models.kernels.matmul import product
 from wellspoken.models.loading import load_model, load_tokenizer
 from wellspoken.models.memory import release_memory
-from wellspoken.models.products import product
-from wellspoken.models.renderer import Renderer
+from wellspoken.rendering.batch import collate
+from wellspoken.rendering.examples import Example
+from wellspoken.rendering.renderer import Renderer
 
 
 class Clock:

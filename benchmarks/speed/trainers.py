@@ -7,12 +7,12 @@ from itertools import count
 import torch
 
 from wellspoken.data.preferences import read_preferences
-from wellspoken.models.batch import collate
-from wellspoken.models.examples import render
 from wellspoken.models.hardware import best_device, dtype_of
+from wellspoken.models.kernels.packing import Packing
 from wellspoken.models.loading import load_tokenizer
-from wellspoken.models.packing import Packing
-from wellspoken.models.renderer import Renderer
+from wellspoken.rendering.batch import collate
+from wellspoken.rendering.examples import render
+from wellspoken.rendering.renderer import Renderer
 
 LEARNING_RATE, RATE_FOR_PAIRS, BETA = 1e-4, 1e-5, 0.1
 
@@ -32,12 +32,12 @@ def pair_records(conversations):
 
 def with_wellspoken(options, settings, train, valid, clock, folder):
     from accelerate import PartialState
+    from wellspoken.training.default.dpo import Contrast, Weighting, preference_stage
 
     from wellspoken.cli.process import tune_for_models
-    from wellspoken.objectives.parts.contrast import Contrast, Weighting, preference_stage
     from wellspoken.runs.folder import RunFolder
-    from wellspoken.training.recipe import make_recipe
-    from wellspoken.training.train import prepared_run
+    from wellspoken.training.pipeline import prepared_run
+    from wellspoken.training.recipes import make_config
     from wellspoken.training.trainer import StageTrainer
 
     PartialState(cpu=best_device().type == "cpu")
@@ -50,7 +50,7 @@ def with_wellspoken(options, settings, train, valid, clock, folder):
         settings["batch_tokens"] = _budget(examples_of(options.model, train), updates)
     settings |= {"warmup_steps": 0, "weight_decay": 0, "precision": options.precision}
     settings["learning_rate"] = RATE_FOR_PAIRS if pairs else LEARNING_RATE
-    run = prepared_run(make_recipe(None, settings), RunFolder(folder), train, valid)
+    run = prepared_run(make_config(None, settings), RunFolder(folder), train, valid)
     setup, (stage,) = run.setup(), run.stages()
     if pairs:
         plain_dpo = partial(Contrast, Weighting(BETA, likelihood=0))
@@ -70,10 +70,10 @@ def with_wellspoken(options, settings, train, valid, clock, folder):
 
 
 def _budget(examples, updates):
-    from wellspoken.training.planning import plan
-    from wellspoken.training.recipe import Recipe
+    from wellspoken.training.batch_sampler import plan
+    from wellspoken.training.config import TrainConfig
 
-    recipes = (Recipe(model="any", batch_tokens=tokens) for tokens in count(64, 16))
+    recipes = (TrainConfig(model="any", batch_tokens=tokens) for tokens in count(64, 16))
     return next(r.batch_tokens for r in recipes if len(plan(examples, r, 1, 1)) <= updates)
 
 

@@ -14,15 +14,15 @@ if TYPE_CHECKING:
     from wellspoken.data import ReadOptions
     from wellspoken.data.splitting import split
     from wellspoken.errors import InputError, TrainingStopped
-    from wellspoken.evaluation import inspect
-    from wellspoken.exporting.export import export
-    from wellspoken.generation.decoding_options import Decoding
     from wellspoken.generation.generate import generate
+    from wellspoken.generation.options import Decoding
     from wellspoken.generation.systems import ServerOptions, load
+    from wellspoken.metrics.inspection import inspect
     from wellspoken.personas.personas import load_personas
     from wellspoken.personas.training import train_personas
+    from wellspoken.runs.exports.export import export
     from wellspoken.training.drop_in import WithObjective
-    from wellspoken.training.train import dry_run, train
+    from wellspoken.training.pipeline import dry_run, train
 
 __all__ = [
     "Decoding",
@@ -46,23 +46,23 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Decoding": "generation.decoding_options",
+    "Decoding": "generation.options",
     "InputError": "errors",
     "ReadOptions": "data",
     "ServerOptions": "generation.systems",
     "TrainingStopped": "errors",
     "WithObjective": "training.drop_in",
     "compare": "comparison.compare",
-    "dry_run": "training.train",
+    "dry_run": "training.pipeline",
     "evaluate": "comparison.evaluate",
-    "export": "exporting.export",
+    "export": "runs.exports.export",
     "generate": "generation.generate",
-    "inspect": "evaluation",
+    "inspect": "metrics.inspection",
     "load": "generation.systems",
     "load_personas": "personas.personas",
     "score": "comparison.score",
     "split": "data.splitting",
-    "train": "training.train",
+    "train": "training.pipeline",
     "train_personas": "personas.training",
 }
 

@@ -1,26 +1,48 @@
-"""What an objective or an attribute from outside the package is made of. These names are public."""
+"""What an objective, a judge, a file format or an attribute of your own is made of."""
 
-from wellspoken.attributes import ATTRIBUTES
-from wellspoken.attributes.scorer import Scorer
+from collections.abc import Callable
+
+from wellspoken.data.formats.registry import FORMATS
+from wellspoken.data.reading import RecordFormat
 from wellspoken.errors import InputError
-from wellspoken.evaluation.labels import is_metric
-from wellspoken.objectives import OBJECTIVES
-from wellspoken.objectives.base import Objective, Outcome, Settings, Stage, Weights
+from wellspoken.judges.base import Judge
+from wellspoken.judges.registry import JUDGES
+from wellspoken.metrics.attributes.bins import ATTRIBUTES
+from wellspoken.metrics.attributes.scorers import Scorer
+from wellspoken.metrics.labels import is_metric
+from wellspoken.training.objective import Settings
+from wellspoken.training.objectives import OBJECTIVES
 
-__all__ = ["Objective", "Outcome", "Scorer", "Settings", "Stage", "add_attribute", "add_objective"]
+__all__ = [
+    *("Objective", "Outcome", "Settings", "Stage", "Run", "Candidate", "Preference"),
+    *("Judge", "Assessment", "Reply"),
+    *("RecordFormat", "Conversation", "Message"),
+    "Scorer",
+    *("add_objective", "add_judge", "add_format", "add_attribute"),
+]
 
-_OWN_OBJECTIVES, _OWN_ATTRIBUTES = set(OBJECTIVES), set(Weights.model_fields)
+_OWN_OBJECTIVES, _OWN_ATTRIBUTES = set(OBJECTIVES), {*ATTRIBUTES, "character"}
 
 
 def add_objective(name: str, settings: type[Settings]) -> None:
-    """Let recipes in this process name an objective."""
+    """Let `--objective` name it."""
     if name in _OWN_OBJECTIVES:
         raise InputError(f"wellspoken has an objective called {name!r}. Choose another name.")
     OBJECTIVES[name] = settings
 
 
+def add_judge(name: str, make: Callable[[], Judge]) -> None:
+    """Let `--judge-model` name it."""
+    JUDGES[name] = make
+
+
+def add_format(layout: RecordFormat) -> None:
+    """Read records or rows of this layout, from any kind of file. It is tried before ours."""
+    FORMATS[:] = [layout, *(each for each in FORMATS if each.name != layout.name)]
+
+
 def add_attribute(name: str, scorer: type[Scorer]) -> None:
-    """Let this process report an attribute, and weight it in the `attribute` objective."""
+    """Report an attribute of replies, and let the `attribute` objective weight it."""
     if name in _OWN_ATTRIBUTES or is_metric(name):
         raise InputError(f"wellspoken has a score called {name!r}. Choose another name.")
     ATTRIBUTES[name] = scorer

@@ -3,10 +3,11 @@
 import re
 import tomllib
 from collections.abc import Mapping
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from wellspoken.errors import InputError, unknown
 
@@ -53,10 +54,14 @@ class Origin:
 
     def validate(self, kind: Any, values: Mapping[str, Any], within: tuple[str, ...] = ()) -> Any:
         try:
-            return kind.model_validate(values)
+            return TypeAdapter(kind).validate_python(values)
         except ValidationError as error:
             problem = error.errors()[0]
+            if isinstance(ours := problem.get("ctx", {}).get("error"), InputError):
+                raise ours from None
             path = (*within, *(part for part in problem["loc"] if isinstance(part, str)))
+            if is_dataclass(kind):
+                path = path[:1]  # The rest names the branches of a union.
             name = ".".join(path)
             if problem["type"] == "extra_forbidden":
                 cause = str(unknown("recipe key", name, _keys(kind, path[len(within) :], within)))

@@ -25,6 +25,11 @@ def _spelt_out(match: re.Match[str]) -> str:
     return f"\\x{code:02x}" if code <= 0xFF else f"\\u{code:04x}"
 
 
+def listed(parts: list[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
 def note(message: str) -> None:
     """Tell the user something that is not a result."""
     if _is_first_process():

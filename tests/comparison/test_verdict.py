@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import toy
 from scipy.stats import binomtest
-
-from wellspoken.comparison.preference import FaultChange, Preference
 from wellspoken.comparison.verdict import verdict
+
+from wellspoken.judges.verdict import FaultChange, Preference
 
 FINE, LOOPING = "Let me check on that order.", "I am so sorry. I am so sorry. I am so sorry."
 

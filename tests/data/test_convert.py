@@ -45,7 +45,7 @@ def test_a_pipe_is_read():
 def test_nothing_heavy_is_imported(write):
     result = convert(write("a.csv", "prompt,reply\na,b\n"), python_flags=["-X", "importtime"])
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert "wellspoken.data.tables" in imported
+    assert "wellspoken.data.files.tables" in imported
     assert imported.isdisjoint({"torch", "transformers", "pyarrow", "openpyxl", "datasets"})
 
 

@@ -7,7 +7,7 @@ from http.server import SimpleHTTPRequestHandler
 import pytest
 
 from wellspoken.data import has_split, read_corpus
-from wellspoken.data.downloads import CORPORA
+from wellspoken.data.files.downloads import CORPORA
 from wellspoken.errors import InputError
 
 

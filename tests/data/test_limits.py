@@ -12,7 +12,7 @@ from openpyxl import Workbook
 from pyarrow.parquet import write_table
 
 from wellspoken.data import read_corpus
-from wellspoken.data.duplicates import near_duplicates
+from wellspoken.data.splitting import near_duplicates
 from wellspoken.errors import InputError
 
 TOO_PACKED = "over 200 times its size"

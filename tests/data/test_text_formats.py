@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from wellspoken.data import pairs_of
-from wellspoken.data.files import MAX_LINE_CHARACTERS
+from wellspoken.data.files.text import MAX_LINE_CHARACTERS
 
 SAMPLES = {
     "dailydialog": "Café open ? __eou__ Till six . __eou__\nTea ? __eou__ Please . __eou__\n",

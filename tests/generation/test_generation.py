@@ -7,17 +7,16 @@ import pytest
 import torch
 import toy
 from transformers import AutoTokenizer
+from wellspoken.generation.reranking import Reranker
 
 import wellspoken
 from wellspoken import Decoding, InputError
 from wellspoken.data import Message
 from wellspoken.generation.batching import Budget, batches, by_opening
-from wellspoken.generation.choosing import Chooser, discourage_repeats
-from wellspoken.generation.reranking import Reranker
+from wellspoken.generation.engine import Step, TokenPicker, decode, discourage_repeats
 from wellspoken.generation.run_decoder import RunDecoder
-from wellspoken.generation.token_loop import Step, decode
-from wellspoken.models.batch import NO_TOKEN
-from wellspoken.models.packed_attention import packs, try_packing
+from wellspoken.models.kernels.attention import packs, try_packing
+from wellspoken.rendering.batch import NO_TOKEN
 from wellspoken.runs.folder import RunFolder
 
 PROMPTS = [[5, 9, 200, 31], [7], [300, 301, 302, 303, 304, 305, 1, 8], [44, 1]]
@@ -103,7 +102,7 @@ def test_guidance_picks_the_plausible_token_that_the_context_helps_most():
     bare = torch.tensor([[0.8, 0.2, 1e-9]]).log()
     step = Step(informed, bare, torch.tensor([[0]]), torch.tensor([0]))
     # 0.6 x 0.6 / 0.8 = 0.45 loses to 0.39 x 0.39 / 0.2 = 0.76; the last token is implausible.
-    assert Chooser(Decoding(guidance=1), [], torch.device("cpu"))(step).tolist() == [1]
+    assert TokenPicker(Decoding(guidance=1), [], torch.device("cpu"))(step).tolist() == [1]
 
 
 def test_reranking_prefers_good_attributes_and_then_likelihood(toy_run):

@@ -26,7 +26,7 @@ if __name__ == "__main__":
     from torch.distributed.fsdp import fully_shard
 
     from wellspoken import Decoding
-    from wellspoken.generation.sampler import Sampler
+    from wellspoken.generation.engine import Sampler
 
     torch.distributed.init_process_group("gloo", timeout=timedelta(seconds=60))
     model, renderer = toy.model("llama"), toy.renderer()

@@ -3,13 +3,12 @@ import torch
 import toy
 from torch.testing import assert_close
 
-from wellspoken.generation.kv_cache import PackedReader
-from wellspoken.generation.readers import reader_for
+from wellspoken.generation.kv_cache import PackedCache, cache_kind
 from wellspoken.models.backbone import Backbone
-from wellspoken.models.batch import collate
-from wellspoken.models.examples import Example, render
+from wellspoken.models.kernels.packing import Packing
 from wellspoken.models.loading import load_model
-from wellspoken.models.packing import Packing
+from wellspoken.rendering.batch import collate
+from wellspoken.rendering.examples import Example, render
 
 FAMILIES = ["llama", "gpt2", "soft-capped", "scaled", "t5", "blenderbot", "pegasus", "hred"]
 
@@ -130,4 +129,4 @@ def test_hred_cannot_see_the_rest_of_the_reply():
 
 def test_rounding_in_a_real_16_bit_model_is_not_taken_for_a_wrong_fast_path():
     backbone = Backbone(load_model("HuggingFaceTB/SmolLM2-135M-Instruct", torch.bfloat16))
-    assert backbone.packs and reader_for(backbone.model) is PackedReader
+    assert backbone.packs and cache_kind(backbone.model) is PackedCache

@@ -13,16 +13,15 @@ from safetensors.torch import load_file
 from torch.testing import assert_close
 from transformers import AutoTokenizer
 
-from wellspoken.generation.decoding_options import Decoding
-from wellspoken.generation.kv_cache import StockReader
-from wellspoken.generation.readers import reader_for
-from wellspoken.generation.sampler import Sampler
+from wellspoken.generation.engine import Sampler
+from wellspoken.generation.kv_cache import NoCache, cache_kind
+from wellspoken.generation.options import Decoding
 from wellspoken.models.backbone import Backbone
-from wellspoken.models.batch import collate
-from wellspoken.models.examples import Example, render
+from wellspoken.models.kernels.cross_entropy import token_loss
 from wellspoken.models.loading import load_model
-from wellspoken.models.renderer import Renderer
-from wellspoken.objectives.parts.token_loss import token_loss
+from wellspoken.rendering.batch import collate
+from wellspoken.rendering.examples import Example, render
+from wellspoken.rendering.renderer import Renderer
 
 CHAT = toy.messages("how is the dog", "barks", "and the cat", "purrs")
 # With these lengths, Phi's replies stay under its switch, cross it, and start past it.
@@ -79,7 +78,7 @@ def test_a_batch_of_greedy_replies_is_the_stock_ones(family, source, renderer):
 
     together = sampler.sample(PROMPTS, Decoding(max_new_tokens=8))
 
-    assert reader_for(model) is not StockReader
+    assert cache_kind(model) is not NoCache
     for prompt, reply in zip(PROMPTS, together, strict=True):
         tokens = torch.tensor([prompt])
         alone = stock.generate(

@@ -3,10 +3,9 @@ import torch
 from torch.nn.functional import scaled_dot_product_attention
 from torch.testing import assert_close
 
-from wellspoken.models.batch import padded
-from wellspoken.models.block_attention import attention_by_block
-from wellspoken.models.packed_attention import attend
-from wellspoken.models.packing import Packing
+from wellspoken.models.kernels.attention import attend, attention_by_block
+from wellspoken.models.kernels.packing import Packing
+from wellspoken.rendering.batch import padded
 
 OPENING = list(range(130))
 LAYOUTS = {

@@ -6,13 +6,16 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from wellspoken.personas.attention import Attention
-from wellspoken.personas.descriptions import KnowledgeStore, triplet_loss
-from wellspoken.personas.encoders import GruEncoder
-from wellspoken.personas.memory import EMPTY, ReadWriteMemory
-from wellspoken.personas.network import Network
+from wellspoken.personas.data.snippets import Snippet
+from wellspoken.personas.network.encoders import GruEncoder
+from wellspoken.personas.network.memories import (
+    EMPTY,
+    KnowledgeStore,
+    ReadWriteMemory,
+    triplet_loss,
+)
+from wellspoken.personas.network.network import Attention, Network
 from wellspoken.personas.recipe import PersonaRecipe
-from wellspoken.personas.snippets import Snippet
 
 # Its cosines with the four keys below are 0.8, 0.6, 0.96 and -0.8.
 Z = torch.tensor([[4.0, 3.0]])

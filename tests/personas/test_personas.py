@@ -10,7 +10,7 @@ import toy
 from scipy.special import softmax
 
 import wellspoken as api
-from wellspoken.attributes import DEFAULT_VECTORS
+from wellspoken.choices import DEFAULT_VECTORS
 from wellspoken.personas.calibration import Calibration
 from wellspoken.personas.clustering import purity
 from wellspoken.personas.evaluation import calibration_error

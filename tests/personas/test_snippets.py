@@ -4,9 +4,9 @@ import pytest
 import toy
 
 from wellspoken import InputError
-from wellspoken.personas.bags import deal, hold_out
-from wellspoken.personas.cast import Cast, learnable, read_cast
-from wellspoken.personas.snippets import Snippet, read_snippets
+from wellspoken.personas.data.bags import deal, hold_out
+from wellspoken.personas.data.cast import Cast, learnable, read_cast
+from wellspoken.personas.data.snippets import Snippet, read_snippets
 
 PLAY = """\
 [A kitchen. Ada Byron cooks.]

@@ -13,13 +13,13 @@ from scipy.sparse import csr_matrix
 from scipy.stats import norm, poisson
 
 import wellspoken as api
-from wellspoken.attributes import DEFAULT_VECTORS
-from wellspoken.personas.keys import Keys
-from wellspoken.personas.marks import MARKS, marks_of
+from wellspoken.choices import DEFAULT_VECTORS
+from wellspoken.personas.data.snippets import NameMask, Snippet
 from wellspoken.personas.recognition import Recognition
-from wellspoken.personas.snippets import NameMask, Snippet
-from wellspoken.personas.style import Style
-from wellspoken.personas.style_training import train_style
+from wellspoken.personas.style.model import Style
+from wellspoken.personas.style.prototypes import Prototypes
+from wellspoken.personas.style.stylometry import MARKS, marks_of
+from wellspoken.personas.style.training import train_style
 
 # The same words, told apart only by how they are written.
 MANNERS = {
@@ -38,7 +38,7 @@ def lines(pet_words, count=8, seed=5):
 def keys(points, counts, sizes):
     wordings = csr_matrix(np.array(counts, np.float32))
     wordings.resize(len(counts), MARKS)
-    return Keys(np.array(points, np.float32), wordings, np.array(sizes, np.float32))
+    return Prototypes(np.array(points, np.float32), wordings, np.array(sizes, np.float32))
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import pytest
 import toy
 from playwright.sync_api import expect
 
+from wellspoken.comparison.votes.study import Study
 from wellspoken.generation.reply import Reply
 from wellspoken.playground.server import PageServer
-from wellspoken.studies.study import Study
 
 expect.set_options(timeout=60_000)
 

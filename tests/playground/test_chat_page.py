@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from wellspoken.data import Message
 from wellspoken.errors import InputError
-from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.options import Decoding
 from wellspoken.generation.reply import Completion
 from wellspoken.generation.systems import System, load
 from wellspoken.playground.chat import Chat, open_chat

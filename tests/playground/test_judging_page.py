@@ -9,10 +9,10 @@ from contextlib import closing
 import toy
 from playwright.sync_api import expect
 
-from wellspoken.generation.decoding_options import Decoding
+from wellspoken.comparison.votes.opening import open_study
+from wellspoken.comparison.votes.study import CRITERIA, Study
+from wellspoken.generation.options import Decoding
 from wellspoken.playground.judging_page import judging_page
-from wellspoken.studies.opening import open_study
-from wellspoken.studies.study import CRITERIA, Study
 
 
 def start(tab, name):

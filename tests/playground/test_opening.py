@@ -8,8 +8,8 @@ from contextlib import closing
 import pytest
 import toy
 
+from wellspoken.comparison.votes.study import Study
 from wellspoken.generation.reply import Reply
-from wellspoken.studies.study import Study
 
 
 @pytest.fixture

@@ -5,11 +5,11 @@ from http.client import HTTPConnection
 
 import pytest
 
+from wellspoken.comparison.votes.study import CRITERIA
 from wellspoken.data import Message
 from wellspoken.errors import InputError
 from wellspoken.playground.history import MOST_CHARACTERS, Turn, bounded, messages_for
 from wellspoken.playground.judging_page import judging_page
-from wellspoken.studies.study import CRITERIA
 
 
 def test_only_its_own_page_can_use_the_server(serve, make_study):

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 import toy
 
+from wellspoken.comparison.votes.results import fleiss_kappa, results, sign_test
+from wellspoken.comparison.votes.study import CRITERIA, Study
 from wellspoken.generation.reply import Reply
-from wellspoken.studies.results import fleiss_kappa, results, sign_test
-from wellspoken.studies.study import CRITERIA, Study
 
 
 @pytest.fixture

@@ -11,10 +11,10 @@ from safetensors.torch import load_file
 from torch.testing import assert_close
 
 import wellspoken
-from wellspoken.attributes import ATTRIBUTES
-from wellspoken.objectives import OBJECTIVES
+from wellspoken.metrics.attributes.bins import ATTRIBUTES
 from wellspoken.runs.folder import RunFolder
-from wellspoken.training.recipe import make_recipe
+from wellspoken.training.objectives import OBJECTIVES
+from wellspoken.training.recipes import make_config
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
@@ -75,15 +75,15 @@ def test_every_command_flag_and_exported_name_is_still_there(release):
 
 def test_every_recipe_reads_with_the_values_that_it_had(release):
     for run in questions.RUNS.keys() - {"plug-in"}:
-        recipe = make_recipe(RunFolder(run).recipe, {}).model_dump()
+        recipe = make_config(RunFolder(run).recipe, {}).model_dump()
         assert_keeps(recipe, RunFolder(run).stored_recipe())
     shipped = list(Path("recipes").rglob("*.toml"))
-    assert shipped and all(make_recipe(file, {"model": "transformer"}) for file in shipped)
+    assert shipped and all(make_config(file, {"model": "transformer"}) for file in shipped)
 
 
 def test_its_attribute_run_resumes_with_the_settings_that_it_began_with(release):
     options = questions.RUNS["attribute"]
-    recipe = make_recipe(None, {"model": "m"} | options, RunFolder("attribute").stored_recipe())
+    recipe = make_config(None, {"model": "m"} | options, RunFolder("attribute").stored_recipe())
     assert recipe.settings["indicators_read"] == "context"
     assert questions.train("attribute", options) == Path("attribute")
     changed = options["settings"] | {"kl_trains": "model"}

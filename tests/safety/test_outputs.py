@@ -13,7 +13,7 @@ from transformers import AutoTokenizer
 
 import wellspoken as library
 from wellspoken import InputError
-from wellspoken.data.outputs import PARTS_OF_A_RUN
+from wellspoken.data.files.outputs import PARTS_OF_A_RUN
 from wellspoken.runs.folder import RunFolder
 
 QUICK = {"objective": "mle", "max_steps": 1}
@@ -76,8 +76,8 @@ def terminate(*_, **__):
 @pytest.mark.parametrize(
     ("command", "during"),
     [
-        ("convert chats.jsonl -o out", "wellspoken.data.json_files._as_line"),
-        ("export run --to hf -o out", "wellspoken.runs.export.restore_config"),
+        ("convert chats.jsonl -o out", "wellspoken.data.files.json._as_line"),
+        ("export run --to hf -o out", "wellspoken.runs.exports.hugging_face.restore_config"),
     ],
 )
 def test_sigterm_leaves_no_partial_file(files, command, during, monkeypatch):
@@ -90,7 +90,7 @@ def test_sigterm_leaves_no_partial_file(files, command, during, monkeypatch):
 def test_sigterm_while_drafting_says_how_to_go_on(wellspoken, toy_files, tmp_path, monkeypatch):
     command = toy_files.command(tmp_path / "run", "--max-steps", 2)
     with monkeypatch.context() as patch:
-        patch.setattr("wellspoken.objectives.ranked.worth_asking", terminate)
+        patch.setattr("wellspoken.training.default.recipe.worth_asking", terminate)
         code, _, said = wellspoken(*command)
     assert code == 130 and "--resume" in said
     assert wellspoken(*command, "--resume")[0] == 0

@@ -160,8 +160,8 @@ def test_compare_redacts_replies_files(wellspoken, replies, vectors, server, tmp
 
 
 def test_votes_redacts_what_it_exports(wellspoken, replies, tmp_path):
+    from wellspoken.comparison.votes.study import CRITERIA, Study
     from wellspoken.generation.replies_file import read_replies
-    from wellspoken.studies.study import CRITERIA, Study
 
     study = Study.create(tmp_path / "votes.db", ["a", "b"], list(map(read_replies, replies)), 0)
     study.vote("one", 0, dict.fromkeys(CRITERIA, "A"))

@@ -15,8 +15,8 @@ from torch.testing import assert_close
 import wellspoken
 from wellspoken import InputError, TrainingStopped
 from wellspoken.models.adapters import with_new_adapter
-from wellspoken.models.frozen import load_frozen
 from wellspoken.models.loading import load_model
+from wellspoken.models.quantization import load_frozen
 from wellspoken.training.callbacks import Checkpointer
 
 TOKENS = torch.tensor([[5, 9, 200, 31]])
@@ -63,7 +63,7 @@ def test_the_default_runs_on_4_bits_and_merges_into_the_sources_own_weights(
     toy_files, source, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("wellspoken.training.model_factory._LARGE", 0)
-    monkeypatch.setattr("wellspoken.training.fitting.device_memory", lambda _: 2**20)
+    monkeypatch.setattr("wellspoken.training.memory_estimate.device_memory", lambda _: 2**20)
     options = BRIEF | {"objective": "ranked", "quantize": "4bit", "precision": "bfloat16"}
     run = toy_files.train(tmp_path, source, **options, train_markers=False)
 

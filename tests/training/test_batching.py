@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file
 from torch.testing import assert_close
 
-from wellspoken.models.examples import Example
-from wellspoken.training.planning import plan, split
-from wellspoken.training.recipe import Recipe
+from wellspoken.rendering.examples import Example
+from wellspoken.training.batch_sampler import plan, split
+from wellspoken.training.config import TrainConfig
 
 # Writes each update's gradients, as the optimiser is about to use them.
 RECORDING = """
@@ -52,7 +52,7 @@ def test_an_epoch_has_every_example_and_no_empty_or_oversized_pass(
     lengths, size, accumulation, processes
 ):
     examples = [Example.of([0], np.ones(length - 1)) for length in lengths]
-    recipe = Recipe(model="any", epochs=1, accumulation=accumulation, **size)
+    recipe = TrainConfig(model="any", epochs=1, accumulation=accumulation, **size)
     passes = [
         part
         for update in plan(examples, recipe, 1.0, processes)

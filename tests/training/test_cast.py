@@ -7,10 +7,10 @@ import toy
 
 import wellspoken as api
 from wellspoken.data import Message, read_corpus
-from wellspoken.objectives.parts.voice import VoiceSettings
 from wellspoken.runs.folder import RunFolder
-from wellspoken.training.recipe import make_recipe
-from wellspoken.training.train import prepared_run
+from wellspoken.training.default.voice import VoiceSettings
+from wellspoken.training.pipeline import prepared_run
+from wellspoken.training.recipes import make_config
 
 CAST = api.ReadOptions(reply_as=list(toy.VOICES))
 
@@ -49,7 +49,7 @@ def test_a_voice_is_learnt_toward_the_tokens_that_suggest_each_character(
     toy_files, toy_personas, tmp_path
 ):
     options = {"model": toy_files.model("llama"), "persona": str(toy_personas)}
-    recipe = make_recipe(None, options | {"vectors": str(toy_files.vectors)})
+    recipe = make_config(None, options | {"vectors": str(toy_files.vectors)})
     chats = read_corpus(toy.script(4), CAST).conversations
     run = prepared_run(recipe, RunFolder(tmp_path), chats, chats)
     stage, renderer = VoiceSettings(prompts=5).stage(), run.factory.renderer

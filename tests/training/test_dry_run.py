@@ -10,9 +10,9 @@ from transformers import LlamaConfig
 
 import wellspoken
 from wellspoken import TrainingStopped
-from wellspoken.training.fitting import ModelSize, is_tight
 from wellspoken.training.learner import Learner
-from wellspoken.training.recipe import make_recipe
+from wellspoken.training.memory_estimate import ModelSize, is_tight
+from wellspoken.training.recipes import make_config
 
 LLAMA_8B = {"vocab_size": 128256, "hidden_size": 4096, "intermediate_size": 14336}
 LLAMA_8B |= {"num_hidden_layers": 32, "num_attention_heads": 32, "num_key_value_heads": 8}
@@ -41,14 +41,16 @@ def test_the_weights_of_llama_8b():
     size = ModelSize.of(LlamaConfig(**LLAMA_8B, dtype="bfloat16"))
     # Its published count, and that of an adapter of rank 16 on all linear layers.
     assert (size.parameters, 16 * size.per_rank) == (8_030_261_248, 41_943_040)
-    recipe = make_recipe(None, {"model": "x", "lora": True, "precision": "bfloat16"})
+    recipe = make_config(None, {"model": "x", "lora": True, "precision": "bfloat16"})
     assert size.weight_bytes(recipe) == 2 * 8_030_261_248 + 16 * 41_943_040
 
 
 @pytest.mark.parametrize(("gigabytes", "expected"), [(40, True), (80, False)])
 def test_checkpointing_is_needed_for_8b_on_a_small_gpu_only(monkeypatch, gigabytes, expected):
-    monkeypatch.setattr("wellspoken.training.fitting.device_memory", lambda _: gigabytes * 2**30)
-    recipe = make_recipe(None, {"model": "x", "lora": True, "precision": "bfloat16"})
+    monkeypatch.setattr(
+        "wellspoken.training.memory_estimate.device_memory", lambda _: gigabytes * 2**30
+    )
+    recipe = make_config(None, {"model": "x", "lora": True, "precision": "bfloat16"})
     assert is_tight(recipe, LlamaConfig(**LLAMA_8B, dtype="bfloat16")) == expected
 
 

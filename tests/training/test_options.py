@@ -9,9 +9,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, Trainer, TrainingA
 
 import wellspoken
 from wellspoken.models.backbone import Backbone
-from wellspoken.models.batch import collate
-from wellspoken.models.examples import render
 from wellspoken.models.loading import load_model
+from wellspoken.rendering.batch import collate
+from wellspoken.rendering.examples import render
 from wellspoken.runs.folder import RunFolder
 from wellspoken.training import results
 from wellspoken.training.model_factory import _enable_checkpointing

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 import wellspoken
 from wellspoken import InputError
 from wellspoken.data.preferences import read_preferences
-from wellspoken.training.recipe import make_recipe
+from wellspoken.training.recipes import make_config
 
 OPENERS = ["the", "about", "any", "how"]
 # Each animal is asked about in several ways, and most people do not know.
@@ -132,4 +132,4 @@ def test_what_cannot_work_is_refused_before_training(go_on, tmp_path, options, c
     ],
 )
 def test_options_of_the_margins_still_choose_them(options, objective):
-    assert make_recipe(None, {"model": "m"} | options).objective == objective
+    assert make_config(None, {"model": "m"} | options).objective == objective

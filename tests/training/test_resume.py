@@ -153,7 +153,7 @@ def test_a_template_that_prints_the_date_resumes_after_midnight(toy_files, tmp_p
         def now(cls):
             return datetime.now() + timedelta(days=1)
 
-    for module in ("transformers.utils.chat_template_utils", "wellspoken.training.train"):
+    for module in ("transformers.utils.chat_template_utils", "wellspoken.training.pipeline"):
         monkeypatch.setattr(sys.modules[module], "datetime", Tomorrow)
     resumed = toy_files.train(tmp_path / "broken", model, max_steps=4, resume=True)
 

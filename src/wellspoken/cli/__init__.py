@@ -3,20 +3,6 @@
 import sys
 from io import TextIOWrapper
 
-from wellspoken.cli import (  # noqa: F401
-    compare,
-    convert,
-    demo,
-    evaluate,
-    export,
-    generate,
-    inspect,
-    persona,
-    playground,
-    score,
-    split,
-    train,
-)
 from wellspoken.cli.app import app
 from wellspoken.cli.process import drop_unwritten_output, share_cores, terminating_as_ctrl_c
 from wellspoken.errors import InputError, TrainingStopped

@@ -12,7 +12,7 @@ from wellspoken.cli.decoding_options import with_decoding
 from wellspoken.cli.process import tune_for_models
 from wellspoken.cli.prompt_options import with_prompt_options, with_server_options
 from wellspoken.cli.scoring_options import JsonOption, TrainOption, with_judge, with_scoring
-from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.options import Decoding
 from wellspoken.terminal import note
 
 if TYPE_CHECKING:

@@ -33,7 +33,7 @@ def convert(
     """Write conversations in any format as JSON Lines, one {"messages": [...]} a line."""
     from wellspoken.data import read_corpus, write_json_lines
     from wellspoken.data.corpus import require_split
-    from wellspoken.data.outputs import check_writable
+    from wellspoken.data.files.outputs import check_writable
     from wellspoken.terminal import track
 
     if output:

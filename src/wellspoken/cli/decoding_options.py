@@ -1,7 +1,7 @@
 """The flags that say how replies are chosen."""
 
 from wellspoken.cli.flags import flag, with_flags
-from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.options import Decoding
 
 _FLAGS = (
     flag("max_new_tokens", "N", "The longest reply.", int | None),
@@ -12,7 +12,6 @@ _FLAGS = (
     flag("repetition_penalty", "X", "Above 1, discourage tokens already said.", float | None),
     flag("no_repeat_ngram", "N", "Never repeat N tokens in a row.", int | None),
     flag("guidance", "W", "Favour what the context makes likelier; try 1.", float | None),
-    flag("rerank", "N", "Write N replies and keep the best by its attributes.", int | None),
     flag("seed", "N", "The seed for sampling.", int | None),
 )
 

@@ -29,10 +29,11 @@ def demo(
     from wellspoken.cli.comparison_tables import comparison_table
     from wellspoken.cli.tables import literal, show
     from wellspoken.comparison.compare import findings_of
-    from wellspoken.generation.decoding_options import Decoding
+    from wellspoken.generation.options import Decoding
     from wellspoken.generation.systems.model import ChatModel
     from wellspoken.runs.folder import RunFolder
-    from wellspoken.training.train import train
+    from wellspoken.training.pipeline import train
+    from wellspoken.training.selection import PLAIN, stored_selection
 
     tune_for_models()
     note("The sample is a garden shop's chats. It is model-written, and so are its references.")
@@ -40,8 +41,10 @@ def demo(
     run = RunFolder(out)
     recipe = {"config": run.recipe} if run.stored_recipe() else _RECIPE
     train(sample.TRAIN, model, out, resume=True, **recipe)
-    # An earlier release's demo has no plain model.
-    baseline = run.plain if run.plain.exists() else model
+    # Where the run kept its plain model, there is only the untuned one to compare it with.
+    selected = stored_selection(run)
+    shows_plain = run.plain.exists() and selected is not None and selected["kept"] != PLAIN
+    baseline = run.plain if shows_plain else model
     report, briefly = out / "report.html", Decoding(max_new_tokens=60)
     findings = findings_of([baseline, out], sample.TEST, report=report, decoding=briefly)
     pairs = zip(*(scored.replies for scored in findings.systems.values()), strict=True)
@@ -49,7 +52,7 @@ def demo(
     untuned = ChatModel(model).complete([new.query.prompt for _, new in openers], briefly)
     for before, (plain, after) in zip(untuned, openers, strict=True):
         texts = {"Before:": before.text, "Plain:": plain.reply, "After:": after.reply}
-        if not run.plain.exists():
+        if not shows_plain:
             del texts["Plain:"]
         lines = (f"  {label:7} {' '.join(text.split())}" for label, text in texts.items())
         show(literal(f"Customer: {after.context[-1]}", "bold"), *map(literal, lines), literal(""))

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from wellspoken.training.dry_run import Estimate
+    from wellspoken.training.profiler import Estimate
 
 
 def estimate_lines(estimate: "Estimate") -> list[str]:

@@ -14,7 +14,7 @@ from wellspoken.cli.prompt_options import (
     with_server_options,
 )
 from wellspoken.cli.scoring_options import JsonOption, TrainOption, with_scoring
-from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.options import Decoding
 
 if TYPE_CHECKING:
     from wellspoken.data import ReadOptions

@@ -27,6 +27,6 @@ def export(
     options: dict[str, Any],
 ) -> None:
     """Write a model for transformers or vLLM, for peft, or for llama.cpp and Ollama."""
-    from wellspoken.exporting.export import export
+    from wellspoken.runs.exports.export import export
 
     print(printable(str(export(run, cast(Any, to), out, **options))))

@@ -16,7 +16,7 @@ from wellspoken.cli.prompt_options import (
     with_prompt_options,
     with_server_options,
 )
-from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.options import Decoding
 from wellspoken.terminal import note, printable
 
 if TYPE_CHECKING:

@@ -38,10 +38,10 @@ def inspect(
     read_options: "ReadOptions",
 ) -> None:
     """Show what was read or skipped, the blandest replies, duplicates and overlap."""
-    from wellspoken.attributes import DEFAULT_VECTORS
+    from wellspoken.choices import DEFAULT_VECTORS
     from wellspoken.cli.inspect_tables import inspection_tables
     from wellspoken.cli.tables import show
-    from wellspoken.evaluation import inspection
+    from wellspoken.metrics import inspection
 
     found = inspection.inspect(
         data,

@@ -178,7 +178,7 @@ def cluster(
     """Group speakers by their embeddings, and draw a map."""
     from wellspoken.cli.persona_tables import cluster_table
     from wellspoken.data import write_json_lines
-    from wellspoken.data.outputs import check_writable
+    from wellspoken.data.files.outputs import check_writable
 
     if embeddings:
         check_writable(embeddings, data, kind="embeddings")
@@ -239,9 +239,9 @@ def _lines(
 ) -> "Lines":
     from os.path import isfile
 
-    from wellspoken.data.files import text_lines
-    from wellspoken.personas.cast import spoken_by
-    from wellspoken.personas.snippets import read_snippets
+    from wellspoken.data.files.text import text_lines
+    from wellspoken.personas.data.cast import spoken_by
+    from wellspoken.personas.data.snippets import read_snippets
 
     if sum(map(bool, (typed, file, data))) > 1 or bool(data) != bool(speakers):
         raise InputError("Give the lines in one way: typed, --file, or --data with --speaker.")

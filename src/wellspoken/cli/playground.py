@@ -14,7 +14,7 @@ from wellspoken.cli.process import tune_for_models
 from wellspoken.cli.prompt_options import CharacterOption, SystemOption, with_server_options
 from wellspoken.cli.scoring_options import JsonOption, TrainOption, VectorsOption
 from wellspoken.errors import InputError
-from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.options import Decoding
 from wellspoken.terminal import note
 
 if TYPE_CHECKING:
@@ -76,8 +76,8 @@ def playground(
     if not (judge and judge.exists()) and ChatModel in map(kind_of, runs):
         tune_for_models()
     if judge:
+        from wellspoken.comparison.votes.opening import open_study
         from wellspoken.playground.judging_page import judging_page
-        from wellspoken.studies.opening import open_study
 
         study = open_study(
             judge, runs, data, sample, decoding, read_options, server, limit=limit, system=system
@@ -113,12 +113,11 @@ def votes(
     """Count people's votes, and say how well they agree with each other and the local judge."""
     from wellspoken.cli.tables import show
     from wellspoken.cli.votes_table import votes_table
+    from wellspoken.comparison.votes.exports import preference_pairs, write_table
+    from wellspoken.comparison.votes.results import judge_agreement, results
+    from wellspoken.comparison.votes.study import Study
     from wellspoken.data import write_json_lines
-    from wellspoken.evaluation.judge import LocalJudge
-    from wellspoken.studies.agreement import judge_agreement
-    from wellspoken.studies.exports import preference_pairs, write_table
-    from wellspoken.studies.results import results
-    from wellspoken.studies.study import Study
+    from wellspoken.judges.local import LocalJudge
 
     study = Study(file)
     _check_outputs(
@@ -153,7 +152,7 @@ def _conversations(train: str | None, options: "ReadOptions") -> "list[Conversat
 
 def _check_outputs(outputs: dict[str, Path | None], inputs: list[Path]) -> None:
     """Refuse an output that would overwrite an input or another output, under any spelling."""
-    from wellspoken.data.outputs import check_writable
+    from wellspoken.data.files.outputs import check_writable
 
     taken = dict.fromkeys(inputs, "being read")
     for flag, path in outputs.items():

@@ -39,7 +39,7 @@ def score(
     """Write each line again with its quality and its faults. Needs no reference."""
     from wellspoken.comparison.score import score
     from wellspoken.data import write_json_lines
-    from wellspoken.data.outputs import check_writable
+    from wellspoken.data.files.outputs import check_writable
 
     if output:
         check_writable(output, replies, train, system, judge.get("criteria"), kind="replies")

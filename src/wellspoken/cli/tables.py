@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from wellspoken.errors import InputError
-from wellspoken.evaluation.labels import figure, label
+from wellspoken.metrics.labels import figure, label
 from wellspoken.terminal import printable
 
 

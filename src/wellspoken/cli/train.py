@@ -20,8 +20,7 @@ _RECIPE_FLAGS = (
     flag("model", "M", "transformer, hred, or a Hugging Face name or folder."),
     flag("objective", "NAME", "ranked (default), mle, wellspoken or another of docs/training."),
     flag("system", "TEXT|FILE", SYSTEM_HELP),
-    flag("teacher", "NAME|URL", "A larger model, to rank samples. A URL is sent your prompts."),
-    flag("strength", "X", "Use --objective wellspoken, and steer this far.", float | None),
+    flag("strength", "X", "With --objective wellspoken: how far to steer.", float | None),
     flag("epochs", "N", "Passes over the data. [default: 3; from scratch, 10]", float | None),
     flag("max_steps", "N", "Updates in all, instead of epochs.", int | None),
     flag("batch_size", "N", "Examples in a forward pass. [default: from the data]", int | None),
@@ -84,11 +83,11 @@ def train(
     if not (out or dry_run):
         raise InputError("Name a new folder for the run with --out.")
     from wellspoken.recipe_files import merge_settings, parse_setting
-    from wellspoken.training import train as training
-    from wellspoken.training.recipe import with_assignments
+    from wellspoken.training import pipeline as training
+    from wellspoken.training.recipes import with_assignments
 
     assigned = merge_settings(*map(parse_setting, options.pop("set", [])))
-    if settings := {key: options.pop(key) for key in ("strength", "teacher") if key in options}:
+    if settings := {key: options.pop(key) for key in ("strength",) if key in options}:
         options["settings"] = settings
     options = with_assignments(config, options, assigned)
     tune_for_models()

@@ -6,7 +6,7 @@ from typing import Any
 from rich.console import Group, RenderableType
 
 from wellspoken.cli.tables import literal, new_table
-from wellspoken.studies.results import ALL_AGREE, ONE_JUDGE
+from wellspoken.comparison.votes.results import ALL_AGREE, ONE_JUDGE
 
 _WHY_NO_KAPPA = {
     ALL_AGREE: "All agree: where a pair has several votes, every vote went the same way.",

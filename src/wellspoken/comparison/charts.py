@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from wellspoken.evaluation import ScoredReplies
-from wellspoken.evaluation.labels import MEANINGS, label
+from wellspoken.metrics.evaluator import ScoredReplies
+from wellspoken.metrics.labels import MEANINGS, label
 
 # Okabe and Ito's colours, which readers with any colour vision can tell apart.
 COLOURS = ["#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]

@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from wellspoken.comparison.findings import Findings, leaves_out_seen
-from wellspoken.comparison.judging import Judged, asked_judge
+from wellspoken.comparison.judging import Judgment
 from wellspoken.comparison.measuring import measure
 from wellspoken.data import Source
-from wellspoken.data.outputs import check_writable
+from wellspoken.data.files.outputs import check_writable
 from wellspoken.errors import InputError
-from wellspoken.evaluation.judge import LocalJudge
 from wellspoken.generation.systems import Location, names_of
 from wellspoken.generation.systems.credentials import check_one_recipient
+from wellspoken.judges.base import Judge
+from wellspoken.judges.local import LocalJudge
+from wellspoken.judges.registry import named_judge
 
 
 def compare(
@@ -31,7 +33,7 @@ def findings_of(
     data: Source | None = None,
     *,
     report: str | Path | None = None,
-    judge_model: Location | None = None,
+    judge_model: Location | Judge | None = None,
     criteria: str | Path | None = None,
     **options: Any,
 ) -> Findings:
@@ -42,7 +44,7 @@ def findings_of(
         check_writable(Path(report), *read, kind="a report")
     server = options.get("server")
     check_one_recipient(server and server.api_key, [*systems, judge_model])
-    asked = asked_judge(judge_model, criteria, server, options.get("read_options"))
+    judge = named_judge(judge_model, criteria, server, options.get("read_options"))
     measured = measure(systems, data, **options)
     found = dict(zip(names_of(measured.prompts.systems), measured.prompts.systems, strict=True))
     human = measured.evaluator.score_human(measured.scored[0].replies)
@@ -54,7 +56,13 @@ def findings_of(
     scored = dict(zip(found, measured.scored, strict=True))
     rows = human.rows(unseen=leaves_out_seen(human))
     replies = {name: [each.replies[row] for row in rows] for name, each in scored.items()}
-    judged = Judged.of(replies, LocalJudge(measured.known), asked)
+    calling = {name: each.tool_use or each for name, each in scored.items()}
+    with_calls = {
+        name: [each.replies[row] for row in each.rows(unseen=leaves_out_seen(human))]
+        for name, each in calling.items()
+    }
+    local = LocalJudge(measured.known)
+    judged = Judgment.of(replies, with_calls, local, judge or local)
     findings = Findings(scored, human, judged, measured.statistics)
     if report is not None:
         from wellspoken.comparison.report import write_report  # Imports matplotlib.

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from wellspoken.attributes import DEFAULT_VECTORS
+from wellspoken.choices import DEFAULT_SIMILARITY_MODEL, DEFAULT_VECTORS
 from wellspoken.comparison.measuring import measure
 from wellspoken.data import ReadOptions, Source
 from wellspoken.errors import InputError
-from wellspoken.evaluation import DEFAULT_SIMILARITY_MODEL, Scores
-from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.options import Decoding
 from wellspoken.generation.systems import Location, ServerOptions, System, kind_of
 from wellspoken.generation.systems.stored import StoredReplies
+from wellspoken.metrics.evaluator import Scores
 
 
 def evaluate(

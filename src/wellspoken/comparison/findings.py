@@ -5,16 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from wellspoken.comparison import word_counts
-from wellspoken.comparison.judging import Judged, having
-from wellspoken.comparison.preference import FaultChange
-from wellspoken.comparison.verdict import WRONG_CALL, verdict
-from wellspoken.evaluation import Comparison, ScoredReplies, Scores, paired_bootstrap
-from wellspoken.evaluation.judge import FAULTS, Assessment
-from wellspoken.evaluation.labels import MEANINGS, figure, label
-from wellspoken.evaluation.tool_use import calls_rightly
+from wellspoken.comparison.judging import Judgment
+from wellspoken.judges.base import FAULTS, Assessment
+from wellspoken.judges.explanation import in_words
+from wellspoken.judges.verdict import having
+from wellspoken.metrics.bootstrap import Comparison, paired_bootstrap
+from wellspoken.metrics.evaluator import ScoredReplies, Scores
+from wellspoken.metrics.labels import MEANINGS, figure, label
 
 _SHOWN = ["dist_2", "commonest", "similarity", "chrf", "repeats", "echo", "length"]
 _SHOWN += ["specificity", "relatedness", "informativeness", "perplexity", "in_character"]
@@ -48,7 +46,7 @@ class Findings:
 
     systems: dict[str, ScoredReplies]
     human: ScoredReplies
-    judged: Judged
+    judged: Judgment
     statistics: str
 
     @property
@@ -68,7 +66,7 @@ class Findings:
     @cached_property
     def verdicts(self) -> dict[str, dict[str, Any]]:
         return {
-            name: verdict(self.judged.preference(name), self._changes(name), self._favoured(name))
+            name: in_words(self.judged.verdicts[name])
             | {
                 "word_counts": word_counts.summary(gaps),
                 "warnings": word_counts.cheap_variety(gaps, self._scores(self.human)),
@@ -88,7 +86,7 @@ class Findings:
     def fault_rows(self) -> Iterator[Row]:
         """The per cent of replies with each fault."""
         judged = self.judged
-        changes = {name: {c.name: c for c in judged.fault_changes(name)} for name in self.gaps}
+        changes = {name: {c.name: c for c in judged.verdicts[name].changes} for name in self.gaps}
         for fault, meaning in FAULTS.items():
             ways = [0, *(changes[name][fault].direction for name in self.gaps), 0]
             sides = zip([*judged.assessments.values(), judged.human], ways, strict=True)
@@ -118,7 +116,7 @@ class Findings:
         judged = self.judged
         return {
             "baseline": self.baseline,
-            "preference": {name: judged.preference(name).as_json() for name in self.gaps},
+            "preference": {name: judged.verdicts[name].win_rate.as_json() for name in self.gaps},
             "verdicts": self.verdicts,
             "judge": judged.basis,
             "judged_prompts": len(judged.human),
@@ -144,21 +142,6 @@ class Findings:
         return {
             metric: gap for metric, gap in gaps.items() if gap.difference.low <= gap.difference.high
         }
-
-    def _favoured(self, name: str) -> int:
-        return word_counts.shift(self.gaps[name]["specificity"]) if self.judged.is_local else 0
-
-    def _changes(self, name: str) -> list[FaultChange]:
-        sides = [
-            self.systems[each].tool_use or self.systems[each] for each in (self.baseline, name)
-        ]
-        wrong = [
-            np.array(
-                [not calls_rightly(side.replies[row]) for row in side.rows(unseen=self.unseen)]
-            )
-            for side in sides
-        ]
-        return [*self.judged.fault_changes(name), FaultChange.of(WRONG_CALL, *wrong)]
 
     def _scores(self, scored: ScoredReplies) -> Scores:
         return scored.scores(unseen=self.unseen)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wellspoken.attributes import words
-from wellspoken.evaluation.ngrams import ngrams
-from wellspoken.evaluation.overlap import wording
 from wellspoken.generation.reply import Reply
+from wellspoken.text.ngrams import ngrams
+from wellspoken.text.overlap import wording
+from wellspoken.text.words import words
 
 _HABITS_SHOWN = 6
 

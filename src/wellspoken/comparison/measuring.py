@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wellspoken.attributes import DEFAULT_VECTORS
+from wellspoken.choices import DEFAULT_SIMILARITY_MODEL, DEFAULT_VECTORS
 from wellspoken.comparison.prompt_set import PromptSet, gather_prompts
 from wellspoken.data import Conversation, ReadOptions, Source, has_split, read_corpus
 from wellspoken.data.conversation import spoken
 from wellspoken.data.speakers import alternating
 from wellspoken.data.splits import merge_corpora
 from wellspoken.errors import InputError
-from wellspoken.evaluation import DEFAULT_SIMILARITY_MODEL, Evaluator, ScoredReplies
-from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.options import Decoding
 from wellspoken.generation.systems import Location, ServerOptions, System
+from wellspoken.metrics.evaluator import Evaluator, ScoredReplies
 from wellspoken.runs.folder import RunFolder
 from wellspoken.terminal import note
 

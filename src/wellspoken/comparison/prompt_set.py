@@ -7,7 +7,7 @@ from pathlib import Path
 from wellspoken.data import Conversation, ReadOptions, Source, read_corpus
 from wellspoken.data.system_text import read_system_text, with_system_text
 from wellspoken.errors import InputError
-from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.options import Decoding
 from wellspoken.generation.queries import check_selection, queries_of, select, with_system
 from wellspoken.generation.redaction import redacted
 from wellspoken.generation.reply import Completion, Query, Reply

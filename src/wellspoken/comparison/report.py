@@ -8,14 +8,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from wellspoken.comparison import charts, highlights
 from wellspoken.comparison.findings import Findings
-from wellspoken.comparison.judging import Judged, having
+from wellspoken.comparison.judging import Judgment
 from wellspoken.data import json_lines
-from wellspoken.data.files import replacing
-from wellspoken.evaluation.judge import FAULTS
-from wellspoken.evaluation.judge.marking import marked
-from wellspoken.evaluation.labels import label
+from wellspoken.data.files.text import replacing
 from wellspoken.generation.reply import Completion
 from wellspoken.generation.systems import System
+from wellspoken.judges.base import FAULTS, marked
+from wellspoken.judges.verdict import having
+from wellspoken.metrics.labels import label
 from wellspoken.runs.folder import RunFolder
 
 _MOST_OF_AN_OUTCOME, _MOST_TIES, _MOST_OF_A_FAULT = 40, 10, 5
@@ -65,11 +65,11 @@ def write_report(findings: Findings, sources: Mapping[str, System], path: Path) 
         file.write(page.encode(errors="backslashreplace"))
 
 
-def _examples(judged: Judged, name: str) -> Iterator[Examples]:
+def _examples(judged: Judgment, name: str) -> Iterator[Examples]:
     """The losses, wins and ties; then for each fault, where only one of the two systems has it."""
     gains = judged.gains(name)
     for key, outcome in (("losses", -1), ("wins", 1), ("ties", 0)):
-        rows = highlights.ranked(judged.outcomes[name], gains, outcome)
+        rows = highlights.ranked(judged.verdicts[name].outcomes, gains, outcome)
         most = _MOST_OF_AN_OUTCOME if outcome else _MOST_TIES
         yield Examples(key, key.capitalize(), rows[:most], len(rows))
     for fault in FAULTS:

@@ -3,20 +3,22 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from math import isnan
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from wellspoken.comparison.judging import asked_judge
 from wellspoken.comparison.measuring import known_conversations
 from wellspoken.data import Message, Prompt, ReadOptions, Source
 from wellspoken.data.system_text import read_system_text
-from wellspoken.evaluation.judge import LocalJudge
 from wellspoken.generation.queries import with_system
 from wellspoken.generation.redaction import redacted
 from wellspoken.generation.replies_file import KEYS, as_record, read_reply_records
 from wellspoken.generation.reply import Reply
 from wellspoken.generation.systems import Location, ServerOptions
+from wellspoken.judges.base import Judge
+from wellspoken.judges.local import LocalJudge
+from wellspoken.judges.registry import named_judge
 from wellspoken.terminal import note
 
 _WITHOUT_TEXT = ("cut_off", "conversation", "format_version")
@@ -27,7 +29,7 @@ def score(
     *,
     train: Source | None = None,
     system: str | Path | None = None,
-    judge_model: Location | None = None,
+    judge_model: Location | Judge | None = None,
     criteria: str | Path | None = None,
     read_options: ReadOptions | None = None,
     server: ServerOptions | None = None,
@@ -38,20 +40,20 @@ def score(
     gives the quality.
     """
     records, read = zip(*read_reply_records(replies, needs_reference=False), strict=True)
-    text, asked = read_system_text(system), asked_judge(judge_model, criteria, server, read_options)
+    text, judge = read_system_text(system), named_judge(judge_model, criteria, server, read_options)
     if read_options and read_options.redact:
         records, read = zip(*_redacted(records, read, read_options), strict=True)
     said = [Reply.of(with_system(each.query, text), each.completion) for each in read]
-    judge = LocalJudge(known_conversations([], train, read_options))
-    note(judge.basis)
-    assessments = judge.assess(said)
-    ratings = asked.rate(said) if asked else [each.quality for each in assessments]
-    if unread := sum(rating is None for rating in ratings):
+    local = LocalJudge(known_conversations([], train, read_options))
+    note(local.basis)
+    assessments = local.assess(said)
+    ratings = [each.quality for each in (judge.assess(said) if judge else assessments)]
+    if unread := sum(map(isnan, ratings)):
         note(f"Answers that could not be read, with the local judge's quality instead: {unread:,}")
     lines = [
         record
         | {
-            "quality": round(found.quality if rating is None else rating, 4),
+            "quality": round(found.quality if isnan(rating) else rating, 4),
             "faults": [{"name": fault.name, "words": fault.words} for fault in found.faults],
         }
         for record, found, rating in zip(records, assessments, ratings, strict=True)

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 
-from wellspoken.evaluation import Comparison, Scores
+from wellspoken.metrics.bootstrap import Comparison
+from wellspoken.metrics.evaluator import Scores
+from wellspoken.terminal import listed
 
 # For each metric: whether more is better, and what to call a gain and a loss.
 _WORDS = {
@@ -60,7 +62,3 @@ def cheap_variety(gaps: Mapping[str, Comparison], human: Scores) -> list[str]:
 def shift(gap: Comparison) -> int:
     """1 if the score clearly rose, -1 if it clearly fell, and else 0."""
     return (gap.difference.low > 0) - (gap.difference.high < 0)
-
-
-def listed(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

@@ -2,7 +2,7 @@
 
 from wellspoken.data.conversation import Conversation, Exchange, Message, Pair, Prompt, pairs_of
 from wellspoken.data.corpus import Corpus, Source, has_split, read_corpus, read_script
-from wellspoken.data.json_files import json_lines, write_json_lines
+from wellspoken.data.files.json import json_lines, write_json_lines
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.splits import hold_out
 

@@ -9,21 +9,21 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from wellspoken.data.archives import unpacked
+from wellspoken.data.apps.timeline import propose_replier
 from wellspoken.data.conversation import Conversation, pairs_of
-from wellspoken.data.downloads import CORPORA, downloaded
-from wellspoken.data.file_kinds import Found, read_export, read_file, read_values, splits_in_file
-from wellspoken.data.files import kind_of
-from wellspoken.data.folders import files_for, parts_of, splits_in_folder
-from wellspoken.data.hub import hub_rows, hub_splits, is_hub_name
+from wellspoken.data.files.archives import unpacked
+from wellspoken.data.files.downloads import CORPORA, downloaded
+from wellspoken.data.files.folders import files_for, parts_of, splits_in_folder
+from wellspoken.data.files.hub import hub_rows, hub_splits, is_hub_name
+from wellspoken.data.files.kinds import Found, read_export, read_file, read_values, splits_in_file
+from wellspoken.data.files.outputs import check_writable
+from wellspoken.data.files.text import kind_of
+from wellspoken.data.formats.registry import chosen_format
 from wellspoken.data.options import ReadOptions
-from wellspoken.data.outputs import check_writable
 from wellspoken.data.privacy.swaps import Swap, write_swaps
 from wellspoken.data.reading import Reading, peek
-from wellspoken.data.recognition import chosen_format
 from wellspoken.data.splits import SPLITS, split_called, split_named_in
 from wellspoken.data.tidy import as_spoken, tidy
-from wellspoken.data.timeline import propose_replier
 from wellspoken.errors import InputError, unknown
 from wellspoken.terminal import note, track
 

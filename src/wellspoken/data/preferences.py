@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from math import inf
 from typing import Any, NamedTuple
 
-from wellspoken.data.archives import unpacked
 from wellspoken.data.conversation import Conversation, Message, Prompt
 from wellspoken.data.corpus import Source, found_in, is_redacted, reading_of
+from wellspoken.data.files.archives import unpacked
 from wellspoken.data.formats.oasst import OASST, Forest
 from wellspoken.data.formats.preference import (
     CHOSEN,

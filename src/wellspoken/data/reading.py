@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.files import Line
+from wellspoken.data.files.text import Line
 from wellspoken.data.options import ReadOptions
 from wellspoken.errors import InputError
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wellspoken.data.conversation import Conversation, Message, Role
-from wellspoken.data.marks import MARKED, names_a_note
+from wellspoken.data.formats.marks import MARKED, names_a_note
 from wellspoken.data.names import name_key, plain_name
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, excerpt, listing

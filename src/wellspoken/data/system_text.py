@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from wellspoken.data.conversation import Conversation, Message
-from wellspoken.data.files import text_lines
+from wellspoken.data.files.text import text_lines
 from wellspoken.errors import InputError
 from wellspoken.terminal import note
 

@@ -5,8 +5,7 @@ from itertools import takewhile
 from operator import eq
 from typing import Any, NamedTuple, Self
 
-from wellspoken.generation.kv_cache import PackedReader, Prompts
-from wellspoken.generation.readers import reader_for
+from wellspoken.generation.kv_cache import PackedCache, Prompts, cache_kind
 from wellspoken.models.loading import rope_switch
 from wellspoken.models.memory import device_memory
 
@@ -41,7 +40,7 @@ def batches(model: Any, prompts: Prompts, new_tokens: int, beams: int = 1) -> It
     together = {n: p for n, p in enumerate(prompts) if not switch or len(p) + new_tokens <= switch}
     yield from ([number] for number in range(len(prompts)) if number not in together)
     numbers, rest = list(together), list(together.values())
-    if beams == 1 and reader_for(model) is PackedReader:
+    if beams == 1 and cache_kind(model) is PackedCache:
         groups = by_opening(rest, budget, new_tokens)
     else:
         groups = _by_length(rest, budget, new_tokens, beams)

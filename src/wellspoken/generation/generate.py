@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from wellspoken.data import ReadOptions, Source, read_corpus
-from wellspoken.data.outputs import check_writable
+from wellspoken.data.files.outputs import check_writable
 from wellspoken.data.system_text import read_system_text, with_system_text
-from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.options import Decoding
 from wellspoken.generation.queries import check_selection, queries_of, select
 from wellspoken.generation.replies_file import write_replies
 from wellspoken.generation.reply import Reply

@@ -1,25 +1,33 @@
-"""A model part-way through a batch of replies, with its cache."""
+"""A model part-way through a batch of replies: its KV cache, in the quickest layout that works."""
 
 from collections.abc import Sequence
+from functools import partial
 from inspect import signature
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput
 
 from wellspoken.models.backbone import decoder_start
-from wellspoken.models.batch import NO_TOKEN, padded
+from wellspoken.models.hardware import product_dtype
+from wellspoken.models.kernels.attention import packs
+from wellspoken.models.kernels.packing import Packing
+from wellspoken.models.kernels.probing import agrees, ordinary_tokens
 from wellspoken.models.loading import rope_switch
-from wellspoken.models.packing import Packing
+from wellspoken.rendering.batch import NO_TOKEN, padded
+from wellspoken.terminal import note
 
 Prompts = Sequence[Sequence[int]]
 
 _CACHE_NAMES = ("cache", "past_key_values", "cache_params")  # Releases of `transformers` differ.
 _LIVE_SHARE_OF_CACHE = 0.75
 
+_PROBES = [[1, 3, 4, 5, 2, 6], [1, 3, 2], [4, 0]]
 
-class Reader:
+
+class KVCache:
     """`logits` holds each row's choice of next token."""
 
     logits: Tensor
@@ -41,7 +49,7 @@ class Reader:
         return output.logits
 
 
-class PackedReader(Reader):
+class PackedCache(KVCache):
     """One cache for all rows, so that what prompts have in common is read and kept once."""
 
     def __init__(self, model: Any, prompts: Prompts) -> None:
@@ -70,7 +78,7 @@ class PackedReader(Reader):
         )[0].float()
 
 
-class PaddedReader(Reader):
+class PaddedCache(KVCache):
     """A row for each prompt, which suits most models."""
 
     def __init__(self, model: Any, prompts: Prompts) -> None:
@@ -115,7 +123,7 @@ class PaddedReader(Reader):
         self.logits = self._run(**inputs, attention_mask=mask)[:, -1].float()
 
 
-class StockReader(Reader):
+class NoCache(KVCache):
     """Reads each row alone and whole at every step: slow, and right for any decoder-only model."""
 
     def __init__(self, model: Any, prompts: Prompts) -> None:
@@ -132,3 +140,41 @@ class StockReader(Reader):
         last = {"logits_to_keep": 1} if "logits_to_keep" in self.accepted else {}
         outputs = (self.model(input_ids=row[None], use_cache=False, **last) for row in self.rows)
         self.logits = torch.stack([output.logits[0, -1] for output in outputs]).float()
+
+
+_chosen: WeakKeyDictionary[Any, type[KVCache]] = WeakKeyDictionary()
+
+
+def read(model: Any, prompts: Prompts) -> KVCache:
+    kind = cache_kind(model)
+    # Only the padded reader can start its cache afresh at the switch.
+    if kind is PackedCache and len(prompts) == 1 and rope_switch(model.config):
+        kind = PaddedCache
+    return kind(model, prompts)
+
+
+def cache_kind(model: Any) -> type[KVCache]:
+    if model.config.is_encoder_decoder:
+        return PaddedCache
+    if model not in _chosen:
+        _chosen[model] = _quickest(model)
+    return _chosen[model]
+
+
+@torch.no_grad()
+def _quickest(model: Any) -> type[KVCache]:
+    expected = _logits(NoCache, model)
+    dtype = min(model.dtype, product_dtype(model.device), key=lambda each: each.itemsize)
+    for kind in (PackedCache, PaddedCache) if packs(model) else (PaddedCache,):
+        if agrees(partial(_logits, kind, model), expected, dtype):
+            return kind
+    note("Batches change this model's replies, so it answers one prompt at a time, slowly.")
+    return NoCache
+
+
+def _logits(kind: type[KVCache], model: Any) -> Tensor:
+    """After prompts of unequal length, and after a step in which one of them has finished."""
+    reader = kind(model, ordinary_tokens(model, _PROBES))
+    first = reader.logits
+    reader.advance(*torch.tensor([[0, 2], *ordinary_tokens(model, [[7, 8]])], device=model.device))
+    return torch.cat([first, reader.logits])

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from wellspoken.models.batch import NO_TOKEN
+from wellspoken.rendering.batch import NO_TOKEN
 
 
 def continuations(history: Tensor, n: int) -> Tensor:

@@ -2,19 +2,24 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from wellspoken.data import Message, Prompt, json_lines, write_json_lines
+from wellspoken.data import Message, Prompt, ReadOptions, json_lines, write_json_lines
 from wellspoken.data.conversation import ending_with_user, spoken
-from wellspoken.data.formats.messages import prompt_of
+from wellspoken.data.formats.marks import is_left_out
+from wellspoken.data.formats.messages import prompt_of, text_draft
+from wellspoken.data.reading import Reading, Record, named_fields
 from wellspoken.errors import InputError
 from wellspoken.generation.reply import Completion, Query, Reply
 from wellspoken.terminal import note
 
 # Lines without a version need only the three texts, and may use any other key for their own ends.
 FORMAT_VERSION = 1
+_TEXTS = ("context", "reference", "reply")
 KEYS = (
     *("context", "reference", "reply", "messages", "tools", "tool_calls", "reference_tool_calls"),
     *("cut_off", "conversation", "format_version"),
@@ -23,6 +28,24 @@ KEYS = (
 _LAYOUT = 'Write one {"context": ["...", "..."], "reference": "...", "reply": "..."} a line.'
 # What a writer leaves when it cuts text in the middle of an emoji. No tokenizer takes it.
 _HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
+
+
+class _Place(NamedTuple):
+    """A line of a file that is being read."""
+
+    reading: Reading
+    line: str
+
+    def __str__(self) -> str:
+        return f"{self.reading.source}, {self.line}"
+
+    def is_marked(self, fields: dict[str, Any]) -> bool:
+        record = Record(self.line, named_fields(fields))
+        return is_left_out(record, "lines", self.reading, text_draft(record))
+
+    def prompt(self, given: Any, counts: bool = True) -> Prompt:
+        notes = self.reading.notes if counts else Counter()
+        return prompt_of(given, self.line, self.reading.source, notes)
 
 
 def write_replies(replies: Iterable[Reply], path: str | Path | None) -> None:
@@ -39,9 +62,11 @@ def read_reply_records(
 ) -> list[tuple[dict[str, Any], Reply]]:
     """Each line as it stands, and as a Reply."""
     lines: list[tuple[dict[str, Any], Reply]] = []
-    passed_over = 0
+    reading, passed_over = Reading(str(path), ReadOptions()), 0
     for number, record in json_lines(path):
-        place = str(path), f"line {number}"
+        place = _Place(reading, f"line {number}")
+        if isinstance(record, dict) and place.is_marked(record):
+            continue
         reply = _texts(record, place, needs_reference)
         try:
             reply = _with_details(reply, record, place)
@@ -50,10 +75,13 @@ def read_reply_records(
                 raise
             passed_over += 1
         if reply.conversation is None:
-            reply.conversation = _conversation_after(lines[-1][1], reply) if lines else 0
+            number = _conversation_after(lines[-1][1], reply) if lines else 0
+            reply = replace(reply, conversation=number)
         lines.append((record, reply))
     if not lines:
         raise InputError(f"{path}: holds no replies. {_LAYOUT}")
+    for what, count in reading.notes.items():
+        note(f"In {path}, {what}: {count:,}")
     if passed_over:
         note(f"Lines of {path} whose messages or calls do not fit, read as texts: {passed_over:,}")
     return lines
@@ -66,7 +94,7 @@ def as_record(reply: Reply) -> dict[str, Any]:
         "reference_tool_calls": reply.reference_tool_calls,
     }
     return {
-        **reply._asdict(),
+        **dict(zip(_TEXTS, reply, strict=True)),
         "messages": [message.as_dict() for message in reply.messages],
         **{key: values for key, values in lists.items() if values},
         "cut_off": reply.cut_off,
@@ -75,52 +103,51 @@ def as_record(reply: Reply) -> dict[str, Any]:
     }
 
 
-def _texts(record: Any, place: tuple[str, str], needs_reference: bool) -> Reply:
-    where = ", ".join(place)
+def _texts(record: Any, place: _Place, needs_reference: bool) -> Reply:
     if not isinstance(record, dict):
-        raise InputError(f"{where}: expected an object, found {_excerpt(record)}. {_LAYOUT}")
+        raise InputError(f"{place}: expected an object, found {_excerpt(record)}. {_LAYOUT}")
     if isinstance(version := record.get("format_version"), int) and version > FORMAT_VERSION:
         raise InputError(
-            f"{where}: format version {version}, and this wellspoken reads up to "
+            f"{place}: format version {version}, and this wellspoken reads up to "
             f"{FORMAT_VERSION}. Upgrade wellspoken."
         )
     given = dict(record)
     if not needs_reference and given.get("reference") is None:
         given["reference"] = ""
     if "context" not in given and "messages" in given and "reply" in given:
-        given["context"] = list(spoken(prompt_of(given, *reversed(place)).messages))
-    if missing := [key for key in Reply._fields if key not in given]:
+        given["context"] = list(spoken(place.prompt(given, counts=False).messages))
+    if missing := [key for key in _TEXTS if key not in given]:
         raise InputError(
-            f'{where}: no "{missing[0]}" among the keys {_excerpt(list(record))}. {_LAYOUT} '
+            f'{place}: no "{missing[0]}" among the keys {_excerpt(list(record))}. {_LAYOUT} '
             "`wellspoken generate` makes such a file from conversations."
         )
     context = [given["context"]] if isinstance(given["context"], str) else given["context"]
     if not isinstance(context, list) or not all(isinstance(turn, str) for turn in context):
         raise InputError(
-            f'{where}: "context" must be a list of texts, not {_excerpt(context)}. {_LAYOUT}'
+            f'{place}: "context" must be a list of texts, not {_excerpt(context)}. {_LAYOUT}'
         )
     for key in ("reference", "reply"):
         if not isinstance(given[key], str):
             raise InputError(
-                f'{where}: "{key}" must be text, not {_excerpt(given[key])}. {_LAYOUT}'
+                f'{place}: "{key}" must be text, not {_excerpt(given[key])}. {_LAYOUT}'
             )
     if half := _HALF_A_CHARACTER.search("".join([*context, given["reference"], given["reply"]])):
-        raise InputError(f"{where}: {half[0]!a} is half of a character. Mend or remove it.")
+        raise InputError(f"{place}: {half[0]!a} is half of a character. Mend or remove it.")
     return Reply(tuple(context), given["reference"], given["reply"])
 
 
-def _with_details(texts: Reply, record: dict[str, Any], place: tuple[str, str]) -> Reply:
+def _with_details(texts: Reply, record: dict[str, Any], place: _Place) -> Reply:
     prompt = Prompt(ending_with_user(texts.context))
+    left_out = place.reading.notes.total()
     if "messages" in record:
-        prompt = prompt_of(record, *reversed(place))
-    if spoken(prompt.messages) != texts.context:
-        raise InputError(
-            f'{", ".join(place)}: "context" is not what "messages" says. Remove one of them.'
-        )
+        prompt = place.prompt(record)
+    # `context` may repeat a message that is marked as private.
+    if spoken(prompt.messages) != texts.context and place.reading.notes.total() == left_out:
+        raise InputError(f'{place}: "context" is not what "messages" says. Remove one of them.')
 
     def said(text: str, calls: str) -> Message:
         message = {"role": "assistant", "content": text, "tool_calls": record.get(calls)}
-        return prompt_of([message], *reversed(place)).messages[0]
+        return place.prompt([message]).messages[0]
 
     number, cut_off = record.get("conversation"), record.get("cut_off")
     reference = said(texts.reference, "reference_tool_calls")

@@ -1,8 +1,9 @@
 """What a system replied to one prompt, beside what the person did."""
 
 import json
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
 
 from wellspoken.data.conversation import Message, Prompt, Tool, ToolCall, ending_with_user, spoken
 
@@ -32,38 +33,35 @@ class Query(NamedTuple):
     conversation: int | None = None  # Equal for the queries of one conversation.
 
 
-class _Texts(NamedTuple):
+@dataclass(frozen=True)
+class Reply:
+    """A system's `reply` after the spoken `context`, beside the person's `reference`."""
+
     context: tuple[str, ...]
     reference: str
     reply: str
-
-
-class Reply(_Texts):
-    """Unpacks as its three spoken texts, `(context, reference, reply)`. The rest are attributes.
-
-    Made from those texts alone, its `messages` assume that two speakers took turns.
-    """
-
-    tools: tuple[Tool, ...] = ()
+    # The whole prompt, with system text and tool results. By default, two speakers take turns.
+    messages: tuple[Message, ...] = field(default=(), repr=False)
+    tools: tuple[Tool, ...] = field(default=(), repr=False)
     tool_calls: tuple[ToolCall, ...] = ()
     reference_tool_calls: tuple[ToolCall, ...] = ()
     cut_off: bool | None = None
     conversation: int | None = None
-    _messages: tuple[Message, ...] | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "messages", self.messages or ending_with_user(self.context))
+
+    def __iter__(self) -> Iterator[Any]:
+        """For `context, reference, reply = ...`."""
+        return iter((self.context, self.reference, self.reply))
 
     @classmethod
     def of(cls, query: Query, completion: Completion) -> Self:
-        prompt, reference, conversation = query
-        reply = cls(spoken(prompt.messages), reference.content, completion.message.content)
-        reply._messages, reply.tools = prompt
-        reply.tool_calls, reply.cut_off = completion.message.tool_calls, completion.cut_off
-        reply.reference_tool_calls, reply.conversation = reference.tool_calls, conversation
-        return reply
-
-    @property
-    def messages(self) -> tuple[Message, ...]:
-        """The whole prompt, with roles, system text and tool results."""
-        return ending_with_user(self.context) if self._messages is None else self._messages
+        (messages, tools), reference, conversation = query
+        said = completion.message
+        texts = spoken(messages), reference.content, said.content
+        calls = said.tool_calls, reference.tool_calls
+        return cls(*texts, messages, tools, *calls, completion.cut_off, conversation)
 
     @property
     def query(self) -> Query:

@@ -1,1 +1,1 @@
-"""Backbones behind one interface: conversations to tokens, tokens to states and to replies."""
+"""Loading and running a Hugging Face model: adapters, quantisation, devices."""

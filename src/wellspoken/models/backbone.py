@@ -12,13 +12,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from wellspoken.models.batch import Batch
 from wellspoken.models.dropout import train_without_dropout
 from wellspoken.models.hardware import aligned, product_dtype
-from wellspoken.models.lean import has_lean_layers, lean_states
+from wellspoken.models.kernels.attention import packs, try_packing
+from wellspoken.models.kernels.fused_layers import fused_states, has_fused_layers
+from wellspoken.models.kernels.packing import Packing, spread
 from wellspoken.models.loading import position_limit
-from wellspoken.models.packed_attention import packs, try_packing
-from wellspoken.models.packing import Packing, spread
+from wellspoken.rendering.batch import Batch
 
 _SMALLEST_GROUP, _MOST_GROUPS = 16, 4
 
@@ -66,10 +66,10 @@ class States:
 class Backbone(nn.Module):
     """A Hugging Face language model, stopped short of its logits.
 
-    With `lean`, it may read the layers' weights without calling them, which sharding cannot allow.
+    With `fused`, it may read the layers' weights without calling them, which sharding cannot allow.
     """
 
-    def __init__(self, model: Any, lean: bool = False) -> None:
+    def __init__(self, model: Any, fused: bool = False) -> None:
         super().__init__()
         self.model = model
         self.encoder_decoder = bool(model.config.is_encoder_decoder)
@@ -79,7 +79,7 @@ class Backbone(nn.Module):
         self.head_is_linear = self._probe_head()
         try_packing(model)
         self.packs = packs(model)
-        self.lean = lean
+        self.fused = fused
         self.dropout = True
 
     def train(self, mode: bool = True) -> Self:
@@ -129,8 +129,8 @@ class Backbone(nn.Module):
             # Padding is on the right, where causal attention never looks, so no mask is needed.
             return self._run(input_ids=batch.tokens.clamp(min=0))[0]
         packing = Packing.of(batch.on_host.tokens).to(batch.tokens.device)
-        if self.lean and has_lean_layers(self.model):
-            return spread(lean_states(self.model, packing), packing.place)
+        if self.fused and has_fused_layers(self.model):
+            return spread(fused_states(self.model, packing), packing.place)
         return spread(self._run(**packing.inputs())[0][0], packing.place)
 
     def _in_groups(self, batch: Batch) -> States:

@@ -1,13 +1,12 @@
 """What this machine is quickest at."""
 
-from typing import Literal, get_args
+from typing import get_args
 
 import torch
 from torch import Tensor
 
+from wellspoken.choices import Precision
 from wellspoken.errors import unknown
-
-Precision = Literal["auto", "float32", "bfloat16", "float16"]
 
 
 def best_device() -> torch.device:

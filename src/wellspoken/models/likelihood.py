@@ -8,9 +8,9 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from wellspoken.models.backbone import Backbone
-from wellspoken.models.batch import Batch, collate
-from wellspoken.models.examples import Example
 from wellspoken.models.loading import position_limit
+from wellspoken.rendering.batch import Batch, collate
+from wellspoken.rendering.examples import Example
 
 Tokens = Sequence[int]
 Result = TypeVar("Result")

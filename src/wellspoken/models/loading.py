@@ -2,6 +2,7 @@
 
 import json
 from copy import deepcopy
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,11 @@ from transformers import (
 from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 from transformers.utils import cached_file
 
-import wellspoken.models.hred  # noqa: F401  (registers HRED with the Auto classes)
 from wellspoken.errors import InputError
 from wellspoken.models.adapters import merged, with_stored_adapter
-from wellspoken.models.damage import is_intact
+from wellspoken.models.integrity import is_intact
 from wellspoken.models.memory import release_memory
-from wellspoken.models.templates import ensure_template
+from wellspoken.rendering.chat_template import ensure_template
 from wellspoken.terminal import without_transformers_bars
 
 _UNLIMITED = 4096
@@ -124,6 +124,9 @@ def example_length(asked: int | None, config: Any) -> int:
 
 @without_transformers_bars()
 def _opened(kind: Any, name: str | Path, **options: Any) -> Any:
+    own = Path(name, "config.json")
+    if own.is_file() and b'"wellspoken-hred"' in own.read_bytes():
+        import_module("wellspoken.research.hred")  # It registers itself with the Auto classes.
     try:
         return kind.from_pretrained(str(name), trust_remote_code=False, **options)
     except (OSError, ValueError, SafetensorError) as error:

@@ -8,8 +8,8 @@ import numpy as np
 from wellspoken.data import Conversation, Message, pairs_of
 from wellspoken.data.characters import cast_of, character_asked
 from wellspoken.errors import InputError
+from wellspoken.personas.data.snippets import Snippet, lone_snippets
 from wellspoken.personas.recognition import Recognition
-from wellspoken.personas.snippets import Snippet, lone_snippets
 from wellspoken.personas.storage import load_model
 
 Prompts = Sequence[Sequence[Message]]

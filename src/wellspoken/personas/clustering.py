@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.preprocessing import normalize
 
-from wellspoken.data.files import replacing
+from wellspoken.data.files.text import replacing
 
 PICTURES = (".png", ".svg", ".pdf")
 

@@ -8,10 +8,10 @@ from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix, f1_score
 
 from wellspoken.errors import InputError
-from wellspoken.personas.bags import alone, by_speaker, deal
-from wellspoken.personas.cast import Cast, name_left_out
+from wellspoken.personas.data.bags import alone, by_speaker, deal
+from wellspoken.personas.data.cast import Cast, name_left_out
+from wellspoken.personas.data.snippets import Snippet
 from wellspoken.personas.model import Model
-from wellspoken.personas.snippets import Snippet
 
 _CONFIDENCE_BINS = 10
 

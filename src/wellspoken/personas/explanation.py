@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from wellspoken.personas.bags import Bag
-from wellspoken.personas.evidence import parts_of
-from wellspoken.personas.lexical import terms
+from wellspoken.personas.data.bags import Bag
 from wellspoken.personas.model import Model
+from wellspoken.personas.network.evidence import parts_of
+from wellspoken.personas.network.lexical import terms
 
 _WORDS_SHOWN = 3
 

@@ -6,28 +6,34 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import torch
 
-from wellspoken.attributes import load_vectors
 from wellspoken.data.reading import listing
 from wellspoken.errors import InputError
 from wellspoken.models.hardware import best_device
-from wellspoken.personas.bags import alone, by_speaker, deal, own_text
 from wellspoken.personas.calibration import Calibration
-from wellspoken.personas.cast import Cast
-from wellspoken.personas.encoders import vocabulary_of
-from wellspoken.personas.evidence import Evidence, averaging
-from wellspoken.personas.habits import Habits, fit_habits
-from wellspoken.personas.lexical import Linear, fit_ridge, fit_svm
-from wellspoken.personas.marks import marks_of
+from wellspoken.personas.data.bags import (
+    Validation,
+    alone,
+    by_speaker,
+    deal,
+    of_each_size,
+    own_text,
+)
+from wellspoken.personas.data.cast import Cast
+from wellspoken.personas.data.snippets import Snippet
 from wellspoken.personas.matching import BY_STYLE_ALONE, Calibrations, StyleMatcher, StyleViews
 from wellspoken.personas.model import Model
-from wellspoken.personas.network import Network
-from wellspoken.personas.network_training import train_network
+from wellspoken.personas.network.encoders import vocabulary_of
+from wellspoken.personas.network.evidence import Evidence, averaging
+from wellspoken.personas.network.lexical import Linear, fit_ridge, fit_svm
+from wellspoken.personas.network.network import Network
+from wellspoken.personas.network.training import train_network
 from wellspoken.personas.recipe import PersonaRecipe
 from wellspoken.personas.recognition import Recognition
-from wellspoken.personas.roster import Roster
-from wellspoken.personas.snippets import Snippet
-from wellspoken.personas.style_training import train_style
-from wellspoken.personas.validation import Validation, of_each_size
+from wellspoken.personas.style.classifier import Habits, fit_habits
+from wellspoken.personas.style.prototypes import SpeakerIndex
+from wellspoken.personas.style.stylometry import marks_of
+from wellspoken.personas.style.training import train_style
+from wellspoken.text.vectors import load_vectors
 
 _BASELINE_DEALS = 3
 _LINES_IN_A_KEY = 3000
@@ -139,16 +145,16 @@ def _habits(
 
 def _roster(
     views: StyleViews, train: Sequence[Snippet], numbers: Mapping[str, int], labels: list[str]
-) -> Roster:
+) -> SpeakerIndex:
     lines: list[list[Snippet]] = [[] for _ in labels]
     for snippet in random.Random(0).sample(train, len(train)):
         lines[numbers[snippet.speaker]].append(snippet)
-    return Roster(labels, views.keys([own[:_LINES_IN_A_KEY] for own in lines]), len(labels))
+    return SpeakerIndex(labels, views.keys([own[:_LINES_IN_A_KEY] for own in lines]), len(labels))
 
 
 def _calibrations(
     views: StyleViews,
-    roster: Roster,
+    roster: SpeakerIndex,
     strangers: Sequence[Snippet],
     check: Validation,
 ) -> Calibrations:

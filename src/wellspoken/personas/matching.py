@@ -9,14 +9,13 @@ import numpy as np
 import torch
 from scipy.special import logsumexp, softmax
 
-from wellspoken.personas.bags import Bag, has_scene, runs_of
 from wellspoken.personas.calibration import Calibration
-from wellspoken.personas.evidence import Evidence, averaging
-from wellspoken.personas.habits import Habits
-from wellspoken.personas.keys import Keys
-from wellspoken.personas.marks import word_marks
-from wellspoken.personas.roster import Roster
-from wellspoken.personas.style import Profile, Style
+from wellspoken.personas.data.bags import Bag, has_scene, runs_of
+from wellspoken.personas.network.evidence import Evidence, averaging
+from wellspoken.personas.style.classifier import Habits
+from wellspoken.personas.style.model import Profile, Style
+from wellspoken.personas.style.prototypes import Prototypes, SpeakerIndex
+from wellspoken.personas.style.stylometry import word_marks
 
 # Chosen on validation speakers. A guest's lines share more than episodes across a show teach.
 _TRUST = np.array([1, 2])[:, None]  # in an enrolled persona's marks, and in its embedding
@@ -25,21 +24,23 @@ _AMONG_ENROLLED = 2 / 3  # Between two of them, that trust would be too sure.
 
 
 class Matcher(Protocol):
-    def keys(self, bags: Sequence[Bag]) -> Keys:
+    def keys(self, bags: Sequence[Bag]) -> Prototypes:
         """What the roster keeps of each bag."""
 
-    def shares(self, roster: Roster, bags: Sequence[Bag]) -> tuple[np.ndarray, np.ndarray | None]:
+    def shares(
+        self, roster: SpeakerIndex, bags: Sequence[Bag]
+    ) -> tuple[np.ndarray, np.ndarray | None]:
         """[bags, personas] if it is one of them, and [bags] that it is none, if that is known."""
 
-    def similarities(self, roster: Roster, number: int) -> np.ndarray:
+    def similarities(self, roster: SpeakerIndex, number: int) -> np.ndarray:
         """[personas], from -1 to 1."""
 
-    def pull(self, roster: Roster, number: int, terms: Sequence[str]) -> np.ndarray:
+    def pull(self, roster: SpeakerIndex, number: int, terms: Sequence[str]) -> np.ndarray:
         """[terms]: how much each word or pair of words tells of an enrolled persona."""
 
 
 class Views(NamedTuple):
-    keys: Keys
+    keys: Prototypes
     of_labels: np.ndarray  # [bags, views, trained labels]
     of_stranger: np.ndarray  # [bags, views, 2]: zero for a trained label, and the score for none
 
@@ -51,12 +52,14 @@ class StyleViews:
     evidence: Evidence
     style: Style
     habits: Habits
-    _profiles: MutableMapping[Roster, list[Profile]] = field(default_factory=WeakKeyDictionary)
+    _profiles: MutableMapping[SpeakerIndex, list[Profile]] = field(
+        default_factory=WeakKeyDictionary
+    )
 
-    def keys(self, bags: Sequence[Bag]) -> Keys:
+    def keys(self, bags: Sequence[Bag]) -> Prototypes:
         return self._lines(bags).summed(runs_of(bags))
 
-    def of(self, roster: Roster, bags: Sequence[Bag]) -> Views:
+    def of(self, roster: SpeakerIndex, bags: Sequence[Bag]) -> Views:
         lines, trained = self._lines(bags), roster.trained
         keys = lines.summed(runs_of(bags))
         habits = averaging(bags) @ self.habits.scores(lines.wordings)
@@ -72,7 +75,7 @@ class StyleViews:
             np.stack([np.zeros_like(stranger), stranger], axis=2),
         )
 
-    def profiles(self, roster: Roster) -> list[Profile]:
+    def profiles(self, roster: SpeakerIndex) -> list[Profile]:
         """Of the trained personas; with any enrolled, also of those, and of them taken as one."""
         if roster not in self._profiles:
             groups = [roster.keys.rows(slice(roster.trained))]
@@ -82,7 +85,7 @@ class StyleViews:
             self._profiles[roster] = list(map(self.style.profile, groups))
         return self._profiles[roster]
 
-    def _lines(self, bags: Sequence[Bag]) -> Keys:
+    def _lines(self, bags: Sequence[Bag]) -> Prototypes:
         return self.style.keys([snippet.own for bag in bags for snippet in bag])
 
 
@@ -102,12 +105,12 @@ class StyleMatcher:
 
     views: StyleViews
     calibrations: Calibrations
-    _cosines: MutableMapping[Roster, np.ndarray] = field(default_factory=WeakKeyDictionary)
+    _cosines: MutableMapping[SpeakerIndex, np.ndarray] = field(default_factory=WeakKeyDictionary)
 
-    def keys(self, bags: Sequence[Bag]) -> Keys:
+    def keys(self, bags: Sequence[Bag]) -> Prototypes:
         return self.views.keys(bags)
 
-    def shares(self, roster: Roster, bags: Sequence[Bag]) -> tuple[np.ndarray, np.ndarray]:
+    def shares(self, roster: SpeakerIndex, bags: Sequence[Bag]) -> tuple[np.ndarray, np.ndarray]:
         (keys, of_labels, of_stranger), calibrated = self.views.of(roster, bags), self.calibrations
         trained = np.where(
             has_scene(bags)[:, None],
@@ -127,7 +130,7 @@ class StyleMatcher:
         logits = np.hstack([trained, enrolled])
         return softmax(logits, axis=1), softmax(np.hstack([logits, none]), axis=1)[:, -1]
 
-    def similarities(self, roster: Roster, number: int) -> np.ndarray:
+    def similarities(self, roster: SpeakerIndex, number: int) -> np.ndarray:
         """The mean of two cosines, of embeddings and of marks, about the mean of all personas."""
         if roster not in self._cosines:
             rates = roster.keys.wordings.multiply(1 / roster.keys.lines[:, None]).tocsr().sqrt()
@@ -136,7 +139,7 @@ class StyleMatcher:
             self._cosines[roster] = np.mean(list(map(_centred_cosines, grams)), axis=0)
         return self._cosines[roster][number]
 
-    def pull(self, roster: Roster, number: int, terms: Sequence[str]) -> np.ndarray:
+    def pull(self, roster: SpeakerIndex, number: int, terms: Sequence[str]) -> np.ndarray:
         profile, marks = self.views.profiles(roster)[1], word_marks(terms)
         places = np.searchsorted(profile.marks, marks).clip(max=len(profile.marks) - 1)
         gains = profile.gains[number - roster.trained, torch.tensor(places)].numpy()

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from wellspoken.errors import unknown
-from wellspoken.personas.bags import Bag, own_text
-from wellspoken.personas.cast import Cast
-from wellspoken.personas.evidence import Evidence
-from wellspoken.personas.lexical import Linear
+from wellspoken.personas.data.bags import Bag, own_text
+from wellspoken.personas.data.cast import Cast
 from wellspoken.personas.matching import Matcher
-from wellspoken.personas.roster import Roster
+from wellspoken.personas.network.evidence import Evidence
+from wellspoken.personas.network.lexical import Linear
+from wellspoken.personas.style.prototypes import SpeakerIndex
 
 
 @dataclass
@@ -19,7 +19,7 @@ class Model:
     evidence: Evidence
     vocabulary: list[str]
     cast: Cast
-    roster: Roster
+    roster: SpeakerIndex
     matcher: Matcher
     baseline: Linear
     held_out_recognition: dict[str, float] = field(default_factory=dict)  # by label

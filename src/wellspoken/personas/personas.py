@@ -9,16 +9,16 @@ import numpy as np
 from filelock import FileLock
 
 from wellspoken.data import ReadOptions, Source
-from wellspoken.data.outputs import check_writable
+from wellspoken.data.files.outputs import check_writable
 from wellspoken.errors import InputError
 from wellspoken.personas import clustering, storage
-from wellspoken.personas.bags import Bag, by_speaker, deal
-from wellspoken.personas.cast import Cast, name_left_out, read_cast, spoken_by
+from wellspoken.personas.data.bags import Bag, by_speaker, deal
+from wellspoken.personas.data.cast import Cast, name_left_out, read_cast, spoken_by
+from wellspoken.personas.data.snippets import Snippet, lone_snippets, read_snippets
 from wellspoken.personas.evaluation import evaluate
-from wellspoken.personas.evidence import read
 from wellspoken.personas.explanation import explain
 from wellspoken.personas.matching import StyleMatcher
-from wellspoken.personas.snippets import Snippet, lone_snippets, read_snippets
+from wellspoken.personas.network.evidence import read
 
 Lines = str | Iterable[str] | Sequence[Snippet]
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from wellspoken.attributes import DEFAULT_VECTORS
+from wellspoken.choices import DEFAULT_VECTORS
 from wellspoken.errors import InputError
 from wellspoken.recipe_files import Origin, Table
 

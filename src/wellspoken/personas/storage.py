@@ -9,23 +9,23 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
-from wellspoken.data.files import replacing
-from wellspoken.data.outputs import check_apart
+from wellspoken.data.files.outputs import check_apart
+from wellspoken.data.files.text import replacing
 from wellspoken.errors import InputError
+from wellspoken.migrations.personas import CosineMatcher
 from wellspoken.models.hardware import best_device
 from wellspoken.personas.calibration import Calibration
-from wellspoken.personas.cast import Cast
-from wellspoken.personas.evidence import Evidence
-from wellspoken.personas.format_1 import CosineMatcher
-from wellspoken.personas.habits import Habits
-from wellspoken.personas.lexical import FEATURES, Linear
-from wellspoken.personas.marks import MARKS
+from wellspoken.personas.data.cast import Cast
 from wellspoken.personas.matching import Calibrations, Matcher, StyleMatcher, StyleViews
 from wellspoken.personas.model import Model
-from wellspoken.personas.network import Network
+from wellspoken.personas.network.evidence import Evidence
+from wellspoken.personas.network.lexical import FEATURES, Linear
+from wellspoken.personas.network.network import Network
 from wellspoken.personas.recipe import PersonaRecipe
-from wellspoken.personas.roster import Roster
-from wellspoken.personas.style import Style
+from wellspoken.personas.style.classifier import Habits
+from wellspoken.personas.style.model import Style
+from wellspoken.personas.style.prototypes import SpeakerIndex
+from wellspoken.personas.style.stylometry import MARKS
 
 FORMAT_VERSION = 2  # Version 1 has no style model and no habits, and other keys in its roster.
 
@@ -66,15 +66,15 @@ def save_model(model: Model, folder: Path) -> None:
         file.write(json.dumps(facts, indent=1).encode())
 
 
-def save_roster(roster: Roster, folder: Path) -> None:
+def save_roster(roster: SpeakerIndex, folder: Path) -> None:
     """Names and keys share a file, so that enrolling happens whole or not at all."""
     _write_arrays(roster.arrays(), folder / _ROSTER, {"names": json.dumps(roster.names)})
 
 
-def load_roster(folder: Path, trained: int, marks: int) -> Roster:
+def load_roster(folder: Path, trained: int, marks: int) -> SpeakerIndex:
     with safe_open(folder / _ROSTER, "numpy") as file:
         arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
-        return Roster.of(json.loads(file.metadata()["names"]), trained, arrays, marks)
+        return SpeakerIndex.of(json.loads(file.metadata()["names"]), trained, arrays, marks)
 
 
 def load_model(folder: Path) -> Model:

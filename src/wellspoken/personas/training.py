@@ -6,11 +6,11 @@ from typing import Any
 
 from wellspoken.data import ReadOptions, Source, has_split
 from wellspoken.errors import InputError
-from wellspoken.personas.bags import hold_out
-from wellspoken.personas.cast import Cast, learnable, read_cast, spoken_by
+from wellspoken.personas.data.bags import hold_out
+from wellspoken.personas.data.cast import Cast, learnable, read_cast, spoken_by
+from wellspoken.personas.data.snippets import Snippet, read_snippets
 from wellspoken.personas.fitting import fit
 from wellspoken.personas.recipe import make_persona_recipe
-from wellspoken.personas.snippets import Snippet, read_snippets
 from wellspoken.personas.storage import claim, save_model
 from wellspoken.terminal import note
 

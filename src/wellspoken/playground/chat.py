@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import anyio
 from anyio.to_thread import run_sync
 
-from wellspoken.attributes import DEFAULT_VECTORS
+from wellspoken.choices import DEFAULT_VECTORS
 from wellspoken.comparison.measuring import known_conversations
 from wellspoken.data import Message, Prompt, ReadOptions, Source
 from wellspoken.errors import InputError
-from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.options import Decoding
 from wellspoken.generation.reply import Completion, Query, Reply
 from wellspoken.generation.systems import ServerOptions, System, load, names_of
 from wellspoken.generation.systems.server import Server

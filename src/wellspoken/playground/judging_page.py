@@ -8,11 +8,11 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from wellspoken.comparison.votes.storage import StorageError
+from wellspoken.comparison.votes.study import CRITERIA, LEFT, RIGHT, TIE, Ballot, Study
 from wellspoken.data import Message
 from wellspoken.generation.reply import Completion
 from wellspoken.playground.page import Page, refusal
-from wellspoken.studies.storage import StorageError
-from wellspoken.studies.study import CRITERIA, LEFT, RIGHT, TIE, Ballot, Study
 from wellspoken.terminal import note
 
 _LONGEST_NAME = 80

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from wellspoken import sample
-from wellspoken.attributes import Scorers
 from wellspoken.data import Conversation, Exchange, read_corpus
 from wellspoken.data.conversation import pairs_of
-from wellspoken.evaluation.judge import FAULTS, LocalJudge
 from wellspoken.generation.reply import Reply
+from wellspoken.judges.base import FAULTS
+from wellspoken.judges.local import LocalJudge
+from wellspoken.metrics.attributes.bins import Scorers
 from wellspoken.terminal import note
 
 if TYPE_CHECKING:

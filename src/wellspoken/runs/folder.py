@@ -13,12 +13,13 @@ from filelock import FileLock, Timeout
 
 from wellspoken.atomic import DRAFTS, atomic_write, discard, private_folder
 from wellspoken.data import Conversation, Message, ReadOptions, json_lines, write_json_lines
-from wellspoken.data.outputs import check_apart
+from wellspoken.data.files.outputs import check_apart
 from wellspoken.data.splits import merge_corpora
 from wellspoken.errors import InputError
+from wellspoken.migrations import runs as migrations
+from wellspoken.migrations.recipes import migrated_run_recipe
 
-# Version 1 has no start time, no tools in its conversations, and no inherited conversations.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # Among the facts: the characters that the model plays, and what redaction kept as the firm's own.
 CAST, PUBLIC = "cast", "public details"
 
@@ -54,8 +55,9 @@ class RunFolder:
     def is_finished(self) -> bool:
         return self.is_started and self.model.is_dir()
 
-    def own_names(self) -> set[str]:
-        return {path.name for path in vars(self).values()}
+    @property
+    def version(self) -> int:
+        return self.facts()["format_version"]
 
     def check_usable(self, resume: bool) -> None:
         if self.is_started and not resume:
@@ -118,13 +120,11 @@ class RunFolder:
                 f"{self.path} has format version {version}, and this wellspoken reads up to "
                 f"{FORMAT_VERSION}. Upgrade wellspoken."
             )
-        return facts
+        return migrations.migrated_facts(facts, self.data)
 
     def started(self) -> datetime:
-        """When the run began, in local time. In version 1, that is when `data.json` was written."""
-        stated = self.facts().get("started")
-        written = datetime.fromtimestamp(self.data.stat().st_mtime)
-        return datetime.fromisoformat(stated) if stated else written
+        """When the run began, in local time."""
+        return datetime.fromisoformat(self.facts()["started"])
 
     def stored_recipe(self) -> dict[str, Any]:
         """The recipe as a plain table, which needs no plug-in; empty where there is no run."""
@@ -136,7 +136,7 @@ class RunFolder:
             raise InputError(f"{self.recipe} is damaged ({error}). Restore it.") from error
         if not recipe.keys() >= {"model", "objective", "settings"}:
             raise InputError(f"{self.recipe} is damaged (it is cut short). Restore it.")
-        return recipe
+        return migrated_run_recipe(recipe)
 
     def read_options(self) -> ReadOptions:
         """How its data was read. A run that does not say is taken to be unredacted."""
@@ -152,7 +152,7 @@ class RunFolder:
         """All that the run and the runs before it trained on; none where there is no run."""
         if not self.is_started:
             return []
-        if self.facts()["format_version"] == 1:
+        if not migrations.stores_inherited_conversations(self.version):
             inherited = self._parents_conversations()
         else:
             inherited = _read_conversations(self.inherited) if self.inherited.exists() else []
@@ -170,7 +170,7 @@ class RunFolder:
         return parent.training_conversations()
 
     def _drafts(self) -> list[Path]:
-        of_version_1 = [self.path / "data.json.partial", self.path / "model.partial"]
+        of_version_1 = map(self.path.joinpath, migrations.DRAFTS_OF_VERSION_1)
         return [*self.path.glob(DRAFTS), *self.path.glob(f"*/{DRAFTS}"), *of_version_1]
 
 

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from hashlib import blake2b
 from typing import Any
 from zlib import crc32
 
-from wellspoken.data import Conversation
+from wellspoken.data import Conversation, ReadOptions
 from wellspoken.errors import InputError
+from wellspoken.migrations.runs import remedy_for_other_tokens
 from wellspoken.models.loading import adapter_base, model_file
 from wellspoken.runs.folder import CAST, PUBLIC, RunFolder
 
@@ -16,12 +18,8 @@ FROZEN = "checksum of the base model's weights"
 
 # These change neither the batches nor the weights.
 _FREE_ON_RESUME = {"report_to", "gradient_checkpointing"}
-_CORRECTED_RENDERING = (
-    "An earlier release of wellspoken began this run, and rendering has been corrected since: tool "
-    "calls, their results and the list of tools are kept, and text that spells a control token "
-    "stays text. That changes the tokens of data that holds any of these. Finish the run with the "
-    "release that began it, or train afresh in another --out."
-)
+# The data's checksum shows whether these matter.
+_FREE_ON_RESUME |= {each.name for each in fields(ReadOptions)} - {"redact"}
 
 
 def describe(conversations: Sequence[Conversation]) -> str:
@@ -45,41 +43,29 @@ def weights_checksum(model: str) -> str:
 
 
 def check_same(
-    folder: RunFolder,
-    recipe: Mapping[str, Any],
-    facts: Mapping[str, Any],
-    has_calls: bool,
-    unrecorded: Mapping[str, Any],
+    folder: RunFolder, recipe: Mapping[str, Any], facts: Mapping[str, Any], has_calls: bool
 ) -> None:
     """Refuse to resume with a recipe or facts that would make it another run.
 
-    `has_calls` is whether the data holds tool calls: version 1 left out conversations that had
-    only those to learn from, so its data's checksum can differ for the same file.
-    `unrecorded` is what the objective's settings were, where the stored recipe lacks them.
+    With `has_calls`, the data's own checksum depends on how tool calls are rendered.
     """
     if not folder.is_started:
         return
-    before, now = folder.facts(), dict(facts)
-    for key in {FROZEN, CAST, PUBLIC} - before.keys():  # An earlier release did not record it.
-        now.pop(key, None)
-    if stored := folder.stored_recipe():
-        # Before the key existed, LoRA left the markers alone.
-        stored = ({"train_markers": False} if stored.get("lora") else {}) | stored
-        if "redact" not in stored:
-            recipe = {key: value for key, value in recipe.items() if key != "redact"}
-        before, now = _flat(unrecorded, "settings.") | _flat(stored) | before, _flat(recipe) | now
+    stored = folder.stored_recipe()
+    before, now = _flat(stored) | folder.facts(), _flat(recipe if stored else {}) | dict(facts)
+    # A fact that an earlier release did not record cannot have changed.
+    unrecorded = {FROZEN, CAST, PUBLIC, "redact"} - before.keys()
     differences = {
         key: f"{key} was {before.get(key, 'not set')} and is "
         + ("not set" if value is None else f"now {value}")
         for key, value in now.items()
-        if key not in {"format_version", *_FREE_ON_RESUME} and before.get(key) != value
+        if key not in {"format_version", *_FREE_ON_RESUME, *unrecorded} and before.get(key) != value
     }
     if not differences:
         return
     remedy = f"Give the same data and --config {folder.recipe}, or choose another --out."
-    rendered = {TOKENS, *(("training data", "validation data") if has_calls else ())}
-    if before["format_version"] == 1 and differences.keys() & rendered:
-        remedy = _CORRECTED_RENDERING
+    if differences.keys() & {TOKENS, *(("training data", "validation data") if has_calls else ())}:
+        remedy = remedy_for_other_tokens(folder.version) or remedy
     if FROZEN in differences:
         remedy = "Put back the weights that the adapter was trained on, or choose another --out."
     listed = "; ".join(list(differences.values())[:4])

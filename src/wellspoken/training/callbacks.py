@@ -12,7 +12,7 @@ from accelerate.utils import reduce
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from wellspoken.terminal import note, progress_bar
-from wellspoken.training.checkpoints import Checkpoints, Selection
+from wellspoken.training.checkpoints import BestCheckpoint, Checkpoints
 
 Arguments = TrainingArguments
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -59,10 +59,10 @@ class Checkpointer(TrainerCallback):
     def __init__(
         self,
         checkpoints: Checkpoints,
-        selection: Selection,
+        best: BestCheckpoint,
         write_log: Callable[[list[dict[str, Any]]], None],
     ) -> None:
-        self.checkpoints, self.selection, self.write_log = checkpoints, selection, write_log
+        self.checkpoints, self.best, self.write_log = checkpoints, best, write_log
 
     def on_step_end(
         self, args: Arguments, state: TrainerState, control: TrainerControl, **_: Any
@@ -77,9 +77,8 @@ class Checkpointer(TrainerCallback):
         if state.is_world_process_zero:
             self.checkpoints.mark_whole(state.global_step)
             self.write_log(state.log_history)
-            best = self.selection.best_step(state.log_history)
-            self.checkpoints.keep_only(state.global_step, best)
-        if self.selection.has_stalled(state.log_history):
+            self.checkpoints.keep_only(state.global_step, self.best.step(state.log_history))
+        if self.best.has_stalled(state.log_history):
             control.should_training_stop = True
 
 

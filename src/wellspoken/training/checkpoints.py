@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from wellspoken.errors import InputError
-from wellspoken.models.damage import is_intact
+from wellspoken.models.integrity import is_intact
 
 WEIGHTS = "model.safetensors"
 
@@ -17,25 +17,25 @@ _WHOLE = "whole"
 
 
 @dataclass(frozen=True)
-class Selection:
+class BestCheckpoint:
     """Which validation wins, and when to give up. All follows from the log, so it resumes."""
 
-    figure: str
+    metric: str
     earliest_step: float
     patience: int | None
 
-    def best_step(self, log: Sequence[dict[str, Any]]) -> int | None:
+    def step(self, log: Sequence[dict[str, Any]]) -> int | None:
         candidates = self._candidates(log)
         return min(candidates, key=candidates.__getitem__, default=None)
 
     def has_stalled(self, log: Sequence[dict[str, Any]]) -> bool:
-        best = self.best_step(log)
+        best = self.step(log)
         if self.patience is None or best is None:
             return False
         return sum(step > best for step in self._candidates(log)) >= self.patience
 
     def _candidates(self, log: Sequence[dict[str, Any]]) -> dict[int, float]:
-        key = f"eval_{self.figure}"
+        key = f"eval_{self.metric}"
         return {e["step"]: e[key] for e in log if key in e and e["step"] >= self.earliest_step}
 
 

@@ -3,18 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from wellspoken.data import Conversation, Corpus, ReadOptions, Source, has_split, hold_out
+from wellspoken.data.characters import cast_of
 from wellspoken.data.corpus import is_redacted, read_corpus
 from wellspoken.data.options import REDACTION
 from wellspoken.data.preferences import Preference
 from wellspoken.data.privacy.finding import count_details
 from wellspoken.data.privacy.redaction import redact
 from wellspoken.errors import InputError
-from wellspoken.runs.folder import PUBLIC, RunFolder
+from wellspoken.migrations.runs import has_todays_stand_ins
+from wellspoken.runs.folder import CAST, PUBLIC, RunFolder
+from wellspoken.runs.resuming import describe
 from wellspoken.terminal import note
-from wellspoken.training.preferences import given_preferences
-from wellspoken.training.recipe import Recipe
+from wellspoken.training.config import TrainConfig
+from wellspoken.training.preferences import describe_preferences, given_preferences
 
 # These describe one file, and would garble another without a word.
 _OF_ONE_FILE = ("format", "encoding", "sheet", "literal_quotes")
@@ -26,23 +30,27 @@ class TrainingData:
     valid: Sequence[Conversation]
     preferences: Sequence[Preference]
     read_options: ReadOptions  # With what was inherited.
-    public: tuple[str, ...]  # What redaction kept, as the repliers' own.
+    facts: dict[str, Any]  # What the run records of the data, so that it resumes on the same.
+
+    @property
+    def has_tool_calls(self) -> bool:
+        return any(turn.tool_calls for chat in (*self.train, *self.valid) for turn in chat.turns)
 
 
 def read_training_data(
     data: Source,
     valid: Source | None,
     preferences: Source | None,
-    recipe: Recipe,
+    config: TrainConfig,
     swaps: str | Path | None = None,
     begun: RunFolder | None = None,
 ) -> TrainingData:
-    """Read as the recipe says, and otherwise as the `begun` run or the model's own run did."""
+    """Read as the config says. Unless the run has `begun`, the model's own run says the rest."""
     if begun:
-        options = recipe.read_options.over(begun.read_options().stated())
+        options = config.read_options.over({"redact": False})  # As runs did that do not say.
         corpus = read_corpus(data, options, swaps=swaps)
     else:
-        corpus, options = _read_as_parent(data, recipe, swaps)
+        corpus, options = _read_as_parent(data, config, swaps)
     corpus.announce()
     if options.redact is False and (counts := count_details(corpus.conversations)):
         found = ", ".join(f"{kind}: {count:,}" for kind, count in counts.items())
@@ -55,13 +63,22 @@ def read_training_data(
     if valid is None and has_split(data, "validation", options):
         valid = data
     if valid is None:
-        train, held_out = _held_out(corpus.conversations, recipe.seed)
+        train, held_out = _held_out(corpus.conversations, config.seed)
     else:
         validation = read_corpus(valid, alike, "validation")
         validation.announce()
         train, held_out = corpus.conversations, validation.conversations
-    voted = given_preferences(preferences, recipe, alike)
-    return TrainingData(train, held_out, voted, options, corpus.public)
+    voted = given_preferences(preferences, config, alike)
+    if begun and options.redact and not has_todays_stand_ins(begun.version):
+        return TrainingData(begun.own_conversations(), held_out, voted, options, {})
+    facts = {
+        "training data": describe(train),
+        "validation data": describe(held_out),
+        "preferences": describe_preferences(voted),
+        CAST: cast_of(train) or None,
+        PUBLIC: list(corpus.public) or None,
+    }
+    return TrainingData(train, held_out, voted, options, facts)
 
 
 def inherited_conversations(model: str, options: ReadOptions) -> list[Conversation]:
@@ -84,15 +101,15 @@ def inherited_conversations(model: str, options: ReadOptions) -> list[Conversati
 
 
 def _read_as_parent(
-    data: Source, recipe: Recipe, swaps: str | Path | None
+    data: Source, config: TrainConfig, swaps: str | Path | None
 ) -> tuple[Corpus, ReadOptions]:
-    parent = RunFolder.around(recipe.model)
+    parent = RunFolder.around(config.model)
     before = parent.read_options().stated() if parent else {}
     privacy = {key: value for key, value in before.items() if key in REDACTION}
     # Opting out was meant for the parent's data, so it is not passed on.
     privacy["redact"] = privacy.get("redact") or "auto"
     privacy["keep"] = [*privacy.get("keep", ()), *((parent and parent.facts().get(PUBLIC)) or ())]
-    plain = recipe.read_options.over(privacy)
+    plain = config.read_options.over(privacy)
     layout = {key: value for key, value in before.items() if key not in REDACTION + _OF_ONE_FILE}
     if parent and (options := plain.over(layout)) != plain:
         taken = ", ".join(sorted(options.stated().keys() - plain.stated().keys()))

@@ -5,51 +5,51 @@ from typing import Any
 
 import numpy as np
 
-from wellspoken.models.examples import Example
+from wellspoken.choices import FROM_SCRATCH
 from wellspoken.models.loading import example_length, position_limit
-from wellspoken.models.scratch import FROM_SCRATCH
-from wellspoken.training.recipe import Recipe
+from wellspoken.rendering.examples import Example
+from wellspoken.training.config import TrainConfig
 
 MOST_BATCH_TOKENS = 4096
 
 _SCRATCH_LEARNING_RATE = 1e-3
 
 
-def resolved(recipe: Recipe, config: Any, examples: Sequence[Example]) -> Recipe:
-    from_scratch = recipe.model in FROM_SCRATCH
+def resolved(config: TrainConfig, model_config: Any, examples: Sequence[Example]) -> TrainConfig:
+    from_scratch = config.model in FROM_SCRATCH
     # Wider layers take smaller steps: 1.3e-4 at a width of 768, 2.4e-5 at 4,096.
-    pretrained_rate = (0.5 if recipe.lora else 0.1) / config.get_text_config().hidden_size
-    pretrained_rate *= recipe.objective_settings.default_pace
+    pretrained_rate = (0.5 if config.lora else 0.1) / model_config.get_text_config().hidden_size
+    pretrained_rate *= config.objective_settings.learning_rate_factor
     defaults: dict[str, Any] = {
-        "max_length": example_length(recipe.max_length, config),
+        "max_length": example_length(config.max_length, model_config),
         "learning_rate": _SCRATCH_LEARNING_RATE
         if from_scratch
         else float(f"{pretrained_rate:.2g}"),
     }
-    if recipe.max_steps is None:
+    if config.max_steps is None:
         defaults["epochs"] = 10.0 if from_scratch else 3.0
-    if recipe.batch_size is None and recipe.batch_tokens is None:
+    if config.batch_size is None and config.batch_tokens is None:
         # Small data gets small batches, so that an epoch still has enough updates.
-        if config.is_encoder_decoder:
+        if model_config.is_encoder_decoder:
             defaults["batch_size"] = min(max(len(examples) // 100, 8), 128)
         else:
             tokens = sum(len(example.tokens) for example in examples)
             defaults["batch_tokens"] = min(max(tokens // 300, 512), MOST_BATCH_TOKENS)
-    return recipe.model_copy(
-        update={key: value for key, value in defaults.items() if getattr(recipe, key) is None}
+    return config.model_copy(
+        update={key: value for key, value in defaults.items() if getattr(config, key) is None}
     )
 
 
-def reply_length(config: Any, examples: Sequence[Example]) -> int:
+def reply_length(model_config: Any, examples: Sequence[Example]) -> int:
     """The most tokens that the exported model writes, unless it is asked for more."""
     lengths = [span.end - span.start for example in examples for span in example.spans]
-    limit = position_limit(config) // (1 if config.is_encoder_decoder else 2)
+    limit = position_limit(model_config) // (1 if model_config.is_encoder_decoder else 2)
     return min(max(int(1.5 * np.quantile(lengths, 0.99)), 32), limit - 1)
 
 
-def warmup_steps(recipe: Recipe, updates: int) -> int:
-    return min(200, updates // 10) if recipe.warmup_steps is None else recipe.warmup_steps
+def warmup_steps(config: TrainConfig, updates: int) -> int:
+    return min(200, updates // 10) if config.warmup_steps is None else config.warmup_steps
 
 
-def save_steps(recipe: Recipe, updates: int) -> int:
-    return recipe.save_steps or min(max(-(-updates // 5), 20), 500)
+def save_steps(config: TrainConfig, updates: int) -> int:
+    return config.save_steps or min(max(-(-updates // 5), 20), 500)

@@ -6,20 +6,19 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from wellspoken.attributes import DEFAULT_VECTORS
+from wellspoken.choices import DEFAULT_VECTORS
 from wellspoken.data import Source, read_corpus
 from wellspoken.errors import InputError
 from wellspoken.models.backbone import Backbone
-from wellspoken.models.batch import Batch, collate
-from wellspoken.models.examples import Example
 from wellspoken.models.loading import example_length
-from wellspoken.models.preludes import extend_template
-from wellspoken.models.renderer import Renderer
-from wellspoken.models.templates import ensure_template
-from wellspoken.objectives import PAPERS_OBJECTIVE
-from wellspoken.objectives.base import Progress, Setup
+from wellspoken.rendering.batch import Batch, collate
+from wellspoken.rendering.chat_template import ensure_template
+from wellspoken.rendering.examples import Example
+from wellspoken.rendering.renderer import Renderer
+from wellspoken.rendering.template_patches import extend_template
+from wellspoken.training.objective import Progress, Setup
 from wellspoken.training.preparation import prepare
-from wellspoken.training.recipe import make_recipe
+from wellspoken.training.recipes import make_config
 
 
 class WithObjective(nn.Module):
@@ -40,14 +39,14 @@ class WithObjective(nn.Module):
         data: Source,
         *,
         total_batches: int,
-        objective: str = PAPERS_OBJECTIVE,
+        objective: str,
         settings: Mapping[str, Any] | None = None,
         max_length: int | None = None,
         vectors: str = DEFAULT_VECTORS,
     ) -> None:
         super().__init__()
         options = {"model": "given", "objective": objective, "settings": settings}
-        chosen = make_recipe(None, options).objective_settings
+        chosen = make_config(None, options).objective_settings
         conversations = read_corpus(data).conversations
         ensure_template(tokenizer)
         extend_template(tokenizer, conversations)
@@ -55,7 +54,7 @@ class WithObjective(nn.Module):
         longest = example_length(max_length, model.config)
         if chosen.needs_encoder or any(stage.side_model for stage in chosen.stages()):
             raise InputError(f"{objective} trains more than the model. Use wellspoken.train.")
-        if any(stage.find_preferences for stage in chosen.stages()):
+        if not chosen.stages():
             raise InputError(f"{objective} replies between its stages. Use wellspoken.train.")
         prepared = prepare(conversations, [], renderer, chosen, longest, vectors)
         stage = chosen.stages()[-1]

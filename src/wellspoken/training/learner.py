@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 
 from wellspoken.models.backbone import Backbone
-from wellspoken.models.batch import Batch
 from wellspoken.models.hardware import computing_in
 from wellspoken.models.likelihood import token_log_probs
-from wellspoken.objectives.base import NLL, Objective, Progress
+from wellspoken.rendering.batch import Batch
 from wellspoken.runs.weights import load_part
+from wellspoken.training.objective import NLL, Objective, Progress
 
 HEAD_LEARNING_RATE = 1e-3
 
@@ -29,11 +29,11 @@ class Learner(nn.Module):
         with computing_in(self.product_dtype, device):
             batch = batch.to(device)
             outcome = self.objective(self.backbone, batch, progress)
-            tallies = dict(outcome.tallies)
-            if not self.training and NLL not in tallies:
+            metrics = dict(outcome.metrics)
+            if not self.training and NLL not in metrics:
                 with self.objective.replying(self.backbone):
-                    tallies[NLL] = -token_log_probs(self.backbone, batch).sum(), len(batch.targets)
-        return {"loss": outcome.loss, "tallies": tallies}
+                    metrics[NLL] = -token_log_probs(self.backbone, batch).sum(), len(batch.targets)
+        return {"loss": outcome.loss, "metrics": metrics}
 
     def parameter_groups(self, weight_decay: float) -> list[dict[str, Any]]:
         """Decay for matrices only, and a pace of their own for heads, which start from nothing."""

@@ -1,4 +1,4 @@
-"""Conversations to examples: attribute bins and tokens, each computed once."""
+"""Conversations to examples, rendered once for all stages."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,15 +6,11 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from wellspoken.attributes import Scorers
 from wellspoken.data import Conversation, Pair, pairs_of
-from wellspoken.models.examples import render
-from wellspoken.models.renderer import Renderer
-from wellspoken.objectives.base import Settings
-from wellspoken.objectives.parts.examples import Split
+from wellspoken.rendering.examples import render
+from wellspoken.rendering.renderer import Renderer
 from wellspoken.terminal import note
+from wellspoken.training.objective import Settings, Split
 
 if TYPE_CHECKING:
     from wellspoken.personas.character import Character
@@ -45,37 +41,16 @@ def prepare(
     vectors: str,
     character: "Character | None" = None,
 ) -> PreparedData:
-    pairs = [pairs_of(chats, with_calls=True) for chats in (train, valid)]
-    bins: Sequence[np.ndarray | None] = [None, None]
-    if names := settings.binned_attributes():
-        scorers = Scorers.fit(train, [name for name in names if name != "character"], vectors)
-        bins = _bins(pairs, scorers, character, names)
+    bins = settings.label_replies((train, valid), vectors, character)
     training = render(train, renderer, max_length, bins[0])
     validation = render(valid, renderer, max_length, bins[1])
     _announce(training.notes + validation.notes, max_length)
     return PreparedData(
         Split(train, training.examples, renderer, max_length, trains=True),
         Split(valid, validation.examples, renderer, max_length, trains=False),
-        pairs[0],
+        pairs_of(train, with_calls=True),
         character,
     )
-
-
-def _bins(
-    splits: list[list[Pair]], scorers: Scorers, character: "Character | None", names: list[str]
-) -> list[np.ndarray]:
-    """[pairs, attributes] for each split. The first split's spoken replies set the borders."""
-    spoken = [row for row, pair in enumerate(splits[0]) if pair.message.is_spoken] or slice(None)
-    scores = [scorers.score([pair.exchange for pair in pairs]) for pairs in splits]
-    scorers.fit_bins(scores[0][spoken])
-    bins = list(map(scorers.bins, scores))
-    if character is None or "character" not in names:
-        return bins
-    odds = [
-        character.log_odds([p.reply for p in pairs], [p.context for p in pairs]) for pairs in splits
-    ]
-    place, border = names.index("character"), np.median(odds[0][spoken])
-    return [np.insert(b, place, o > border, axis=1) for b, o in zip(bins, odds, strict=True)]
 
 
 def _announce(notes: Counter[str], max_length: int) -> None:

@@ -10,16 +10,16 @@ from transformers import TrainerCallback, TrainerState, TrainingArguments
 
 from wellspoken.atomic import private_folder
 from wellspoken.data import Conversation, Prompt
-from wellspoken.evaluation.health import health_warnings
-from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.engine import Sampler
+from wellspoken.generation.options import Decoding
 from wellspoken.generation.queries import distinct_queries
 from wellspoken.generation.replies_file import read_replies, write_replies
 from wellspoken.generation.reply import Completion, Reply
-from wellspoken.generation.run_decoder import RunDecoder
-from wellspoken.generation.sampler import Sampler
-from wellspoken.models.renderer import Renderer
+from wellspoken.generation.run_decoder import open_decoder
+from wellspoken.rendering.renderer import Renderer
 from wellspoken.runs.folder import RunFolder
 from wellspoken.terminal import note
+from wellspoken.training.health import health_warnings
 from wellspoken.training.learner import Learner
 
 FINAL = "final"
@@ -107,7 +107,7 @@ class SampleWriter:
         note(f"Its replies to validation prompts are in {file.parent} (written in {seconds}).")
 
     def _ask_export(self, is_large: bool, prompts: list[Prompt]) -> list[Completion]:
-        decoder = RunDecoder(self.folder.path, "bfloat16" if is_large else "float32")
+        decoder = open_decoder(self.folder.path, "bfloat16" if is_large else "float32")
         return decoder.complete(prompts, self.decoding)
 
     def _write(

@@ -14,17 +14,17 @@ from torch.utils.data import DataLoader
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from wellspoken.errors import TrainingStopped
-from wellspoken.models.batch import Batch, collate
-from wellspoken.models.examples import Example
 from wellspoken.models.hardware import best_device
-from wellspoken.objectives.base import NLL, Progress
+from wellspoken.rendering.batch import Batch, collate
+from wellspoken.rendering.examples import Example
 from wellspoken.runs.weights import load_part
 from wellspoken.terminal import track
 from wellspoken.training import defaults
+from wellspoken.training.batch_sampler import Update, split, validation_batches
 from wellspoken.training.checkpoints import WEIGHTS
+from wellspoken.training.config import TrainConfig
 from wellspoken.training.learner import Learner, learnt_part, restore_model
-from wellspoken.training.planning import Update, split, validation_batches
-from wellspoken.training.recipe import Recipe
+from wellspoken.training.objective import NLL, Progress
 
 
 @dataclass(frozen=True)
@@ -44,15 +44,15 @@ class StageTrainer(Trainer):
         self,
         learner: Learner,
         plan: StagePlan,
-        recipe: Recipe,
+        config: TrainConfig,
         folder: Path,
         callbacks: Sequence[TrainerCallback] = (),
     ) -> None:
-        self.learner, self.plan, self.recipe = learner, plan, recipe
+        self.learner, self.plan, self.config = learner, plan, config
         super().__init__(
             model=learner,
             args=_arguments(
-                recipe, plan, folder, any(True for _ in learner.objective.parameters())
+                config, plan, folder, any(True for _ in learner.objective.parameters())
             ),
             train_dataset=cast(Any, plan.train),
             eval_dataset=cast(Any, plan.valid),
@@ -61,13 +61,13 @@ class StageTrainer(Trainer):
         self.remove_callback(PrinterCallback)
 
     def get_train_dataloader(self) -> DataLoader:
-        place = self.recipe.accumulation, self.args.world_size, self.args.process_index
+        place = self.config.accumulation, self.args.world_size, self.args.process_index
         passes = [part for update in self.plan.updates for part in split(update, *place)]
         return DataLoader(cast(Any, self.plan.train), batch_sampler=passes, collate_fn=_inputs)
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
         if self.optimizer is None:
-            groups = self.learner.parameter_groups(self.recipe.weight_decay)
+            groups = self.learner.parameter_groups(self.config.weight_decay)
             self.optimizer = torch.optim.AdamW(groups, self.plan.learning_rate, fused=True)
         return self.optimizer
 
@@ -77,7 +77,7 @@ class StageTrainer(Trainer):
         total = model(inputs["batch"], self._progress(step))["loss"]
         tokens = sum(self.plan.train[index].reply_tokens for index in self.plan.updates[step])
         # The Trainer averages over passes and processes, where we need their sum.
-        return total * (self.recipe.accumulation * self.args.world_size / tokens)
+        return total * (self.config.accumulation * self.args.world_size / tokens)
 
     def log(self, logs: dict[str, float], *rest: Any, **options: Any) -> None:
         """The mean loss is looked at here, since a look at each step would hold a GPU back."""
@@ -90,9 +90,9 @@ class StageTrainer(Trainer):
         model, progress = self.model_wrapped.eval(), self._progress(self.state.global_step)
         sums: dict[str, Any] = defaultdict(float)
         counts: dict[str, Any] = defaultdict(int)
-        for indices in track(validation_batches(self.plan.valid, self.recipe), "Validating"):
+        for indices in track(validation_batches(self.plan.valid, self.config), "Validating"):
             batch = collate([self.plan.valid[index] for index in indices])
-            for name, (total, count) in model(batch, progress)["tallies"].items():
+            for name, (total, count) in model(batch, progress)["metrics"].items():
                 sums[name] += total
                 counts[name] += count
         means = {name: float(sums[name] / counts[name]) for name in sums if counts[name]}
@@ -138,23 +138,25 @@ def _inputs(examples: list[Example]) -> dict[str, Batch]:
     return {"batch": collate(examples)}
 
 
-def _arguments(recipe: Recipe, plan: StagePlan, folder: Path, has_heads: bool) -> TrainingArguments:
+def _arguments(
+    config: TrainConfig, plan: StagePlan, folder: Path, has_heads: bool
+) -> TrainingArguments:
     updates = len(plan.updates)
-    every = defaults.save_steps(recipe, updates)
+    every = defaults.save_steps(config, updates)
     arguments = TrainingArguments(
         output_dir=str(folder),
         max_steps=updates,
         learning_rate=plan.learning_rate,
-        warmup_steps=defaults.warmup_steps(recipe, updates),
-        gradient_accumulation_steps=recipe.accumulation,
+        warmup_steps=defaults.warmup_steps(config, updates),
+        gradient_accumulation_steps=config.accumulation,
         eval_strategy="steps",
         eval_steps=every,
         save_steps=every,
         logging_steps=min(every, 10),
         logging_nan_inf_filter=False,
-        seed=recipe.seed,
-        fp16=recipe.precision == "float16",  # For its loss scaling.
-        report_to=recipe.report_to or "none",
+        seed=config.seed,
+        fp16=config.precision == "float16",  # For its loss scaling.
+        report_to=config.report_to or "none",
         run_name=f"{folder.parent.parent.name}-{folder.name}",
         disable_tqdm=True,
         use_cpu=best_device().type == "cpu",

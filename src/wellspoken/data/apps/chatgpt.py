@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from wellspoken.data.apps.documents import has_keys, records
+from wellspoken.data.apps.times import seconds
 from wellspoken.data.conversation import Conversation, Message
 from wellspoken.data.reading import ExportFormat, Reading
-from wellspoken.data.times import seconds
 
 _CITATION = re.compile(r" ?(?:\ue200(?!entity)[^\ue201]*\ue201|【[^】]*†[^】]*】)|[\ue203-\ue206]")
 _ENTITY = re.compile(r'\ue200entity\ue202\["[^"]*", ?"([^"]*)"[^\ue201]*\ue201')

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from wellspoken.data.apps.documents import has_keys, records
+from wellspoken.data.apps.times import seconds
 from wellspoken.data.conversation import Conversation, Message
 from wellspoken.data.formats.blocks import turns_of_blocks
 from wellspoken.data.reading import ExportFormat, Reading
-from wellspoken.data.times import seconds
 
 
 def _read(files: list[Path], reading: Reading) -> Iterator[Conversation]:

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from wellspoken.data import timeline
-from wellspoken.data.apps.dates import DATE, TIME, clock_seconds, day_starts
+from wellspoken.data.apps import timeline
 from wellspoken.data.apps.documents import has_keys, items
+from wellspoken.data.apps.timeline import Post
+from wellspoken.data.apps.times import DATE, TIME, clock_seconds, day_starts, seconds
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.files import text_lines
+from wellspoken.data.files.text import text_lines
 from wellspoken.data.reading import ExportFormat, Reading, Record, RecordFormat
-from wellspoken.data.timeline import Post
-from wellspoken.data.times import seconds
 
 _SPOKEN = ("Default", "Reply")
 # Only the JSON has a message's type. Elsewhere, the exporter's own sentences tell.

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import ijson
 
-from wellspoken.data.files import open_text, opening_of
+from wellspoken.data.files.text import open_text, opening_of
 from wellspoken.data.reading import Reading
 
 Events = Iterable[tuple[str, str, Any]]

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from wellspoken.data import timeline
+from wellspoken.data.apps import timeline
 from wellspoken.data.apps.documents import has_keys, items
+from wellspoken.data.apps.timeline import Post
 from wellspoken.data.conversation import Conversation
 from wellspoken.data.reading import ExportFormat, Reading
-from wellspoken.data.timeline import Post
 
 _KINDS_OF_NOTICE = {"Call", "Subscribe", "Unsubscribe", "placeholder"}
 # The app files these under a person's name, with nothing else to tell them by.

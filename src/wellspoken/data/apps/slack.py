@@ -7,12 +7,12 @@ from html import unescape
 from pathlib import Path
 from typing import Any
 
-from wellspoken.data import timeline
+from wellspoken.data.apps import timeline
 from wellspoken.data.apps.documents import has_keys, items, records
+from wellspoken.data.apps.timeline import Post
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.files import opening_of
+from wellspoken.data.files.text import opening_of
 from wellspoken.data.reading import ExportFormat, Reading
-from wellspoken.data.timeline import Post
 
 _SPOKEN = {None, "thread_broadcast", "reply_broadcast", "file_share", "me_message"}
 _LEFT_OUT = {

@@ -6,11 +6,11 @@ from html import unescape
 from itertools import groupby
 from pathlib import Path
 
-from wellspoken.data import timeline
+from wellspoken.data.apps import timeline
+from wellspoken.data.apps.timeline import Post
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.files import text_lines
+from wellspoken.data.files.text import text_lines
 from wellspoken.data.reading import ExportFormat, Reading
-from wellspoken.data.timeline import Post
 
 _TIMING = re.compile(r"^(?:\d+:)?\d+:\d+[.,]\d+\s+-->\s+\d", re.MULTILINE)
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s+([^>]*)>")

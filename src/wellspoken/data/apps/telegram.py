@@ -6,13 +6,13 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from wellspoken.data import timeline
+from wellspoken.data.apps import timeline
 from wellspoken.data.apps.documents import Events, has_keys, items
+from wellspoken.data.apps.timeline import Post
+from wellspoken.data.apps.times import seconds
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.files import opening_of
+from wellspoken.data.files.text import opening_of
 from wellspoken.data.reading import ExportFormat, Reading
-from wellspoken.data.timeline import Post
-from wellspoken.data.times import seconds
 
 _OF_ACCOUNT = ("chats.list.item.", "left_chats.list.item.")
 

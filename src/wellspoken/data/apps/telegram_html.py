@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from wellspoken.data import timeline
+from wellspoken.data.apps import timeline
 from wellspoken.data.apps.markup import text_of_html
+from wellspoken.data.apps.timeline import Post
+from wellspoken.data.apps.times import seconds
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.files import text_lines
+from wellspoken.data.files.text import text_lines
 from wellspoken.data.reading import ExportFormat, Reading
-from wellspoken.data.timeline import Post
-from wellspoken.data.times import seconds
 
 # A program writes these pages, with people's own angle brackets escaped.
 _MESSAGE = re.compile(r'<div class="message (default|service)[^"]*" id="message(-?\d+)">')

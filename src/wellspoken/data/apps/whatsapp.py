@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from wellspoken.data import timeline
-from wellspoken.data.apps.dates import DATE, TIME, clock_seconds, day_starts
+from wellspoken.data.apps import timeline
+from wellspoken.data.apps.timeline import Post
+from wellspoken.data.apps.times import DATE, TIME, clock_seconds, day_starts
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.files import text_lines
+from wellspoken.data.files.text import text_lines
 from wellspoken.data.reading import ExportFormat, Reading
-from wellspoken.data.timeline import Post
 
 _MARK = "\u200e"  # iOS puts it before all that the app wrote, in any language.
 _HEAD = re.compile(

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from wellspoken.data.columns import require, start_time
 from wellspoken.data.conversation import Conversation, Message
+from wellspoken.data.formats.columns import require, start_time
 from wellspoken.data.formats.pairs import history_of
 from wellspoken.data.formats.verdicts import approved, refuse_unheeded
 from wellspoken.data.options import ReadOptions

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from wellspoken.data.conversation import Message, ToolCall
+from wellspoken.data.formats.marks import is_left_out
 from wellspoken.data.formats.tools import tool_calls_of
 from wellspoken.data.formats.verdicts import is_context_only
-from wellspoken.data.marks import is_left_out
 from wellspoken.data.reading import Reading, Record, named_fields
 
 _REASONING = ("thinking", "redacted_thinking", "reasoning")

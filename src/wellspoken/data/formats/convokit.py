@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from wellspoken.data.columns import require
 from wellspoken.data.conversation import Conversation
+from wellspoken.data.formats.columns import require
+from wellspoken.data.formats.marks import is_left_out
+from wellspoken.data.formats.threads import Link, branches, with_context, without
 from wellspoken.data.formats.verdicts import is_context_only
-from wellspoken.data.marks import is_left_out
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, excerpt
 from wellspoken.data.speakers import Said, conversations_of
-from wellspoken.data.threads import Link, branches, with_context, without
 
 
 class _Utterance(NamedTuple):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.files import Line
+from wellspoken.data.files.text import Line
 from wellspoken.data.reading import Reading, TextFormat
 from wellspoken.data.speakers import alternating
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from wellspoken.data import columns
 from wellspoken.data.conversation import Conversation, Message
-from wellspoken.data.files import text_lines
+from wellspoken.data.files.text import text_lines
+from wellspoken.data.formats import columns
 from wellspoken.data.reading import ExportFormat, Reading, Record, RecordFormat
 
 _COLUMNS = ("conv_id", "utterance_idx", "context", "prompt", "speaker_idx", "utterance")

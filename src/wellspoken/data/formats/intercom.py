@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from wellspoken.data import timeline
+from wellspoken.data.apps import timeline
 from wellspoken.data.apps.documents import as_exported
 from wellspoken.data.apps.markup import text_of_html
+from wellspoken.data.apps.times import seconds
 from wellspoken.data.conversation import Conversation, Message
-from wellspoken.data.marks import mark_of
+from wellspoken.data.formats.marks import mark_of
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, named_fields
-from wellspoken.data.times import seconds
 
 _STAFF = ("admin", "team", "bot")
 

@@ -8,13 +8,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from wellspoken.data.columns import start_time
 from wellspoken.data.conversation import Conversation, Message, Prompt
+from wellspoken.data.files.json import embedded_json
 from wellspoken.data.formats.blocks import text_of_blocks, turns_of_blocks
+from wellspoken.data.formats.columns import start_time
+from wellspoken.data.formats.marks import MARKED, MESSAGE_LISTS, is_left_out, mark_of
 from wellspoken.data.formats.tools import tool_calls_of, tools_of
 from wellspoken.data.formats.verdicts import approved, is_context_only, refuse_unheeded
-from wellspoken.data.json_files import embedded_json
-from wellspoken.data.marks import MARKED, MESSAGE_LISTS, is_left_out, mark_of
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, excerpt, named_fields
 from wellspoken.data.speakers import alternating, role_of

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Mapping
 from math import inf
 from typing import Any
 
-from wellspoken.data.columns import require
+from wellspoken.data.apps.timeline import DELETED
+from wellspoken.data.apps.times import seconds
 from wellspoken.data.conversation import Conversation, Message
+from wellspoken.data.formats.columns import require
+from wellspoken.data.formats.marks import is_left_out
+from wellspoken.data.formats.threads import Link, branches, with_context, without
 from wellspoken.data.formats.verdicts import is_context_only, rank_of, truth
-from wellspoken.data.marks import is_left_out
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, named_fields
 from wellspoken.data.speakers import role_of
-from wellspoken.data.threads import Link, branches, with_context, without
-from wellspoken.data.timeline import DELETED
-from wellspoken.data.times import seconds
 
 
 def _matches(fields: Mapping[str, Any], _: ReadOptions) -> bool:

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from wellspoken.data import columns
 from wellspoken.data.conversation import Conversation, Message, Role, Tool, ending_with_user
+from wellspoken.data.files.json import embedded_json
+from wellspoken.data.formats import columns
 from wellspoken.data.formats.messages import turns_of
 from wellspoken.data.formats.tools import tools_of
 from wellspoken.data.formats.verdicts import (
@@ -16,7 +17,6 @@ from wellspoken.data.formats.verdicts import (
     refuse_unheeded,
     without_classes,
 )
-from wellspoken.data.json_files import embedded_json
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, peek
 from wellspoken.data.speakers import role_called

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from wellspoken.data.conversation import Conversation, Message
-from wellspoken.data.files import Line
+from wellspoken.data.files.text import Line
+from wellspoken.data.formats.marks import is_left_out
 from wellspoken.data.formats.personachat import is_persona, partner_turns, persona_turns
-from wellspoken.data.marks import is_left_out
 from wellspoken.data.reading import Reading, Record, TextFormat, excerpt
 
 _LABELS = re.compile(r"(^|\t)(eval_)?labels:", re.IGNORECASE)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from wellspoken.data.conversation import Conversation, Message
-from wellspoken.data.files import Line
+from wellspoken.data.files.text import Line
 from wellspoken.data.reading import Reading, TextFormat, excerpt
 
 _NUMBERED = re.compile(r"\s*(\d{1,9})[^\S\t](.*)")

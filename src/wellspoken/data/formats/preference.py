@@ -6,15 +6,15 @@ from dataclasses import replace
 from typing import Any
 
 from wellspoken.data.conversation import Conversation, Message, Prompt, ending_with_user
+from wellspoken.data.files.json import embedded_json
+from wellspoken.data.formats.marks import is_left_out
 from wellspoken.data.formats.messages import system_text, text_draft, turns_of
 from wellspoken.data.formats.pairs import history_of
 from wellspoken.data.formats.tools import tools_of
 from wellspoken.data.formats.verdicts import mask_of, refuse_unclear_masks, truth
-from wellspoken.data.json_files import embedded_json
-from wellspoken.data.marks import is_left_out
+from wellspoken.data.formats.yes_no import yes_or_no
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, listing, named_fields
-from wellspoken.data.yes_no import yes_or_no
 
 _PROMPTS = (
     "prompt",

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from wellspoken.data import timeline
+from wellspoken.data.apps import timeline
+from wellspoken.data.apps.times import seconds
 from wellspoken.data.conversation import Conversation, Message, Role
 from wellspoken.data.formats.verdicts import is_context_only, truth
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat
-from wellspoken.data.times import seconds
 
 
 def _matches(fields: Mapping[str, Any], _: ReadOptions) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from wellspoken.data.conversation import Tool, ToolCall, tool_call
-from wellspoken.data.json_files import embedded_json
+from wellspoken.data.files.json import embedded_json
 from wellspoken.data.reading import Reading, Record, excerpt
 
 

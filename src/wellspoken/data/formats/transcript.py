@@ -5,10 +5,10 @@ from collections.abc import Container, Iterator, Sequence
 from math import inf
 from typing import NamedTuple
 
-from wellspoken.data.apps.dates import DATE, TIME
+from wellspoken.data.apps.times import DATE, TIME
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.files import Line
-from wellspoken.data.marks import names_a_note
+from wellspoken.data.files.text import Line
+from wellspoken.data.formats.marks import names_a_note
 from wellspoken.data.names import COLOUR_CODE, plain_name
 from wellspoken.data.reading import Reading, TextFormat, excerpt
 from wellspoken.data.speakers import Said, conversations_of

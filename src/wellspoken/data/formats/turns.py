@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from wellspoken.data import columns
 from wellspoken.data.conversation import Conversation
+from wellspoken.data.formats import columns
+from wellspoken.data.formats.marks import marking_columns
 from wellspoken.data.formats.verdicts import (
     VERDICTS,
     objection,
@@ -13,7 +14,6 @@ from wellspoken.data.formats.verdicts import (
     refuse_unheeded,
     without_classes,
 )
-from wellspoken.data.marks import marking_columns
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, listing, peek
 from wellspoken.data.speakers import Said, conversations_of

@@ -6,12 +6,12 @@ from contextlib import suppress
 from datetime import datetime
 from html import unescape
 
+from wellspoken.data.apps.times import seconds
 from wellspoken.data.conversation import Conversation, Message
+from wellspoken.data.formats.marks import is_left_out
+from wellspoken.data.formats.threads import Link, branches, with_context, without
 from wellspoken.data.formats.verdicts import is_context_only, truth
-from wellspoken.data.marks import is_left_out
 from wellspoken.data.reading import Reading, Record, RecordFormat, excerpt
-from wellspoken.data.threads import Link, branches, with_context, without
-from wellspoken.data.times import seconds
 
 _COLUMNS = {"tweet_id", "author_id", "inbound", "text", "in_response_to_tweet_id"}
 _ADDRESSEES = re.compile(r"\A\.?(?:@\w+\s+)*(?:@\w+\Z)?")

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from wellspoken.data import columns
+from wellspoken.data.formats import columns
+from wellspoken.data.formats.yes_no import is_blank, yes_or_no
 from wellspoken.data.reading import Reading, Record, excerpt
-from wellspoken.data.yes_no import is_blank, yes_or_no
 
 _APPROVING = ("label", "kto_tag", "chosen")
 _SCALING = ("weight", "loss_scale", "loss_weight")

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from wellspoken.data import timeline
+from wellspoken.data.apps import timeline
+from wellspoken.data.apps.timeline import Post
+from wellspoken.data.apps.times import seconds
 from wellspoken.data.conversation import Conversation
+from wellspoken.data.files.json import embedded_json
 from wellspoken.data.formats.verdicts import truth
-from wellspoken.data.json_files import embedded_json
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat
-from wellspoken.data.timeline import Post
-from wellspoken.data.times import seconds
 
 _TEXT, _QUOTING = ("文本", "text", "1"), ("引用回复", "带有引用的文本消息", "reply with quote")
 _NOTICES = ("系统通知", "拍一拍", "撤回消息", "system notification", "10000", "10002")

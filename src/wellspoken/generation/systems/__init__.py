@@ -11,7 +11,7 @@ from wellspoken.generation.systems.server import Server
 from wellspoken.generation.systems.stored import StoredReplies
 
 if TYPE_CHECKING:
-    from wellspoken.models.hardware import Precision
+    from wellspoken.choices import Precision
 
 __all__ = [
     "SYSTEMS",

@@ -10,12 +10,12 @@ from wellspoken.data import Conversation, Message, Prompt
 from wellspoken.data.characters import as_character
 from wellspoken.data.formats.messages import prompt_of
 from wellspoken.errors import InputError
-from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.options import Decoding
 from wellspoken.generation.reply import Completion, Query, Reply
 from wellspoken.generation.systems.credentials import ApiKey
 
 if TYPE_CHECKING:
-    from wellspoken.models.hardware import Precision
+    from wellspoken.choices import Precision
 
 Messages = str | Sequence[Mapping[str, Any]] | Mapping[str, Any]
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from wellspoken.data import Conversation, Message, Prompt
 from wellspoken.data.characters import as_character, character_asked, character_line
 from wellspoken.data.names import name_key
-from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.options import Decoding
 from wellspoken.generation.reply import Completion, Query, Reply
 from wellspoken.generation.systems.base import ServerOptions, System, SystemOptions
 from wellspoken.runs.folder import CAST, RunFolder, model_location
 
 if TYPE_CHECKING:
+    from wellspoken.choices import Precision
     from wellspoken.generation.run_decoder import RunDecoder
-    from wellspoken.models.hardware import Precision
 
 
 class ChatModel(System):
@@ -66,9 +66,9 @@ class ChatModel(System):
         return self._run.training_conversations()
 
     def _decoder(self) -> "RunDecoder":
-        from wellspoken.generation.run_decoder import RunDecoder
+        from wellspoken.generation.run_decoder import open_decoder
 
-        return self._opened or RunDecoder(self.location, self.precision)
+        return self._opened or open_decoder(self.location, self.precision)
 
     def _as_trained(self, query: Query) -> Query:
         """With the run's system text, and for a cast with the character whose reply it was."""

@@ -8,7 +8,7 @@ from typing import Any
 from wellspoken.data import Message, Prompt
 from wellspoken.data.formats.messages import prompt_of
 from wellspoken.errors import InputError
-from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.options import Decoding
 from wellspoken.generation.reply import Completion
 
 _NOT_IN_THE_PROTOCOL = (
@@ -17,7 +17,6 @@ _NOT_IN_THE_PROTOCOL = (
     "repetition_penalty",
     "no_repeat_ngram",
     "guidance",
-    "rerank",
 )
 
 

@@ -15,7 +15,7 @@ from wellspoken.cache import DiskCache
 from wellspoken.data import Message, Prompt
 from wellspoken.data.reading import listing
 from wellspoken.errors import InputError
-from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.options import Decoding
 from wellspoken.generation.reply import Completion, Query, Reply
 from wellspoken.generation.systems import credentials
 from wellspoken.generation.systems.base import ServerOptions, System

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wellspoken.data.conversation import Prompt, spoken
 from wellspoken.errors import InputError
-from wellspoken.generation.decoding_options import Decoding
+from wellspoken.generation.options import Decoding
 from wellspoken.generation.replies_file import read_replies
 from wellspoken.generation.reply import Completion, Query, Reply
 from wellspoken.generation.systems.base import ServerOptions, System

@@ -1,0 +1,1 @@
+"""Blind judging of two systems by people."""

@@ -1,0 +1,196 @@
+"""Which column holds what: the one that a flag names, or else one with a usual name."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import groupby
+from math import inf, isnan
+from typing import Any, NamedTuple, TypeVar
+
+from wellspoken.data.apps.times import seconds
+from wellspoken.data.formats.marks import marking_columns
+from wellspoken.data.options import ReadOptions
+from wellspoken.data.reading import Reading, Record, excerpt, field_name, listing
+
+Item = TypeVar("Item")
+
+
+class Column(NamedTuple):
+    """A job that a column can have. `usual` lists its usual names, the likeliest first."""
+
+    job: str
+    usual: str
+
+    def named(self, options: ReadOptions) -> str | None:
+        name: str | None = getattr(options, f"{self.job}_column")
+        return name and field_name(name)
+
+    def find(self, fields: Mapping[str, Any], options: ReadOptions) -> str | None:
+        named = self.named(options)
+        return next(
+            (name for name in ([named] if named else self.usual.split()) if name in fields), None
+        )
+
+
+PROMPT = Column(
+    "prompt",
+    "prompt question query user_message customer_message input_text input instruction context "
+    "message user customer human",
+)
+REPLY = Column(
+    "reply",
+    "completion response reply answer assistant_message agent_message output target_text "
+    "assistant agent bot",
+)
+SYSTEM = Column("system", "system system_prompt")
+SPEAKER = Column(
+    "speaker",
+    "role speaker from author sender character speaker_name author_name sender_name name username "
+    "user",
+)
+TEXT = Column(
+    "text", "text content message body message_text message_body dialogue utterance line value"
+)
+ORDER = Column(
+    "order",
+    "turn turn_id turn_index turn_number utterance_id utterance_idx timestamp created_at sent_at",
+)
+
+_TIMES = ("timestamp", "created_at", "sent_at", "started_at", "date", "time", "datetime")
+_CONVERSATION_IDS = [
+    f"{kind}_id"
+    for kind in (
+        "conversation",
+        "conv",
+        "dialogue",
+        "dialog",
+        "chat",
+        "session",
+        "thread",
+        "ticket",
+    )
+] + ["conversation"]
+
+
+def any_named(fields: Mapping[str, Any], options: ReadOptions) -> bool:
+    """Whether the flags point at these fields, which then outranks every usual name."""
+    return any(column.named(options) in fields for column in (PROMPT, REPLY, SPEAKER, TEXT))
+
+
+def are_named(options: ReadOptions) -> bool:
+    return any(column.named(options) for column in (PROMPT, REPLY, SPEAKER, TEXT))
+
+
+class Columns:
+    """Finds a table's columns from its first row, and tells the user which it took."""
+
+    def __init__(self, first: Record, reading: Reading) -> None:
+        self._first = first
+        self._reading = reading
+        self._jobs: dict[str, str] = {}
+
+    @property
+    def unused(self) -> list[str]:
+        return [name for name in self._first.fields if name not in self._jobs]
+
+    def take(self, name: str, job: str) -> str:
+        if name not in self._first.fields:
+            raise self._missing(f"no column is called {name!r}", job)
+        if name in self._jobs:
+            raise self._missing(f"{name!r} is already the {self._jobs[name]} column", job)
+        self._jobs[name] = job
+        return name
+
+    def optional(self, column: Column) -> str | None:
+        options = self._reading.options
+        name = column.named(options) or column.find(dict.fromkeys(self.unused), options)
+        return name and self.take(name, column.job)
+
+    def required(self, column: Column) -> str:
+        if name := self.optional(column):
+            return name
+        raise self._missing(f"no column has a usual name for the {column.job}", column.job)
+
+    def conversation_ids(self) -> list[str]:
+        names = [field_name(name) for name in self._reading.options.conversation_columns]
+        names = names or [name for name in _CONVERSATION_IDS if name in self.unused][:1]
+        return [self.take(name, "conversation") for name in names]
+
+    def heed(self, names: Iterable[str]) -> None:
+        """Note the columns that say what trains."""
+        self._jobs |= {name: "what trains" for name in names if name in self.unused}
+
+    def remark(self) -> None:
+        self._jobs |= dict.fromkeys(marking_columns(self.unused), "private notes and drafts")
+        by_job = groupby(self._jobs, self._jobs.get)
+        taken = "; ".join(f"{job} from {listing(names)}" for job, names in by_job)
+        unused = f" Not used: {listing(self.unused)}." if self.unused else ""
+        self._reading.remark(f"Columns: {taken}.{unused}")
+
+    def _missing(self, cause: str, job: str) -> Exception:
+        return self._reading.error(
+            self._first.place,
+            f"{cause}. Give --{job}-column one of {listing(self._first.fields)}.",
+        )
+
+
+def require(record: Record, names: Iterable[str], reading: Reading) -> None:
+    """Stop at a record that is not laid out like the first."""
+    for name in names:
+        if name not in record.fields:
+            raise reading.error(
+                record.place,
+                f"no field {name!r}, only {listing(record.fields)}. Add it, or keep records of "
+                "another layout in a file of their own.",
+            )
+
+
+def conversation_key(record: Record, ids: Sequence[str], reading: Reading) -> tuple[str, ...]:
+    key = tuple(reading.text(record, name).strip() for name in ids)
+    if not all(key):
+        raise reading.error(
+            record.place,
+            f"{ids[key.index('')]!r} is empty, so the row is in no conversation. "
+            "Fill it in on every row, or remove the row.",
+        )
+    return key
+
+
+def position(record: Record, order: str | None, reading: Reading) -> float:
+    """Where a row stands in its conversation. Without an order column all tie, and stay put."""
+    if order is None:
+        return 0
+    text = reading.text(record, order).strip()
+    with suppress(ValueError):
+        if not isnan(number := float(text)):
+            return number
+    if (time := seconds(text)) is not None:
+        return time
+    if not reading.options.order_column:
+        # Nobody asked for this column, and labels such as `u12` or `first` have no sure order.
+        reading.notes[
+            f"rows whose {order!r} is no number or ISO time, left in the file's order"
+        ] += 1
+        return inf
+    raise reading.error(
+        record.place,
+        f"{order!r} holds {excerpt(text)}, which is neither a number nor a time such as "
+        "2025-01-31 09:30. Mend it, or drop --order-column to keep the file's order.",
+    )
+
+
+def start_time(record: Record) -> float | None:
+    """When a record says that it was written, in seconds since 1970."""
+    times = (record.fields[name] for name in _TIMES if name in record.fields)
+    return next(filter(None, map(seconds, times)), None)
+
+
+def in_order(rows: list[tuple[float, Item]], reading: Reading) -> list[Item]:
+    """One conversation's rows by their `position`."""
+    positions = [position for position, _ in rows]
+    if inf not in positions and positions != sorted(positions):
+        reading.notes["conversations whose rows were out of order, sorted"] += 1
+        if positions == sorted(positions, reverse=True) and len(set(positions)) < len(rows):
+            reading.notes["of those, newest first, so rows that tie were turned round too"] += 1
+            rows = rows[::-1]
+        rows = sorted(rows, key=lambda row: row[0])
+    return [item for _, item in rows]

@@ -1,1 +1,0 @@
-"""A finished model in the forms that servers read."""

@@ -1,0 +1,1 @@
+"""The faults that rules can find, and what people's own replies show to be normal."""

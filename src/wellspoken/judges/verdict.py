@@ -1,0 +1,166 @@
+"""The one meaning of "better", for `compare` and for a run's choice of weights alike."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from scipy.stats import binomtest
+from statsmodels.stats.proportion import proportion_confint
+
+from wellspoken.generation.reply import Reply
+from wellspoken.judges.base import FAULTS, SERIOUS_FAULTS, Assessment, Judge
+from wellspoken.metrics.tool_use import calls_rightly
+from wellspoken.text.overlap import wording
+
+Judged = Sequence[tuple[Reply, Assessment]]
+
+WRONG_CALL, STOCK_REPLY = "wrong_call", "stock_reply"
+
+_CONFIDENCE = 0.95
+_ALIKE_SHARE = 0.1  # So many replies may be the same, even where no people's are.
+
+
+@dataclass(frozen=True)
+class WinRate:
+    """A system against the baseline. `low` and `high` bound its share of the decided pairs."""
+
+    wins: int
+    losses: int
+    ties: int
+    unreadable: int
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, outcomes: Sequence[int | None], conversations: Sequence[int | None]) -> Self:
+        """`outcomes` has 1 for a win, -1 for a loss, 0 for a tie and None for no verdict."""
+        decided = [row for row, outcome in enumerate(outcomes) if outcome]
+        won = np.array([outcomes[row] == 1 for row in decided])
+        interval = (
+            _interval(won, [conversations[row] or 0 for row in decided]) if decided else (0, 1)
+        )
+        wins, losses, ties, unreadable = map(outcomes.count, (1, -1, 0, None))
+        return cls(wins, losses, ties, unreadable, *map(float, interval))
+
+    @property
+    def win_rate(self) -> float | None:
+        decided = self.wins + self.losses
+        return self.wins / decided if decided else None
+
+    def direction(self, margin: float = 0.0) -> int:
+        """1 if the interval is above one half by `margin`, -1 if it is as far below, and else 0."""
+        return (self.low > 0.5 + margin) - (self.high < 0.5 - margin)
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"win_rate": self.win_rate}
+
+
+def _interval(won: np.ndarray, conversations: Sequence[int]) -> tuple[float, float]:
+    """Wilson's interval, widened as far as the pairs of one conversation go the same way."""
+    share, count = won.mean(), len(won)
+    groups = np.unique(conversations, return_inverse=True)[1]
+    if 0 < share < 1:
+        clustered = np.square(np.bincount(groups, won - share)).sum()
+        effective = count / max(clustered / (count * share * (1 - share)), 1)
+    else:
+        effective = groups.max() + 1  # With no spread to go by, each conversation counts once.
+    wins, alpha = share * effective, 1 - _CONFIDENCE
+    return proportion_confint(wins, effective, alpha, method="wilson")
+
+
+class FaultChange(NamedTuple):
+    """How many replies have one fault. `direction` is 1 if that clearly rose, -1 if it fell."""
+
+    name: str
+    baseline: int
+    system: int
+    total: int
+    direction: int
+
+    @classmethod
+    def of(cls, name: str, baseline: np.ndarray, system: np.ndarray) -> "FaultChange":
+        """From whether each reply has it, by a one-sided sign test on the prompts that differ."""
+        gained, lost = int((system & ~baseline).sum()), int((baseline & ~system).sum())
+        is_clear = gained != lost and (
+            binomtest(max(gained, lost), gained + lost, alternative="greater").pvalue
+            < 1 - _CONFIDENCE
+        )
+        direction = int(np.sign(gained - lost)) if is_clear else 0
+        return cls(name, int(baseline.sum()), int(system.sum()), len(system), direction)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A system is better if it clearly wins more pairs than it loses, and no serious fault rose."""
+
+    outcomes: list[int | None]  # For each prompt: see `Judge.prefer`.
+    win_rate: WinRate
+    changes: list[FaultChange]
+    bias: float = 0.0  # See `Judge.bias`.
+
+    @classmethod
+    def of(
+        cls,
+        judge: Judge,
+        baseline: Judged,
+        system: Judged,
+        with_calls: tuple[Sequence[Reply], Sequence[Reply]] | None = None,
+    ) -> Self:
+        """`judge` picks the winners, and the faults are those of the given assessments.
+
+        Tool calls are checked on the same replies, or on both sides' replies `with_calls`.
+        """
+        (firsts, before), (seconds, after) = (zip(*s, strict=True) for s in (baseline, system))
+        outcomes = judge.prefer(firsts, seconds)
+        changes = [
+            FaultChange.of(name, having(name, before), having(name, after)) for name in FAULTS
+        ]
+        changes += [
+            FaultChange.of(WRONG_CALL, *map(_wrong_calls, with_calls or (firsts, seconds))),
+            FaultChange.of(STOCK_REPLY, _stock_replies(firsts), _stock_replies(seconds)),
+        ]
+        win_rate = WinRate.of(outcomes, [reply.conversation for reply in seconds])
+        return cls(outcomes, win_rate, changes, judge.bias(firsts, seconds))
+
+    @property
+    def lead(self) -> int:
+        """1 if it clearly wins more than it loses, beyond the judge's bias; -1 for the reverse."""
+        direction = self.win_rate.direction()
+        return self.win_rate.direction(abs(self.bias)) if direction * self.bias > 0 else direction
+
+    @property
+    def serious(self) -> list[FaultChange]:
+        """The serious faults that clearly rose."""
+        names = {*SERIOUS_FAULTS, WRONG_CALL, STOCK_REPLY}
+        return [each for each in self.changes if each.direction > 0 and each.name in names]
+
+    @property
+    def outcome(self) -> Literal["better", "mixed", "worse", "same"]:
+        """`same` means that it cannot tell."""
+        if not self.serious:
+            return "better" if self.lead > 0 else "worse" if self.lead < 0 else "same"
+        some_fell = any(each.direction < 0 for each in self.changes)
+        return "mixed" if self.lead > 0 or (self.lead == 0 and some_fell) else "worse"
+
+
+def having(fault: str, assessments: Sequence[Assessment]) -> np.ndarray:
+    """Whether each reply has the fault."""
+    return np.array([any(each.name == fault for each in one.faults) for one in assessments], bool)
+
+
+def _wrong_calls(replies: Sequence[Reply]) -> np.ndarray:
+    return np.array([not calls_rightly(reply) for reply in replies], bool)
+
+
+def _stock_replies(replies: Sequence[Reply]) -> np.ndarray:
+    """Whether each is given to more prompts than people's commonest reply is.
+
+    A judge reads each reply alone, and so cannot see one that is given to everything.
+    """
+    own = [wording(reply.reply) for reply in replies]
+    counts = Counter(filter(None, own))
+    peoples = Counter(filter(None, (wording(reply.reference) for reply in replies)))
+    usual = max(*peoples.values(), _ALIKE_SHARE * len(replies), 2)
+    return np.array([counts[each] > usual for each in own], bool)

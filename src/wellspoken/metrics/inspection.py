@@ -1,0 +1,162 @@
+"""`inspect`: what a corpus holds, before any time goes into training on it."""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from wellspoken.choices import DEFAULT_VECTORS
+from wellspoken.data import (
+    Conversation,
+    Corpus,
+    Exchange,
+    ReadOptions,
+    Source,
+    has_split,
+    pairs_of,
+    read_corpus,
+)
+from wellspoken.data.privacy.finding import count_details
+from wellspoken.errors import InputError
+from wellspoken.metrics.attributes.bins import ATTRIBUTES, Scorers
+from wellspoken.terminal import track
+from wellspoken.text.overlap import pair_keys, wording
+from wellspoken.text.words import content_words, words
+
+DEFAULT_SAMPLE_SIZE = 2000
+_EXAMPLES = 5
+
+
+def inspect(
+    data: Source,
+    *,
+    model: str | Path | None = None,
+    valid: Source | None = None,
+    vectors: str = DEFAULT_VECTORS,
+    limit: int = DEFAULT_SAMPLE_SIZE,
+    read_options: ReadOptions | None = None,
+) -> dict[str, Any]:
+    """Describe `data` as plain JSON: counts, attributes, duplicates and overlap between splits.
+
+    Attributes are scored on a fixed random sample of `limit` replies; every count covers all of
+    the data. With a `model`, the result also shows which tokens would be trained.
+    """
+    if limit < 1:
+        raise InputError(f"The limit is {limit}. Give 1 or more replies to score.")
+    corpus = read_corpus(data, read_options, "train")
+    others = {
+        split: read_corpus(data, read_options, split)
+        for split in ("validation", "test")
+        if has_split(data, split, read_options) and (split == "test" or valid is None)
+    }
+    if valid is not None:
+        others = {"validation": read_corpus(valid, read_options, "validation")} | others
+    tokens = None if model is None else _trained_tokens(model, corpus.conversations)
+
+    pairs = pairs_of(corpus.conversations)
+    if not pairs:
+        raise InputError(f"{corpus.source} has only tool calls, and no spoken reply to describe.")
+    keys = pair_keys(track(corpus.conversations, "Looking for duplicates", "chats"))
+    sample = [pair.exchange for pair in random.Random(0).sample(pairs, min(limit, len(pairs)))]
+    scorers = Scorers.fit(corpus.conversations, None, vectors)
+    scores = scorers.score(sample)
+    return _contents(corpus) | {
+        "reply_words": _spread([len(words(pair.reply)) for pair in pairs]),
+        "scored_replies": len(sample),
+        "attributes": dict(zip(scorers.names, map(_spread, scores.T), strict=True)),
+        "blandest": _blandest(sample, scores, scorers.names),
+        "commonest": _commonest([pair.reply for pair in pairs], [reply for _, reply in keys]),
+        "duplicates": {
+            "conversations": _copies(list(map(_conversation_key, corpus.conversations))),
+            "pairs": _copies(keys),
+        },
+        "overlap": {
+            split: _contents(other) | _overlap(other.conversations, corpus.conversations, keys)
+            for split, other in others.items()
+        },
+        "tokens": tokens,
+        "personal": {}
+        if read_options and read_options.redact
+        else count_details(corpus.conversations),
+    }
+
+
+def _contents(corpus: Corpus) -> dict[str, Any]:
+    return {
+        "format": corpus.format,
+        "conversations": len(corpus.conversations),
+        "turns": sum(len(chat.turns) for chat in corpus.conversations),
+        "replies": sum(len(chat.pairs()) for chat in corpus.conversations),
+        "notes": corpus.notes,
+        "remarks": corpus.remarks,
+    }
+
+
+def _spread(values: Sequence[float] | np.ndarray) -> dict[str, float]:
+    quantiles = np.quantile(values, [0, 0.1, 0.5, 0.9, 1]).tolist()
+    names = ("min", "p10", "median", "p90", "max")
+    return {"mean": float(np.mean(values))} | dict(zip(names, quantiles, strict=True))
+
+
+def _blandest(sample: list[Exchange], scores: np.ndarray, names: list[str]) -> list[dict[str, Any]]:
+    """The distinct replies with the fewest content words and the lowest wanted attributes.
+
+    Attributes are means per word, which alone cannot tell "Sounds good" from a full answer.
+    """
+    wanted = [ATTRIBUTES[name].higher_is_better for name in names]
+    content = np.array([len(content_words(exchange.reply)) for exchange in sample])
+    standing = rankdata(scores[:, wanted], axis=0).mean(axis=1) / len(sample)
+    rows: dict[str, int] = {}
+    for row in np.argsort((1 + content) * (1 + standing), kind="stable"):
+        rows.setdefault(wording(sample[row].reply), row)
+    return [
+        {"last_turn": "".join(sample[row].context[-1:]), "reply": sample[row].reply}
+        | dict(zip(names, scores[row].tolist(), strict=True))
+        for row in list(rows.values())[:_EXAMPLES]
+    ]
+
+
+def _commonest(replies: list[str], wordings: list[str]) -> list[dict[str, Any]]:
+    return [
+        {"reply": replies[wordings.index(said)], "count": count}
+        for said, count in Counter(wordings).most_common(_EXAMPLES)
+        if count > 1
+    ]
+
+
+def _copies(keys: Sequence[tuple[str, ...]]) -> int:
+    return len(keys) - len(set(keys))
+
+
+def _conversation_key(conversation: Conversation) -> tuple[str, ...]:
+    return tuple(turn.content for turn in conversation.turns)
+
+
+def _overlap(
+    other: list[Conversation], train: list[Conversation], train_keys: list[tuple[str, str]]
+) -> dict[str, int]:
+    chats, pairs = set(map(_conversation_key, train)), set(train_keys)
+    return {
+        "seen_conversations": sum(_conversation_key(chat) in chats for chat in other),
+        "seen_pairs": sum(key in pairs for key in pair_keys(other)),
+    }
+
+
+def _trained_tokens(model: str | Path, conversations: list[Conversation]) -> dict[str, Any]:
+    from wellspoken.metrics.preview import preview  # Imports torch.
+
+    shown = preview(str(model), conversations)
+    return {
+        "model": str(model),
+        "trained": shown.trained_tokens,
+        "total": shown.total_tokens,
+        "notes": shown.notes,
+        "examples": [
+            [{"text": text, "trained": trained} for text, trained in example]
+            for example in shown.examples
+        ],
+    }

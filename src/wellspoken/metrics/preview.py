@@ -1,0 +1,51 @@
+"""Exactly which tokens a model would train on."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from wellspoken.choices import FROM_SCRATCH
+from wellspoken.data import Conversation
+from wellspoken.models.loading import example_length, load_config, load_tokenizer
+from wellspoken.rendering.examples import Example, render, renderable
+from wellspoken.rendering.renderer import Renderer
+from wellspoken.rendering.template_patches import extend_template
+from wellspoken.runs.folder import model_location
+
+
+class Preview(NamedTuple):
+    notes: dict[str, int]
+    trained_tokens: int
+    total_tokens: int
+    examples: list[list[tuple[str, bool]]]  # Stretches of text, and whether each trains.
+
+
+def preview(model: str | Path, conversations: Sequence[Conversation], limit: int = 3) -> Preview:
+    if str(model) in FROM_SCRATCH:
+        scratch = import_module("wellspoken.research.scratch")
+        tokenizer = scratch.learn_vocabulary(str(model), conversations)
+        encoder_decoder, longest = True, scratch.POSITIONS
+    else:
+        location = model_location(model)
+        config, tokenizer = load_config(location), load_tokenizer(location)
+        encoder_decoder, longest = config.is_encoder_decoder, example_length(None, config)
+    extend_template(tokenizer, conversations)
+    renderer = Renderer(tokenizer, encoder_decoder)
+    examples, notes = render(renderable(conversations, renderer, longest), renderer, longest)
+    return Preview(
+        dict(notes),
+        sum(example.reply_tokens for example in examples),
+        sum(len(example.tokens) for example in examples),
+        [stretches(example, renderer) for example in examples[:limit]],
+    )
+
+
+def stretches(example: Example, renderer: Renderer) -> list[tuple[str, bool]]:
+    borders = [0, *(border for span in example.spans for border in (span.start, span.end))]
+    return [
+        (str(renderer.tokenizer.decode(example.tokens[start:end].tolist())), index % 2 == 1)
+        for index, (start, end) in enumerate(pairwise(borders))
+        if start < end
+    ]

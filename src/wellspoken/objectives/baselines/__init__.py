@@ -1,1 +1,0 @@
-"""The six methods that the paper compares itself with."""

@@ -1,1 +1,0 @@
-"""What objectives are made of. No objective is defined here."""

@@ -1,0 +1,1 @@
+"""Scripts as snippets, bags of them, and their labels."""

@@ -1,0 +1,1 @@
+"""The attentive memory network of Chu et al., and its lexical features."""

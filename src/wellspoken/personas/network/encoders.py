@@ -1,0 +1,116 @@
+"""Texts to a state for each word: the paper's GRU, or a pretrained encoder."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import regex
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
+
+from wellspoken.personas.network.frozen_encoder import LONGEST, frozen_reader
+from wellspoken.personas.recipe import PersonaRecipe
+from wellspoken.rendering.batch import NO_TOKEN, padded
+from wellspoken.text.vectors import load_vectors
+from wellspoken.text.vectors.embedding_table import EMBEDDING_DEVIATION, seed_embeddings
+from wellspoken.text.words import UNSPACED
+
+_VOCABULARY_SIZE, _EMBEDDING_WIDTH = 20_000, 300
+_UNKNOWN = 0
+_STEPS_AT_ONCE = 4
+_LETTERS = rf"[\w--{UNSPACED}]+"
+_TOKENS = regex.compile(rf"{_LETTERS}(?:['-]{_LETTERS})*|[!?.,-]+|\S", regex.V1)
+
+
+def tokens(text: str) -> list[str]:
+    """Words and punctuation, which is a part of how someone speaks."""
+    return _TOKENS.findall(text.lower().replace("’", "'"))
+
+
+def vocabulary_of(texts: Iterable[str]) -> list[str]:
+    """Words seen once are left out, so that the unknown word is trained too."""
+    counts = Counter(token for text in texts for token in tokens(text))
+    return [token for token, count in counts.most_common(_VOCABULARY_SIZE - 1) if count > 1]
+
+
+class Encoder(nn.Module):
+    def forward(self, texts: Sequence[str], stream: str) -> tuple[Tensor, Tensor]:
+        """The states of all words, and their places in [texts, longest]. No text is empty."""
+        raise NotImplementedError
+
+    def words(self, text: str) -> list[str]:
+        """What each state stands for."""
+        raise NotImplementedError
+
+    def prepare(self, texts: Iterable[str]) -> None:
+        """Called once before training, with the texts that it will read."""
+
+
+class GruEncoder(Encoder):
+    def __init__(self, recipe: PersonaRecipe, vocabulary: Sequence[str]) -> None:
+        super().__init__()
+        self.vectors = recipe.vectors
+        self.numbers = {word: number for number, word in enumerate(vocabulary, 1)}
+        self.embed = nn.Embedding(len(vocabulary) + 1, _EMBEDDING_WIDTH)
+        nn.init.normal_(self.embed.weight, std=EMBEDDING_DEVIATION / 2)
+        self.dropout = nn.Dropout(recipe.dropout)
+        self.grus = nn.ModuleDict(
+            {name: nn.GRU(_EMBEDDING_WIDTH, recipe.width) for name in recipe.streams}
+        )
+
+    def forward(self, texts: Sequence[str], stream: str) -> tuple[Tensor, Tensor]:
+        numbers = padded([[self.numbers.get(w, _UNKNOWN) for w in self.words(t)] for t in texts])
+        lengths, numbers = (numbers != NO_TOKEN).sum(1), numbers.to(self.embed.weight.device)
+        places = torch.arange(numbers.numel(), device=numbers.device).view_as(numbers)
+        packed = pack_padded_sequence(places, lengths, batch_first=True, enforce_sorted=False)
+        embedded = self.dropout(self.embed(numbers.flatten()[packed.data]))
+        words = _in_stretches(self.grus[stream], embedded, packed.batch_sizes)
+        states = words.new_zeros(numbers.numel(), words.shape[1]).index_copy(0, packed.data, words)
+        return states[numbers.flatten() != NO_TOKEN], numbers != NO_TOKEN
+
+    def words(self, text: str) -> list[str]:
+        return tokens(text)[:LONGEST] or [text]
+
+    def prepare(self, texts: Iterable[str]) -> None:
+        vectors = load_vectors(self.vectors).embed_words(["", *self.numbers])
+        seed_embeddings(self.embed.weight, vectors)
+
+
+def _in_stretches(gru: nn.Module, packed: Tensor, batch_sizes: Tensor) -> Tensor:
+    """A few steps at a time: on a CPU, each step's backward pass touches the call's whole input."""
+    stretches = batch_sizes.split(_STEPS_AT_ONCE if packed.is_cpu else len(batch_sizes))
+    parts, states, last = packed.split([int(sizes.sum()) for sizes in stretches]), [], None
+    for part, sizes in zip(parts, stretches, strict=True):
+        read, last = gru(PackedSequence(part, sizes), None if last is None else last[:, : sizes[0]])
+        states.append(read.data)
+    return torch.cat(states)
+
+
+class PretrainedEncoder(Encoder):
+    """A frozen sentence-transformer, so each line is read once, under a layer that trains."""
+
+    def __init__(self, recipe: PersonaRecipe) -> None:
+        super().__init__()
+        self.frozen = frozen_reader(recipe.vectors)
+        self.dropout = recipe.dropout
+        width = self.frozen.read(["width"])[0].tokens.shape[1]
+        self.layers = nn.ModuleDict({s: nn.Linear(width, recipe.width) for s in recipe.streams})
+
+    def forward(self, texts: Sequence[str], stream: str) -> tuple[Tensor, Tensor]:
+        self.prepare(texts)
+        frozen = [[each.tokens for each in self.frozen.read(text.split("\n"))] for text in texts]
+        device = next(self.parameters()).device
+        lengths = torch.tensor([sum(map(len, lines)) for lines in frozen], device=device)
+        is_word = torch.arange(int(lengths.max()), device=device) < lengths[:, None]
+        states = torch.cat([line for lines in frozen for line in lines]).to(device).float()
+        if self.training:  # One mask for a text: drawing one for each word takes most of a step.
+            kept = functional.dropout(states.new_ones(len(texts), states.shape[1]), self.dropout)
+            states *= kept.repeat_interleave(lengths, 0)
+        return self.layers[stream](states).tanh(), is_word
+
+    def words(self, text: str) -> list[str]:
+        return [piece for line in text.split("\n") for piece in self.frozen.pieces(line)]
+
+    def prepare(self, texts: Iterable[str]) -> None:
+        self.frozen.read(line for text in texts for line in text.split("\n"))

@@ -1,0 +1,1 @@
+"""How someone speaks, from a few of their lines. This is what enrols new speakers."""

@@ -1,0 +1,1 @@
+"""Attribute-aware contrastive learning (Tan et al.), and its naive variant."""

@@ -1,0 +1,1 @@
+"""The methods that Tan et al. compare theirs with, and unlikelihood training."""

@@ -1,1 +1,0 @@
-"""Blind judging of two systems by people, as in the paper's Table 3."""

@@ -1,0 +1,1 @@
+"""Texts as words, n-grams and vectors. Importing this does not load torch."""

@@ -1,0 +1,1 @@
+"""The default objective. `recipe.py` has its steps, in order."""
