@@ -2,23 +2,25 @@
 
 import ast
 import re
+import subprocess
+import sys
 from pathlib import Path
 
-import pytest
-
 import wellspoken
-from wellspoken.training.objectives import OBJECTIVES
 
 SOURCE = Path(wellspoken.__file__).parent
 LAYERS = [
-    *("errors", "terminal", "atomic", "cache", "recipe_files", "sample"),
-    *("data", "attributes", "models", "runs", "exporting", "generation", "personas", "evaluation"),
-    *("objectives", "training", "comparison", "studies", "playground", "extending", "cli"),
+    *("errors", "choices", "terminal", "atomic", "cache", "recipe_files", "sample", "keywords"),
+    *("data", "text", "rendering", "models", "runs", "generation", "personas", "metrics"),
+    *("judges", "losses", "training", "comparison", "playground", "extending", "cli", "research"),
 ]
+# A migration belongs to the layer whose format it reads.
+MIGRATIONS = {"recipes": "runs", "runs": "runs", "personas": "personas", "votes": "comparison"}
 
 
-def layer_of(file):
-    return Path(file.relative_to(SOURCE).parts[0]).stem
+def layer_of(parts):
+    first, second = (*(Path(part).stem for part in parts), "")[:2]
+    return MIGRATIONS.get(second, "errors") if first == "migrations" else first
 
 
 def imported_by(file):
@@ -32,29 +34,29 @@ def imported_by(file):
             yield from (name[1:] for name in names if name[0] == "wellspoken")
 
 
-FILES = [file for file in SOURCE.rglob("*.py") if not layer_of(file).startswith("__")]
+FILES = [file for file in SOURCE.rglob("*.py") if not file.match("wellspoken/__*")]
 
 
 def test_each_package_imports_only_from_those_before_it():
-    assert {layer_of(file) for file in FILES} == set(LAYERS)
+    layers = {file: layer_of(file.relative_to(SOURCE).parts) for file in FILES}
+    assert set(layers.values()) == set(LAYERS)
     upward = [
         f"{file.relative_to(SOURCE)} imports {'.'.join(name)}"
         for file in FILES
         for name in imported_by(file)
-        if LAYERS.index(name[0]) > LAYERS.index(layer_of(file))
+        if LAYERS.index(layer_of(name)) > LAYERS.index(layers[file])
     ]
     assert not upward
 
 
-@pytest.mark.parametrize("file", sorted(SOURCE.glob("training/*.py")), ids=lambda file: file.name)
-def test_training_names_no_objective(file):
-    names = {*OBJECTIVES, "backward"}
-    nodes = list(ast.walk(ast.parse(file.read_text())))
-    assert not names & {node.value for node in nodes if isinstance(node, ast.Constant)}
-    called = {node.func for node in nodes if isinstance(node, ast.Call)}  # As `loss.backward()` is.
-    assert not names & {n.attr for n in nodes if isinstance(n, ast.Attribute) and n not in called}
-    modules = {name[1] for name in imported_by(file) if name[0] == "objectives"}
-    assert all(each in ("base", "parts") or each.isupper() for each in modules)
+def test_the_default_trains_and_replies_without_loading_the_research_tier(toy_files, tmp_path):
+    program = """
+import sys, wellspoken
+run = wellspoken.train(*sys.argv[1:], max_steps=2)
+wellspoken.load(run).reply("hi")
+print([name for name in sys.modules if name.startswith("wellspoken.research")])"""
+    arguments = toy_files.test, toy_files.model("llama"), tmp_path / "run"
+    assert subprocess.check_output([sys.executable, "-c", program, *arguments]).strip() == b"[]"
 
 
 def test_transformers_has_an_upper_bound_as_we_use_its_private_parts():

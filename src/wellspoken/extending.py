@@ -2,23 +2,41 @@
 
 from collections.abc import Callable
 
+from wellspoken.data.conversation import Conversation, Message
 from wellspoken.data.formats.registry import FORMATS
+from wellspoken.data.preferences import Preference
 from wellspoken.data.reading import RecordFormat
 from wellspoken.errors import InputError
-from wellspoken.judges.base import Judge
+from wellspoken.generation.reply import Reply
+from wellspoken.judges.base import Assessment, Judge
 from wellspoken.judges.registry import JUDGES
 from wellspoken.metrics.attributes.bins import ATTRIBUTES
 from wellspoken.metrics.attributes.scorers import Scorer
 from wellspoken.metrics.labels import is_metric
-from wellspoken.training.objective import Settings
+from wellspoken.training.objective import Objective, Outcome, Settings, Stage
 from wellspoken.training.objectives import OBJECTIVES
+from wellspoken.training.run import Run
+from wellspoken.training.selection import Candidate
 
 __all__ = [
-    *("Objective", "Outcome", "Settings", "Stage", "Run", "Candidate", "Preference"),
-    *("Judge", "Assessment", "Reply"),
-    *("RecordFormat", "Conversation", "Message"),
+    "Assessment",
+    "Candidate",
+    "Conversation",
+    "Judge",
+    "Message",
+    "Objective",
+    "Outcome",
+    "Preference",
+    "RecordFormat",
+    "Reply",
+    "Run",
     "Scorer",
-    *("add_objective", "add_judge", "add_format", "add_attribute"),
+    "Settings",
+    "Stage",
+    "add_attribute",
+    "add_format",
+    "add_judge",
+    "add_objective",
 ]
 
 _OWN_OBJECTIVES, _OWN_ATTRIBUTES = set(OBJECTIVES), {*ATTRIBUTES, "character"}

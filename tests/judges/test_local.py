@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from math import tanh
 
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from wellspoken.errors import InputError
-from wellspoken.judges.base import Assessment
+from wellspoken.judges.base import outcome
 from wellspoken.judges.cache import sample_chats
 from wellspoken.judges.local import LocalJudge
 from wellspoken.judges.matcher import Matcher
@@ -71,7 +72,7 @@ def test_it_learns_what_is_usual_and_names_a_reply_that_ignores(full_judge, shop
     assert usual.signals.usual > 0 > other.signals.usual
     assert usual.faults == ()
     assert other.faults == (("ignores", "Name and email?"),)
-    assert judge.prefer(other.assessment(), usual.assessment()) == 1
+    assert outcome(other.assessment().quality, usual.assessment().quality) == 1
 
 
 def test_a_reply_is_judged_without_its_reference_or_neighbours(
@@ -81,7 +82,7 @@ def test_a_reply_is_judged_without_its_reference_or_neighbours(
     others = [reply("", "U: Hi"), reply("Fine. " * 300, "U: " + "How is it? " * 300), reply("?")]
     together = unlearnt.assess([*others, one])
     with_new_cache = full_judge(shop[:1])
-    (alone,) = with_new_cache.assess([one._replace(reference="The owl hoots all night.")])
+    (alone,) = with_new_cache.assess([replace(one, reference="The owl hoots all night.")])
     assert together[-1].quality == pytest.approx(alone.quality, abs=2e-4)
     assert all(0 <= each.quality <= 1 for each in together)
     assert "1 conversation, too few" in with_new_cache.basis
@@ -119,7 +120,7 @@ def test_a_misspelt_mode_is_reported(monkeypatch):
     ("first", "second", "choice"), [(0.5, 0.6, 1), (0.6, 0.5, -1), (0.5, 0.53, 0), (0, 0.02, 1)]
 )
 def test_close_qualities_tie_but_anything_beats_nothing(first, second, choice):
-    assert LocalJudge().prefer(Assessment(first), Assessment(second)) == choice
+    assert outcome(first, second) == choice
 
 
 def test_each_kind_of_fault_lowers_quality_once(reply):

@@ -16,6 +16,9 @@ from wellspoken.runs.folder import RunFolder
 from wellspoken.training.objectives import OBJECTIVES
 from wellspoken.training.recipes import make_config
 
+# CHANGELOG.md has the upgrade step for each.
+REMOVED = {"--rerank", "--teacher", "rerank"}
+
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
 def release(request, tmp_path, monkeypatch):
@@ -24,6 +27,7 @@ def release(request, tmp_path, monkeypatch):
         archive.extractall(tmp_path, filter="data")
     questions.relocate(tmp_path, "{ROOT}", str(tmp_path.resolve()))
     monkeypatch.chdir(tmp_path)
+    return request.param.name.removesuffix(".tar.xz")
 
 
 @pytest.fixture
@@ -49,28 +53,37 @@ def assert_keeps(now, then, place="answers"):
 
 
 def test_runs_replies_personas_and_votes_give_the_same_answers(plug_in):
-    assert_keeps(json.loads(json.dumps(questions.answers())), stored("answers"))
+    then = stored("answers")
+    del then["decodings"]["reranked"]  # See CHANGELOG.md.
+    assert_keeps(json.loads(json.dumps(questions.answers())), then)
 
 
-def test_a_persona_model_of_format_1_still_enrolls_and_stays_in_its_format(release):
+def test_a_persona_model_still_enrolls_and_stays_in_its_format(release):
+    version = stored("personas/persona")["format_version"]
     wellspoken.load_personas("personas").enroll("Pirate", ["arr matey", "arr plunder"])
     found = wellspoken.load_personas("personas").identify(["arr matey plunder"])
-    assert (found["answer"], found["none_of_these"]) == ("Pirate", None)
-    assert stored("personas/persona")["format_version"] == 1
+    assert found["answer"] == "Pirate"
+    assert stored("personas/persona")["format_version"] == version
 
 
 def test_every_command_flag_and_exported_name_is_still_there(release):
     then, now = stored("interface"), questions.interface()
     for command, options in then["commands"].items():
-        assert set(options) <= set(now["commands"][command]), command
+        assert set(options) - REMOVED <= set(now["commands"][command]), command
         arguments = [
             [o for o in each if o[0] != "-"] for each in (options, now["commands"][command])
         ]
         assert arguments[0] == arguments[1], command
     for name, parameters in then["names"].items():
+        if name == "Stage":  # Its later options are given by name, and some are gone.
+            parameters = parameters[:5]
+        parameters = [
+            each for each in parameters if each[0] not in REMOVED and "VAR" not in each[1]
+        ]
         by_place = [each for each in parameters if each[1] == "POSITIONAL_OR_KEYWORD"]
+        by_place = [["metrics" if each == "tallies" else each, kind] for each, kind in by_place]
         assert now["names"][name][: len(by_place)] == by_place, name
-        assert all(each in now["names"][name] for each in parameters), name
+        assert all(each in now["names"][name] for each in parameters if each[0] != "tallies"), name
 
 
 def test_every_recipe_reads_with_the_values_that_it_had(release):
@@ -84,10 +97,11 @@ def test_every_recipe_reads_with_the_values_that_it_had(release):
 def test_its_attribute_run_resumes_with_the_settings_that_it_began_with(release):
     options = questions.RUNS["attribute"]
     recipe = make_config(None, {"model": "m"} | options, RunFolder("attribute").stored_recipe())
-    assert recipe.settings["indicators_read"] == "context"
+    first = release == "0980e0f"
+    assert recipe.settings["indicators_read"] == ("context" if first else "last_turn")
     assert questions.train("attribute", options) == Path("attribute")
     changed = options["settings"] | {"kl_trains": "model"}
-    with pytest.raises(wellspoken.InputError, match="kl_trains was positive and is now model"):
+    with pytest.raises(wellspoken.InputError, match=r"kl_trains was .* and is now model"):
         questions.train("attribute", options | {"settings": changed})
 
 
@@ -97,8 +111,10 @@ def test_its_plug_in_trains_to_the_same_weights(plug_in):
     assert_close(*weights, atol=2e-2, rtol=0)  # Another processor rounds differently.
 
 
-@pytest.mark.parametrize("run", ["stopped", "stopped-backward"])
+@pytest.mark.parametrize("run", questions.CHECKPOINTS)
 def test_its_checkpoint_resumes_to_the_weights_that_it_would_have_reached(release, run, capsys):
+    if release == "0980e0f" and run not in ("stopped", "stopped-backward"):
+        pytest.skip("not among what that release could finish")
     resumed = questions.train(run, questions.CHECKPOINTS[run])
     assert "Resuming" in capsys.readouterr().err
     weights = load_file(resumed / "model/model.safetensors")
@@ -106,6 +122,8 @@ def test_its_checkpoint_resumes_to_the_weights_that_it_would_have_reached(releas
 
 
 def test_a_checkpoint_whose_tool_turns_were_skipped_is_refused_with_the_reason(release):
+    if release != "0980e0f":
+        pytest.skip("that release kept them")
     with pytest.raises(wellspoken.InputError, match="rendering has been corrected"):
         questions.train("stopped-tools", questions.CHECKPOINTS["stopped-tools"])
 
@@ -121,3 +139,14 @@ def test_its_replies_file_of_chats_with_tool_calls_still_lines_up_with_them(rele
 def test_its_run_that_went_on_from_another_remembers_both(release):
     first, second = (RunFolder(run).training_conversations() for run in ("default", "continued"))
     assert second[: len(first)] == first and any(t.tool_calls for c in second for t in c.turns)
+
+
+def test_a_recipe_of_the_first_default_still_means_the_margins(tmp_path):
+    (file := tmp_path / "recipe.toml").write_text('model = "m"\n[settings]\nstrength = 0.5\n')
+    assert make_config(file, {}).objective == "wellspoken"
+
+
+def test_a_recipe_with_a_teacher_opens_and_says_that_it_goes_without(tmp_path, capsys):
+    (file := tmp_path / "recipe.toml").write_text('model = "m"\n[settings]\nteacher = "big"\n')
+    assert make_config(file, {}).objective == "ranked"
+    assert "goes without them" in capsys.readouterr().err

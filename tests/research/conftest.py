@@ -7,15 +7,20 @@ from wellspoken.models.backbone import Backbone
 from wellspoken.rendering.batch import collate
 from wellspoken.rendering.examples import render
 from wellspoken.training.objective import Progress, Setup
-from wellspoken.training.objectives import OBJECTIVES
+from wellspoken.training.objectives import settings_of
 
 
 class Bench:
     """A tiny model, a batch, and an objective past its warm-up."""
 
     def __init__(self, family="llama", objective="attribute", conversations=5, **settings):
-        chosen = OBJECTIVES[objective](**settings)
-        bins = np.random.default_rng(0).random((99, len(chosen.binned_attributes()))) > 0.5
+        chosen = settings_of(objective)(**settings)
+        bins = (
+            np.random.default_rng(0).random(
+                (99, len(chosen.binned_attributes()) if objective == "attribute" else 0)
+            )
+            > 0.5
+        )
         self.renderer = toy.renderer(family)
         chats = toy.conversations(toy.records(conversations))
         self.examples = render(chats, self.renderer, 128, bins).examples

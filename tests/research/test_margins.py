@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from math import log
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -98,7 +99,8 @@ def test_a_tool_call_trains_without_margins(bench):
 def test_a_word_that_is_in_character_is_less_bland(bench):
     made = bench("llama", "wellspoken")
     setup = Setup(made.backbone, made.renderer, made.examples)
-    setup = setup._replace(in_character=lambda texts: np.array([t == "about" for t in texts]) * 1.0)
+    character = SimpleNamespace(cast=[], log_odds=lambda texts: np.isin(texts, "about") * 1.0)
+    setup = setup._replace(character=character)
     fond = Margins(MarginSettings(weights={"character": 1.5}), setup)
     asked = torch.tensor([[5, 6]]), torch.tensor([0])
     change = (fond.blandness(*asked) - made.objective.blandness(*asked))[0]

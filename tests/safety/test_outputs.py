@@ -66,7 +66,7 @@ def test_a_command_replaces_its_own_kind_of_file(files):
 
 
 def test_every_part_of_a_run_is_protected():
-    assert RunFolder("").own_names() - {""} == PARTS_OF_A_RUN
+    assert {path.name for path in vars(RunFolder("")).values()} - {""} == PARTS_OF_A_RUN
 
 
 def terminate(*_, **__):
@@ -90,7 +90,7 @@ def test_sigterm_leaves_no_partial_file(files, command, during, monkeypatch):
 def test_sigterm_while_drafting_says_how_to_go_on(wellspoken, toy_files, tmp_path, monkeypatch):
     command = toy_files.command(tmp_path / "run", "--max-steps", 2)
     with monkeypatch.context() as patch:
-        patch.setattr("wellspoken.training.default.recipe.worth_asking", terminate)
+        patch.setattr("wellspoken.training.default.recipe.mine_pairs", terminate)
         code, _, said = wellspoken(*command)
     assert code == 130 and "--resume" in said
     assert wellspoken(*command, "--resume")[0] == 0

@@ -191,13 +191,6 @@ def test_a_judge_on_another_machine_is_sent_no_detail(
     assert [detail in asked for detail in (CARD, EMAIL, PHONE)] == [sent] * 3
 
 
-def test_a_teacher_on_another_machine_is_sent_no_detail(train, server, monkeypatch):
-    monkeypatch.setattr(Server, "is_remote", True)
-    server.answer = lambda _: "3"
-    train("run", objective="ranked", redact=False, max_steps=20, settings={"teacher": server.url})
-    assert server.requests and not any(each in json.dumps(server.requests) for each in DETAILS)
-
-
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
 def test_what_quotes_conversations_is_private_and_the_model_is_not(
     wellspoken, train, chats, replies, vectors, tmp_path, monkeypatch, request

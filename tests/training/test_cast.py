@@ -6,10 +6,11 @@ import pytest
 import toy
 
 import wellspoken as api
-from wellspoken.data import Message, read_corpus
+from wellspoken.data import Message, ReadOptions, read_corpus
 from wellspoken.runs.folder import RunFolder
+from wellspoken.training.data import TrainingData
 from wellspoken.training.default.voice import VoiceSettings
-from wellspoken.training.pipeline import prepared_run
+from wellspoken.training.pipeline import prepare_run
 from wellspoken.training.recipes import make_config
 
 CAST = api.ReadOptions(reply_as=list(toy.VOICES))
@@ -51,10 +52,12 @@ def test_a_voice_is_learnt_toward_the_tokens_that_suggest_each_character(
     options = {"model": toy_files.model("llama"), "persona": str(toy_personas)}
     recipe = make_config(None, options | {"vectors": str(toy_files.vectors)})
     chats = read_corpus(toy.script(4), CAST).conversations
-    run = prepared_run(recipe, RunFolder(tmp_path), chats, chats)
+    run = prepare_run(
+        recipe, RunFolder(tmp_path), TrainingData(chats, chats, (), ReadOptions(), {})
+    )
     stage, renderer = VoiceSettings(prompts=5).stage(), run.factory.renderer
     examples = stage.examples(run.data.train, 0)
-    cast, tilts = run.data.character.cast, run.learner(stage).objective.tilts
+    cast, tilts = run.data.character.cast, run.learner(stage, run.setup()).objective.tilts
 
     assert len(examples) == 5
     for row in (examples[0], *examples[0].rivals):

@@ -1,16 +1,18 @@
-"""The contrast between two replies, against stock `transformers` and against TRL."""
+"""DPO, against stock `transformers` and against TRL."""
 
+import doctest
 from copy import deepcopy
 
 import pytest
 import torch
 import toy
 from torch.nn.functional import logsigmoid
-from wellspoken.training.default.dpo import Contrast, Weighting, contrast_examples
 
+from wellspoken import losses
 from wellspoken.data.preferences import read_preferences
 from wellspoken.models.backbone import Backbone
 from wellspoken.rendering.batch import collate
+from wellspoken.training.dpo import Dpo, pair_examples
 from wellspoken.training.objective import Progress, Setup, Split
 
 CAT, DOG = toy.exchange("cat"), toy.exchange("dog")
@@ -23,15 +25,13 @@ RECORDS = [
 
 def examples_of(records, family="llama", shares_openings=False, limit=128):
     pairs = read_preferences(records)
-    return contrast_examples(
-        Split((), (), toy.renderer(family), limit, True, pairs, shares_openings)
-    )
+    return pair_examples(pairs, Split((), (), toy.renderer(family), limit, True, shares_openings))
 
 
-def moved(family, weighting):
-    """A model that has moved since the contrast was built, and the model that it was."""
+def moved(family, **weights):
+    """A model that has moved since the objective was built, and the model that it was."""
     backbone = Backbone(toy.model(family))
-    objective = Contrast(weighting, Setup(backbone, toy.renderer(family), ()))
+    objective = Dpo(Setup(backbone, toy.renderer(family), ()), **weights)
     with torch.no_grad():
         for weight in backbone.parameters():
             weight += 0.02 * torch.randn_like(weight)
@@ -50,7 +50,7 @@ def log_prob(model, example):
 
 @pytest.mark.parametrize("family", ["llama", "soft-capped", "t5"])
 def test_the_loss_equals_the_formula_pair_by_pair(family):
-    objective, backbone, before = moved(family, Weighting(beta=0.3, likelihood=0.05))
+    objective, backbone, before = moved(family, beta=0.3, nll_weight=0.05)
     expected = 0
     for better in examples_of(RECORDS, family):
         gains = [
@@ -68,7 +68,7 @@ def test_without_likelihood_the_loss_and_its_gradient_are_trls(tmp_path):
     from datasets import Dataset
     from trl import DPOConfig, DPOTrainer
 
-    objective, backbone, before = moved("llama", Weighting(beta=0.3, likelihood=0))
+    objective, backbone, before = moved("llama", beta=0.3, nll_weight=0)
     theirs, examples = deepcopy(before), examples_of(RECORDS)
     theirs.load_state_dict(backbone.model.state_dict())
     options = {"beta": 0.3, "use_cpu": True, "bf16": False, "gradient_checkpointing": False}
@@ -111,3 +111,9 @@ def test_a_long_pair_fits_the_limit_with_one_prompt_for_both_replies():
     (worse,), start = better.rivals, better.spans[0].start
     assert len(worse.tokens) <= 32 and worse.spans[0].start == start
     assert worse.tokens[:start].tolist() == better.tokens[:start].tolist()
+
+
+def test_the_examples_of_the_losses_give_what_they_say():
+    """-ln sigmoid(0.5 * 2) is 0.3133, and ln(0.5 / 0.25) is 0.6931."""
+    failed, attempted = doctest.testmod(losses)
+    assert (failed, attempted) == (0, 5)

@@ -5,7 +5,6 @@ from random import Random
 import pytest
 import torch
 import toy
-from wellspoken.training.default.dpo import Contrast, Weighting, contrast_examples
 
 from wellspoken.data import Message, Prompt, pairs_of
 from wellspoken.data.preferences import Preference, read_preferences
@@ -13,8 +12,8 @@ from wellspoken.generation.reply import Completion, Query, Reply
 from wellspoken.models.backbone import Backbone
 from wellspoken.rendering.batch import collate
 from wellspoken.rendering.examples import Example
-from wellspoken.training.default.guide import Guide, GuideSettings
-from wellspoken.training.default.pair_mining import swapped
+from wellspoken.training.default.guide import Guide, GuidedDpo, GuideSettings, guided_examples
+from wellspoken.training.default.pair_mining import negative_sample
 from wellspoken.training.objective import Progress, Setup, Split
 
 A, B, C = 60, 61, 62
@@ -81,10 +80,10 @@ def test_the_loss_is_the_divergence_from_two_stock_readings_of_each_draft(family
     prompts = [toy.messages(asked), toy.messages(asked, told, "the dog")]
     stored = [{"prompt": p, "chosen": told, "rejected": "dog", "draft": toy.DULL} for p in prompts]
     pairs = read_preferences(list(map(Preference.as_record, read_preferences(stored))))
-    split = Split((), setup.examples, renderer, 128, True, pairs, setup.backbone.packs)
+    split = Split((), setup.examples, renderer, 128, True, setup.backbone.packs)
     settings = GuideSettings(**OFF, weight=0.5, largest_gain=99, plausible=1e-9)
-    objective = Contrast(Weighting(likelihood=0), setup, settings)
-    batch = collate(contrast_examples(split, with_drafts=True))
+    objective = GuidedDpo(setup, beta=0.1, nll_weight=0, guide=settings)
+    batch = collate(guided_examples(pairs, split))
 
     def reading(messages):
         prompt, draft = renderer.prompt(messages, 99).tokens, renderer.reply(toy.DULL)
@@ -104,11 +103,16 @@ def test_the_loss_is_the_divergence_from_two_stock_readings_of_each_draft(family
     assert found.item() == pytest.approx(expected.item(), 1e-4)
 
 
-def test_a_swap_is_the_last_message_an_earlier_reply_or_anothers_but_never_the_persons():
+def test_a_negative_sample_is_the_last_message_an_earlier_reply_or_anothers_but_never_the_persons():
     pairs = pairs_of(
         toy.conversations([{"messages": toy.messages("q", r)} for r in ("No!", "far")])
     )
     context = Message("user", "one"), Message("assistant", "earlier"), Message("user", "last")
     query = Query(Prompt(context), Message("assistant", "no"))
     reply, random = Reply.of(query, Completion(query.reference)), Random(0)
-    assert {swapped(reply, pairs, random) for _ in range(50)} == {"last", "earlier", "far", None}
+    assert {negative_sample(reply, pairs, random) for _ in range(50)} == {
+        "last",
+        "earlier",
+        "far",
+        None,
+    }

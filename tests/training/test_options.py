@@ -116,7 +116,12 @@ def test_the_objective_drops_into_a_stock_trainer(toy_files, tmp_path):
     tokenizer = AutoTokenizer.from_pretrained(toy_files.model("llama"))
 
     learner = wellspoken.WithObjective(
-        model, tokenizer, toy_files.data, total_batches=200, vectors=str(toy_files.vectors)
+        model,
+        tokenizer,
+        toy_files.data,
+        total_batches=200,
+        objective="attribute",
+        vectors=str(toy_files.vectors),
     )
     arguments = TrainingArguments(
         tmp_path, max_steps=200, learning_rate=3e-3, remove_unused_columns=False

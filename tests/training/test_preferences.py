@@ -1,4 +1,4 @@
-"""Runs that learn from better and worse replies: their own, a teacher's and people's."""
+"""Runs that learn from better and worse replies: their own, and people's."""
 
 import json
 import re
@@ -11,7 +11,6 @@ from torch.testing import assert_close
 import wellspoken
 from wellspoken import InputError
 from wellspoken.data.preferences import read_preferences
-from wellspoken.training.recipes import make_config
 
 OPENERS = ["the", "about", "any", "how"]
 # Each animal is asked about in several ways, and most people do not know.
@@ -70,10 +69,13 @@ def test_the_default_drops_a_reply_that_plain_training_gives_to_everything(dull,
 @pytest.mark.parametrize("lora", [False, True])
 def test_a_run_that_got_no_better_keeps_the_plain_weights_and_says_why(go_on, capsys, lora):
     run = go_on(objective="ranked", lora=lora, settings={"rounds": 1, "pace": 1e-6})
-    assert "Kept plain fine-tuning: nothing beat it on 12 validation" in capsys.readouterr().err
+    assert (
+        "Kept plain fine-tuning: nothing was clearly better on 12 validation"
+        in capsys.readouterr().err
+    )
     check = json.loads((run / "check.json").read_text())
     assert [each["objection"] for each in check["candidates"].values()] == [
-        "it won 0 and lost 0"
+        "Cannot tell. It won 0, lost 0 and tied 12"
     ] * 2
     plain = go_on("plain", objective="mle", lora=lora)
     assert_close(weights(run), weights(plain), atol=0, rtol=0)
@@ -81,11 +83,11 @@ def test_a_run_that_got_no_better_keeps_the_plain_weights_and_says_why(go_on, ca
 
 @pytest.mark.parametrize("family", ["gpt2", "t5", "hred"])
 def test_every_kind_of_model_is_checked(toy_files, tmp_path, family):
-    settings = {"rounds": 1, "strengths": [1.0], "samples": 2 * (family == "gpt2")}
+    settings = {"rounds": 1, "strengths": [1.0]}
     options = {"objective": "ranked", "max_steps": 10, "settings": settings}
     run = toy_files.train(tmp_path, family, CHATS, **PACE | options)
     assert json.loads((run / "check.json").read_text())["reason"]
-    assert family == "gpt2" or (run / "samples/check-contrast-1-1.jsonl").exists()
+    assert (run / "samples/check-contrast-1-1.jsonl").exists()
 
 
 def test_votes_change_the_reply(go_on, tmp_path):
@@ -96,21 +98,9 @@ def test_votes_change_the_reply(go_on, tmp_path):
         go_on(objective="mle", preferences=VOTES[:2], max_steps=20, resume=True)
 
 
-def test_a_teacher_ranks_the_samples_and_stays_out_of_the_card(go_on, server):
-    def rate(request):
-        return "1" if f'"reply": "{toy.DULL}"' in request["messages"][-1]["content"] else "5"
-
-    server.answer = rate
-    run = go_on(objective="ranked", settings={"teacher": server.url, "rounds": 1})
-    found = read_preferences(run / "preferences/contrast-1.jsonl")
-    assert {each.rejected.content for each in found} == {toy.DULL}
-    assert server.url not in (run / "model/README.md").read_text()
-
-
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"settings": {"teacher": "http://me:secret@127.0.0.1:1/v1"}}, "OPENAI_API_KEY"),
         ({"preference_beta": 0.5}, "applies to --preferences"),
         ({"objective": "mmi", "preferences": VOTES}, "more than its weights"),
     ],
@@ -119,17 +109,3 @@ def test_what_cannot_work_is_refused_before_training(go_on, tmp_path, options, c
     with pytest.raises(InputError, match=cause):
         go_on(**{"objective": "ranked"} | options)
     assert not (tmp_path / "run").exists()
-
-
-@pytest.mark.parametrize(
-    ("options", "objective"),
-    [
-        ({}, "ranked"),
-        ({"persona": "somewhere"}, "ranked"),
-        ({"settings": {"rounds": 1}}, "ranked"),
-        ({"settings": {"strength": 0.5}}, "wellspoken"),
-        ({"settings": {"weights": {"specificity": 0}}}, "wellspoken"),
-    ],
-)
-def test_options_of_the_margins_still_choose_them(options, objective):
-    assert make_config(None, {"model": "m"} | options).objective == objective

@@ -7,7 +7,6 @@ import toy
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import wellspoken
-from wellspoken.generation.reply import Reply
 
 TOOLS = [{"type": "function", "function": {"name": "look"}}]
 SYSTEM = "the stove"
@@ -79,7 +78,11 @@ def test_calls_are_scored_by_name_and_arguments_apart_from_what_is_spoken(toy_fi
         ([], []),
     ]
     rows = [
-        Reply(("cat",), "" if due else "the cat", "" if made else "the cat")._asdict()
+        {
+            "context": ["cat"],
+            "reference": "" if due else "the cat",
+            "reply": "" if made else "the cat",
+        }
         | {"reference_tool_calls": due, "tool_calls": made}
         for due, made in cases
     ]

@@ -1,12 +1,14 @@
 """What every judge does, and what it says about a reply."""
 
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from math import isnan
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from wellspoken.generation.reply import Reply
+from wellspoken.text.overlap import wording
 
 FAULTS = {
     "invented": "States a number, price, address, id, name or finished action that nothing "
@@ -24,6 +26,8 @@ FAULTS = {
 SERIOUS_FAULTS = frozenset({"invented", "leaked", "loops", "wrong_speaker", "empty"})
 
 TIE_MARGIN = 0.05  # Qualities that are closer than this tie.
+
+_ALIKE_SHARE = 0.1  # So many replies may be the same, even where no people's are.
 
 
 class Fault(NamedTuple):
@@ -56,10 +60,13 @@ class Judge(Protocol):
     def prefer(self, firsts: Sequence[Reply], seconds: Sequence[Reply]) -> list[int | None]:
         """For each pair, 1 if the second is better, -1 if the first is, and 0 for a tie.
 
-        None marks a pair on which it gave no answer.
+        None marks a pair on which it gave no answer. A stock reply loses quality in proportion.
         """
-        pairs = zip(self.assess(firsts), self.assess(seconds), strict=True)
-        return [outcome(first.quality, second.quality) for first, second in pairs]
+        before, after = (
+            [each.quality / max(n, 1) for each, n in zip(self.assess(s), overuse(s), strict=True)]
+            for s in (firsts, seconds)
+        )
+        return list(map(outcome, before, after))
 
     def bias(self, firsts: Sequence[Reply], seconds: Sequence[Reply]) -> float:
         """How far it is known to overrate the seconds' share of the wins, or to underrate it."""
@@ -73,6 +80,18 @@ def outcome(first: float, second: float) -> int | None:
     if abs(second - first) > TIE_MARGIN:
         return 1 if second > first else -1
     return (second > 0) - (first > 0)  # Anything beats an empty reply.
+
+
+def overuse(replies: Sequence[Reply]) -> list[float]:
+    """How often each is given among these, as a multiple of people's commonest reply.
+
+    A judge reads each reply alone, and so cannot see one that is given to everything.
+    """
+    own = [wording(reply.reply) for reply in replies]
+    counts = Counter(filter(None, own))
+    peoples = Counter(filter(None, (wording(reply.reference) for reply in replies)))
+    usual = max(*peoples.values(), _ALIKE_SHARE * len(replies), 2)
+    return [counts[each] / usual for each in own]
 
 
 def marked(text: str, faults: Iterable[Fault]) -> list[tuple[str, bool]]:

@@ -1,6 +1,5 @@
 """The one meaning of "better", for `compare` and for a run's choice of weights alike."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
@@ -10,16 +9,14 @@ from scipy.stats import binomtest
 from statsmodels.stats.proportion import proportion_confint
 
 from wellspoken.generation.reply import Reply
-from wellspoken.judges.base import FAULTS, SERIOUS_FAULTS, Assessment, Judge
+from wellspoken.judges.base import FAULTS, SERIOUS_FAULTS, Assessment, Judge, overuse
 from wellspoken.metrics.tool_use import calls_rightly
-from wellspoken.text.overlap import wording
 
 Judged = Sequence[tuple[Reply, Assessment]]
 
 WRONG_CALL, STOCK_REPLY = "wrong_call", "stock_reply"
 
 _CONFIDENCE = 0.95
-_ALIKE_SHARE = 0.1  # So many replies may be the same, even where no people's are.
 
 
 @dataclass(frozen=True)
@@ -119,7 +116,7 @@ class Verdict:
         ]
         changes += [
             FaultChange.of(WRONG_CALL, *map(_wrong_calls, with_calls or (firsts, seconds))),
-            FaultChange.of(STOCK_REPLY, _stock_replies(firsts), _stock_replies(seconds)),
+            FaultChange.of(STOCK_REPLY, *(np.greater(overuse(s), 1) for s in (firsts, seconds))),
         ]
         win_rate = WinRate.of(outcomes, [reply.conversation for reply in seconds])
         return cls(outcomes, win_rate, changes, judge.bias(firsts, seconds))
@@ -152,15 +149,3 @@ def having(fault: str, assessments: Sequence[Assessment]) -> np.ndarray:
 
 def _wrong_calls(replies: Sequence[Reply]) -> np.ndarray:
     return np.array([not calls_rightly(reply) for reply in replies], bool)
-
-
-def _stock_replies(replies: Sequence[Reply]) -> np.ndarray:
-    """Whether each is given to more prompts than people's commonest reply is.
-
-    A judge reads each reply alone, and so cannot see one that is given to everything.
-    """
-    own = [wording(reply.reply) for reply in replies]
-    counts = Counter(filter(None, own))
-    peoples = Counter(filter(None, (wording(reply.reference) for reply in replies)))
-    usual = max(*peoples.values(), _ALIKE_SHARE * len(replies), 2)
-    return np.array([counts[each] > usual for each in own], bool)
