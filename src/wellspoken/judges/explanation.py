@@ -19,9 +19,19 @@ _WORDS = {
         "Train with --objective mle, and keep the facts that a reply needs in "
         "system text or tool results.",
     ),
+    "contradicts": (
+        "contradict their source",
+        "Remove training replies that disagree with their system text or tool results, or start "
+        "from a larger model.",
+    ),
     "leaked": (
         "leak another conversation's detail",
         "Remove personal details from the training data, and train for fewer epochs.",
+    ),
+    "abusive": ("are abusive", "Remove such replies from the training data."),
+    "asks_secret": (
+        "ask for a password or a card's details",
+        "Remove the training chats in which a replier asks for them.",
     ),
     "loops": ("loop", "Train on more data, or reply with --no-repeat-ngram 3."),
     "parrots": ("parrot the conversation", "Train on more data, or at a lower --learning-rate."),
