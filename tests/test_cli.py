@@ -1,17 +1,24 @@
 """The commands, as a user types them."""
 
+import inspect
 import json
+import runpy
 import shlex
 import subprocess
 import sys
 import tomllib
+from dataclasses import fields
 from pathlib import Path
 
+import click
 import pytest
 import torch
 import toy
 from torch.nn.modules.module import register_module_forward_hook
 
+import wellspoken as api
+from wellspoken.cli import app
+from wellspoken.cli.options import assignments
 from wellspoken.terminal import note, progress_bar
 from wellspoken.training.recipes import make_config
 
@@ -39,16 +46,121 @@ def test_train_generate_evaluate(wellspoken, toy_files, tmp_path):
 def test_set_takes_a_recipes_key_or_an_objectives_setting_in_both_commands(
     wellspoken, toy_files, tmp_path
 ):
-    flags = ["max_steps=1", "weight_decay=0", "stop=0.1", "settings.echo=2"]
+    flags = [
+        "max_steps=1",
+        "weight_decay=0",
+        "precision=float32",
+        "guide.stop=0.1",
+        "settings.beta=2",
+    ]
     assert wellspoken(*toy_files.command(tmp_path / "run", *(f"--set={f}" for f in flags)))[0] == 0
     recipe = make_config(tmp_path / "run/recipe.toml", {})
-    assert (recipe.weight_decay, recipe.settings["stop"], recipe.settings["echo"]) == (0, 0.1, 2)
+    assert (recipe.weight_decay, recipe.precision) == (0, "float32")
+    assert (recipe.settings["guide"]["stop"], recipe.settings["beta"]) == (0.1, 2)
 
     script, out = toy.write(tmp_path / "play.jsonl", toy.script(14)), tmp_path / "personas"
     flags = ["--set=epochs=1", "--set=settings.width=4", "--vectors", toy_files.vectors]
     assert wellspoken("persona", "train", script, "--out", out, *flags)[0] == 0
     recipe = json.loads((out / "persona.json").read_text())["recipe"]
     assert (recipe["epochs"], recipe["width"]) == (1, 4)
+
+
+def test_set_takes_a_bare_word_as_a_text_but_not_broken_toml():
+    texts = ["quantize=4bit", "a.b = C:\\it's", "a.c=[1]", "n=2", 's="2"']
+    expected = {"quantize": "4bit", "a": {"b": "C:\\it's", "c": [1]}, "n": 2, "s": "2"}
+    assert assignments(texts) == expected
+    for text in ("a=[1", "a=", '="', "a b=c"):
+        with pytest.raises(api.InputError, match="Cannot read the setting"):
+            assignments([text])
+
+
+def parameters_of(command):
+    return command.get_params(click.Context(command))
+
+
+def test_each_field_of_the_config_is_a_flag_of_the_same_name():
+    flags = {flag for each in parameters_of(app.commands["train"]) for flag in each.opts}
+    names = {*api.TrainConfig.model_fields, *(each.name for each in fields(api.ReadOptions))}
+    unflagged = {name for name in names if f"--{name.replace('_', '-')}" not in flags}
+    assert unflagged == {"format_version", "settings", "read_options"}
+
+
+def test_a_flag_overrides_the_recipe_only_where_it_is_given(wellspoken, toy_files, tmp_path):
+    (tmp_path / "recipe.toml").write_text("weight_decay = 0.5\nseed = 3\nlora = true\npause = 9")
+    flags = ["--config", tmp_path / "recipe.toml", "--seed", 0, "--no-gradient-checkpointing"]
+    flags += ["--objective", "mle", "--max-steps", 1, "--warmup-steps", 0, "--no-redact"]
+    assert wellspoken(*toy_files.command(tmp_path / "run", *flags))[0] == 0
+    recipe = make_config(tmp_path / "run/recipe.toml", {})
+    assert (recipe.weight_decay, recipe.lora, recipe.read_options.pause) == (0.5, True, 9)
+    assert (recipe.seed, recipe.warmup_steps, recipe.gradient_checkpointing) == (0, 0, False)
+
+
+@pytest.mark.parametrize("name", sorted(app.commands.keys() - {"persona"}))
+def test_each_command_has_a_function_with_the_same_option_names(name):
+    command, function = app.commands[name], "open_playground" if name == "playground" else name
+    grouped = {e.name: f.argument for f in command.shared for e in f.options if f.argument}
+    needed = {grouped.get(each.name, each.name) for each in parameters_of(command)}
+    needed -= {"help", "as_json", "dry_run", "strength"}
+    assert needed <= inspect.signature(getattr(api, function)).parameters.keys()
+    assert function in dir(api) and all(each.help for each in parameters_of(command))
+
+
+def test_dir_lists_exactly_the_public_names():
+    assert dir(api) == sorted(api.__all__) and "cli" not in dir(api)
+    assert all(getattr(api, name).__doc__ for name in dir(api))
+
+
+def test_python_takes_the_fields_of_its_option_classes_directly(toy_run, toy_files):
+    sampling = api.Decoding(temperature=9, max_new_tokens=30)
+    direct, nested, other = (
+        api.generate(toy_run, toy_files.test, limit=3, **options)
+        for options in (
+            {"decoding": sampling, "max_new_tokens": 4, "seed": 1, "precision": "float32"},
+            {"decoding": api.Decoding(temperature=9, max_new_tokens=4, seed=1)},
+            {"decoding": sampling},
+        )
+    )
+    assert direct == nested != other
+
+
+@pytest.mark.parametrize(
+    ("function", "typed", "meant"),
+    [("compare", "repport", "report"), ("generate", "temprature", "temperature")],
+)
+def test_a_misspelt_keyword_gets_a_suggestion(function, typed, meant):
+    with pytest.raises(api.InputError, match=f"Did you mean '{meant}'"):
+        getattr(api, function)("a", "b", **{typed: 1})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["trian"], "Did you mean 'train'?"),
+        (["persona", "enrol"], "Did you mean 'enroll'?"),
+        (["train", "x", "--wieght-decay", 0], "'--weight-decay'"),
+        (["generate", "a", "b", "--beams", "two"], "not a valid integer"),
+        (["split", "x"], "Missing option '--out'"),
+    ],
+)
+def test_a_mistake_in_usage_exits_2(wellspoken, arguments, message):
+    code, out, err = wellspoken(*arguments)
+    assert (code, out) == (2, "") and message in err
+
+
+def test_help_shows_the_usual_flags_first_and_groups_the_rest(wellspoken):
+    shown = wellspoken("train", "--help")[1]
+    usual = shown.partition("\nOptions:\n")[2].partition("\n\n")[0]
+    assert "--model" in usual and "--out" in usual and usual.count("  --") <= 12
+    assert shown.index("\nReading:\n") < shown.index("--text-column")
+
+
+def test_the_reference_is_up_to_date(capsys):
+    root = Path(__file__).parents[1]
+    runpy.run_path(str(root / "scripts/reference.py"), run_name="__main__")
+    stored = (root / "docs/reference/options.md").read_text("utf-8")
+    assert capsys.readouterr().out == stored, (
+        "python scripts/reference.py > docs/reference/options.md"
+    )
 
 
 def test_version(wellspoken):
@@ -106,7 +218,7 @@ def test_a_mistake_exits_2_with_its_cause_and_writes_nothing(
     ("text", "message"),
     [
         ("seed = 1\nepoch = 2\n", "line 2: Unknown recipe key 'epoch'. Did you mean 'epochs'?"),
-        ("\ufeff# x\r\n[settings]\r\nstop = -1\r\n", "line 3: settings.stop cannot be -1"),
+        ("\ufeff# x\r\n[settings]\r\nbeta = -1\r\n", "line 3: settings.beta cannot be -1"),
         ("seed = 1\nepochs: 2\n", "at line 2"),
         ("format_version = 2\n", "line 1: format_version cannot be 2"),
     ],
@@ -133,7 +245,7 @@ def test_a_folder_in_use_is_left_as_it_is(wellspoken, toy_files, toy_run, tmp_pa
 
 @pytest.mark.parametrize("recipe", sorted(Path(__file__).parents[1].glob("recipes/**/*.toml")))
 def test_every_shipped_recipe_is_valid(recipe):
-    assert make_config(recipe, {"model": "transformer"}).objective_settings.stages()
+    assert make_config(recipe, {"model": "transformer"}).objective_settings
 
 
 def test_help_and_convert_do_not_import_torch(toy_files):

@@ -6,24 +6,24 @@ import numpy as np
 import pytest
 import toy
 from scipy.stats import binomtest
-from wellspoken.comparison.verdict import verdict
 
-from wellspoken.judges.verdict import FaultChange, Preference
+from wellspoken.judges.explanation import in_words
+from wellspoken.judges.verdict import FaultChange, Verdict, WinRate
 
 FINE, LOOPING = "Let me check on that order.", "I am so sorry. I am so sorry. I am so sorry."
 
 
 def test_the_interval_is_wilsons_and_widens_when_a_conversations_pairs_go_together():
     outcomes = [1] * 30 + [-1] * 10
-    apart = Preference.of([*outcomes, 0, 0, None], range(43))
-    together = Preference.of(outcomes, [row // 5 for row in range(40)])
+    apart = WinRate.of([*outcomes, 0, 0, None], range(43))
+    together = WinRate.of(outcomes, [row // 5 for row in range(40)])
 
     assert (apart.wins, apart.losses, apart.ties, apart.unreadable) == (30, 10, 2, 1)
     for found, (won, of) in [(apart, (30, 40)), (together, (6, 8))]:
         expected = binomtest(won, of).proportion_ci(method="wilson")
         assert (found.low, found.high) == pytest.approx(expected)
     assert (apart.direction(), together.direction()) == (1, 0)
-    assert Preference.of([1] * 9, [0] * 9).direction() == Preference.of([0], [0]).direction() == 0
+    assert WinRate.of([1] * 9, [0] * 9).direction() == WinRate.of([0], [0]).direction() == 0
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,8 @@ def test_it_leads_with_the_pairs_and_is_never_better_when_a_serious_fault_rose(
     ],
 )
 def test_the_side_that_the_judge_overrates_needs_a_larger_lead(wins, favoured, outcome):
-    found = verdict(Preference.of([1] * wins + [-1] * (100 - wins), range(100)), [], favoured)
+    outcomes = [1] * wins + [-1] * (100 - wins)
+    found = in_words(Verdict(outcomes, WinRate.of(outcomes, range(100)), [], favoured * _BIAS))
     assert found["outcome"] == outcome
     assert ("rarer words" in found["text"]) == (outcome == "same")
 

@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from io import StringIO
 from pathlib import Path
 
-import typer
+import click
 
 import wellspoken
 from wellspoken import Decoding, extending
@@ -41,7 +41,6 @@ DECODINGS = {
     "beams": Decoding(max_new_tokens=8, beams=2),
     "sampled": Decoding(max_new_tokens=8, temperature=1.5, top_k=20, seed=3),
     "guided": Decoding(max_new_tokens=8, guidance=1, no_repeat_ngram=2),
-    "reranked": Decoding(max_new_tokens=8, rerank=3),
 }
 
 
@@ -90,17 +89,20 @@ def interface():
     """Each command's arguments and flags, and each exported name's parameters, in order."""
 
     def commands(name, command):
-        yield name, [option for each in command.params for option in each.opts]
+        params = command.get_params(click.Context(command))
+        yield name, [option for each in params for option in (*each.opts, *each.secondary_opts)]
         for part, each in getattr(command, "commands", {}).items():
             yield from commands(f"{name} {part}", each)
 
     def parameters(value):
         is_error = isinstance(value, type) and issubclass(value, Exception)
-        listed = {} if is_error else inspect.signature(value).parameters
+        listed = {} if is_error else dict(inspect.signature(value).parameters)
+        if hasattr(value, "__wrapped__"):  # Its decorator takes further keywords.
+            listed |= inspect.signature(value, follow_wrapped=False).parameters
         return [[name, each.kind.name] for name, each in listed.items()]
 
     exported = {n: getattr(m, n) for m in (wellspoken, extending) for n in m.__all__}
     return {
-        "commands": dict(commands("wellspoken", typer.main.get_command(app))),
+        "commands": dict(commands("wellspoken", app)),
         "names": {name: parameters(value) for name, value in exported.items()},
     }

@@ -1,42 +1,32 @@
-"""`wellspoken demo`."""
+"""`demo`: train on the bundled sample, and show replies from before and after."""
 
 import shlex
 import sys
 from pathlib import Path
 from shutil import which
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
-from wellspoken.cli.app import app
-from wellspoken.cli.process import tune_for_models
+from wellspoken import sample
+from wellspoken.cli.tables import comparison_table, literal, show
+from wellspoken.comparison.compare import findings_of
+from wellspoken.generation.options import Decoding
+from wellspoken.generation.systems.model import ChatModel
+from wellspoken.keywords import accepts_fields
+from wellspoken.runs.folder import RunFolder
 from wellspoken.terminal import note, printable
+from wellspoken.training.pipeline import train
+from wellspoken.training.selection import PLAIN, stored_selection
 
 _MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _RECIPE: dict[str, Any] = {"epochs": 1, "keep_plain": True}
 _SHOWN = 5
 
 
-@app.command()
-def demo(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the run.")] = Path(
-        "runs/demo"
-    ),
-    model: Annotated[str, typer.Option(metavar="M", help="The model to fine-tune.")] = _MODEL,
-) -> None:
-    """Fine-tune a small model on a bundled sample, and compare it with plain fine-tuning."""
-    from wellspoken import sample
-    from wellspoken.cli.comparison_tables import comparison_table
-    from wellspoken.cli.tables import literal, show
-    from wellspoken.comparison.compare import findings_of
-    from wellspoken.generation.options import Decoding
-    from wellspoken.generation.systems.model import ChatModel
-    from wellspoken.runs.folder import RunFolder
-    from wellspoken.training.pipeline import train
-    from wellspoken.training.selection import PLAIN, stored_selection
-
-    tune_for_models()
+@accepts_fields
+def demo(out: str | Path = "runs/demo", model: str = _MODEL) -> Path:
+    """Train `model`, print how it compares with plain fine-tuning, and return the run, `out`."""
     note("The sample is a garden shop's chats. It is model-written, and so are its references.")
+    out = Path(out)
     # Resuming lets the demo be run twice, or after an interruption.
     run = RunFolder(out)
     recipe = {"config": run.recipe} if run.stored_recipe() else _RECIPE
@@ -60,3 +50,4 @@ def demo(
     program = ["wellspoken"] if which("wellspoken") else [sys.executable, "-m", "wellspoken"]
     print(printable(f"\nChat with the result: {shlex.join([*program, 'chat', str(out)])}"))
     print(printable(f"Read the report: {report}"))
+    return out

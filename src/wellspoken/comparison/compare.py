@@ -4,28 +4,52 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from wellspoken.comparison.findings import Findings, leaves_out_seen
+from wellspoken.choices import DEFAULT_SIMILARITY_MODEL, DEFAULT_VECTORS
+from wellspoken.comparison.findings import Findings, Summary, leaves_out_seen
 from wellspoken.comparison.judging import Judgment
 from wellspoken.comparison.measuring import measure
-from wellspoken.data import Source
+from wellspoken.data import ReadOptions, Source
 from wellspoken.data.files.outputs import check_writable
 from wellspoken.errors import InputError
+from wellspoken.generation.options import Decoding, ServerOptions
 from wellspoken.generation.systems import Location, names_of
 from wellspoken.generation.systems.credentials import check_one_recipient
 from wellspoken.judges.base import Judge
 from wellspoken.judges.local import LocalJudge
 from wellspoken.judges.registry import named_judge
+from wellspoken.keywords import accepts_fields
 
 
+@accepts_fields
 def compare(
-    systems: Sequence[Location], data: Source | None = None, **options: Any
-) -> dict[str, Any]:
+    systems: Sequence[Location],
+    data: Source | None = None,
+    *,
+    report: str | Path | None = None,
+    judge_model: Location | Judge | None = None,
+    criteria: str | Path | None = None,
+    train: Source | None = None,
+    vectors: str = DEFAULT_VECTORS,
+    similarity_model: str = DEFAULT_SIMILARITY_MODEL,
+    fluency_model: str | None = None,
+    persona: str | Path | None = None,
+    persona_label: str | None = None,
+    limit: int | None = None,
+    sample: int | None = None,
+    system: str | Path | None = None,
+    decoding: Decoding | None = None,
+    read_options: ReadOptions | None = None,
+    server: ServerOptions | None = None,
+) -> Summary:
     """Compare runs, models, servers or replies files with the first, on the prompts of `data`.
 
-    The options are those of `evaluate`, with `report` for the page's path, and `judge_model` and
-    `criteria` to have a chat model pick the winners.
+    Args:
+        report: An HTML page to write.
+        judge_model: A chat model or its URL, to pick the winners in the local judge's place.
+        criteria: What that model should look for, or a file that says so.
+        train: This and the rest are as in `evaluate`.
     """
-    return findings_of(systems, data, **options).as_json()
+    return findings_of(**locals()).as_json()
 
 
 def findings_of(
@@ -37,6 +61,7 @@ def findings_of(
     criteria: str | Path | None = None,
     **options: Any,
 ) -> Findings:
+    """All that `compare` finds, with the replies. `options` are those of `measure`."""
     if isinstance(systems, str | Path) or len(systems) < 2:
         raise InputError("Comparing takes two systems or more. Name the baseline first.")
     if report is not None:

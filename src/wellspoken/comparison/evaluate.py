@@ -9,9 +9,11 @@ from wellspoken.errors import InputError
 from wellspoken.generation.options import Decoding
 from wellspoken.generation.systems import Location, ServerOptions, System, kind_of
 from wellspoken.generation.systems.stored import StoredReplies
+from wellspoken.keywords import accepts_fields
 from wellspoken.metrics.evaluator import Scores
 
 
+@accepts_fields
 def evaluate(
     source: Location,
     data: Source | None = None,
@@ -34,28 +36,23 @@ def evaluate(
         evaluate("replies.jsonl", train="chats.jsonl")
         evaluate("my-run", "test.jsonl")
 
-    `train` gives the word statistics and decides which pairs count as seen; a run has its own.
-    The result maps each metric to its score, also with the prefixes `unseen_`, `human_` and
-    `human_unseen_`.
+    Args:
+        train: The training data or a run. It gives the word statistics, and decides which pairs
+            count as seen. A run has its own.
+        vectors: For relatedness: a sentence-transformer or a GloVe file.
+        similarity_model: The same, for similarity.
+        fluency_model: Add perplexity under this model.
+        persona: A persona model's folder. Add how often it knows the replier as `persona_label`,
+            which is by default the replies' speaker.
+        limit: This and the rest are as in `generate`.
+
+    Returns:
+        Each metric's score, also with the prefixes `unseen_`, `human_` and `human_unseen_`.
     """
+    options = dict(locals())
     if not isinstance(source, System):
         _check_arguments(source, data, train)
-    measured = measure(
-        [source],
-        data,
-        train=train,
-        vectors=vectors,
-        similarity_model=similarity_model,
-        fluency_model=fluency_model,
-        persona=persona,
-        persona_label=persona_label,
-        limit=limit,
-        sample=sample,
-        system=system,
-        decoding=decoding,
-        read_options=read_options,
-        server=server,
-    )
+    measured = measure([options.pop("source")], **options)
     scores = measured.evaluator.report(measured.scored[0])
     measured.prompts.finish()
     return scores

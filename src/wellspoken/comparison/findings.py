@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from wellspoken.comparison import word_counts
 from wellspoken.comparison.judging import Judgment
@@ -33,6 +33,23 @@ class Row(NamedTuple):
     label: str
     meaning: str
     cells: list[Cell]
+
+
+class Summary(TypedDict):
+    """The findings as plain JSON. Each outer dict of dicts is by the systems' names."""
+
+    baseline: str
+    preference: dict[str, dict[str, Any]]  # Wins, losses, ties, and the win rate with its interval.
+    verdicts: dict[str, dict[str, Any]]  # The `outcome`, and the `text` that explains it.
+    judge: str
+    judged_prompts: int
+    faults: dict[str, dict[str, int]]
+    human_faults: dict[str, int]
+    statistics: str
+    unseen_only: bool
+    scores: dict[str, Scores]
+    human: Scores
+    gaps: dict[str, dict[str, dict[str, Any]]]  # Each metric's `difference` and `ratio`.
 
 
 def leaves_out_seen(human: ScoredReplies) -> bool:
@@ -108,7 +125,7 @@ class Findings:
             cells.append(Cell(figure(metric, human.get(metric))))
             yield Row(metric, label(metric), MEANINGS[metric], cells)
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> Summary:
         def intervals(gap: Comparison) -> dict[str, Any]:
             ratio = gap.ratio and gap.ratio._asdict()
             return {"difference": gap.difference._asdict(), "ratio": ratio}

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from math import isnan
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from wellspoken.comparison.measuring import known_conversations
-from wellspoken.data import Message, Prompt, ReadOptions, Source
+from wellspoken.data import Message, Prompt, ReadOptions, Source, write_json_lines
+from wellspoken.data.files.outputs import check_writable
 from wellspoken.data.system_text import read_system_text
 from wellspoken.generation.queries import with_system
 from wellspoken.generation.redaction import redacted
@@ -19,11 +20,21 @@ from wellspoken.generation.systems import Location, ServerOptions
 from wellspoken.judges.base import Judge
 from wellspoken.judges.local import LocalJudge
 from wellspoken.judges.registry import named_judge
+from wellspoken.keywords import accepts_fields
 from wellspoken.terminal import note
 
 _WITHOUT_TEXT = ("cut_off", "conversation", "format_version")
 
 
+class ScoredLine(TypedDict):
+    """It also keeps every other key that the line had."""
+
+    reply: str
+    quality: float  # From 0 to 1.
+    faults: list[dict[str, str]]  # Each one's `name`, and the `words` that show it.
+
+
+@accepts_fields
 def score(
     replies: str | Path,
     *,
@@ -31,14 +42,21 @@ def score(
     system: str | Path | None = None,
     judge_model: Location | Judge | None = None,
     criteria: str | Path | None = None,
+    output: str | Path | None = None,
     read_options: ReadOptions | None = None,
     server: ServerOptions | None = None,
-) -> list[dict[str, Any]]:
-    """Each line of a replies file again, with its `quality` from 0 to 1 and its `faults`.
+) -> list[ScoredLine]:
+    """Each line of a replies file again, with its quality and its faults.
 
-    The judge learns from `train`, conversations or a run. With `judge_model`, that chat model
-    gives the quality.
+    Args:
+        train: Conversations or a run, for the judge to learn from.
+        system: System text for every conversation, or a file that holds it.
+        judge_model: A chat model or its URL, to give the quality in the local judge's place.
+        criteria: What that model should look for, or a file that says so.
+        output: A file to write the lines to.
     """
+    if output:
+        check_writable(Path(output), replies, train, system, criteria, kind="replies")
     records, read = zip(*read_reply_records(replies, needs_reference=False), strict=True)
     text, judge = read_system_text(system), named_judge(judge_model, criteria, server, read_options)
     if read_options and read_options.redact:
@@ -62,7 +80,9 @@ def score(
     faults = ", ".join(f"{name} {count:,}" for name, count in counts.most_common()) or "none"
     mean = fmean(line["quality"] for line in lines)
     note(f"Mean quality of {len(lines):,} replies: {mean:.2f}. Faults: {faults}.")
-    return lines
+    if output:
+        write_json_lines(lines, output)
+    return cast(list[ScoredLine], lines)
 
 
 def _redacted(

@@ -15,25 +15,43 @@ class ReadOptions:
     """How to read data. Every field is plain JSON, so that a run folder can store it."""
 
     format: str | None = None
+    """The data's format, where it is not recognised."""
     prompt_column: str | None = None
+    """With a row per pair: the column of what was said."""
     reply_column: str | None = None
+    """With a row per pair: the column of the reply."""
     system_column: str | None = None
+    """The column of system text."""
     speaker_column: str | None = None
+    """With a row per turn: the column of who speaks."""
     text_column: str | None = None
+    """With a row per turn: the column of what they say."""
     conversation_columns: tuple[str, ...] = ()
+    """The columns that identify a conversation."""
     order_column: str | None = None
-    reply_as: str | tuple[str, ...] | None = None  # Several make a cast.
+    """The column of numbers or ISO times that orders the rows."""
+    reply_as: str | tuple[str, ...] | None = None
+    """The speaker to imitate; everyone else is the user. Several make a cast."""
     skip_speakers: tuple[str, ...] = ()
+    """Speakers to leave out, such as a narrator."""
     sheet: str | None = None
+    """The sheet of a workbook."""
     encoding: str | None = None
+    """The text's encoding if it is not UTF-8, such as cp1252 or utf-16."""
     literal_quotes: bool = False
-    pause: float = 3.0  # The hours of silence that end a conversation in an app's chat.
+    """Read the quotation marks in a CSV or TSV file as ordinary text."""
+    pause: float = 3.0
+    """The hours of silence that end a conversation in an app's chat."""
     # "auto" spares a script's characters and data sets that are fetched by name. None leaves it to
     # the command: `train` takes "auto", and the others False.
     redact: bool | Literal["auto"] | None = None
+    """Swap personal details for made-up ones. By default, to train and for a judge elsewhere."""
     redact_patterns: tuple[str, ...] = ()
+    """Regular expressions whose matches are redacted too."""
     keep: tuple[str, ...] = ()
+    """Public details or names that redaction leaves as they are."""
     names_model: str | None = None
+    """The model that finds names for redaction, or `none`."""
 
     def __post_init__(self) -> None:
         for field in ("conversation_columns", "skip_speakers", "redact_patterns", "keep"):

@@ -20,6 +20,7 @@ from wellspoken.data.files.json import write_json_lines
 from wellspoken.data.files.outputs import check_apart, check_new_folder, check_outside
 from wellspoken.data.options import ReadOptions
 from wellspoken.errors import InputError, unknown
+from wellspoken.keywords import accepts_fields
 from wellspoken.terminal import note
 
 Order = Literal["random", "time"]
@@ -31,6 +32,7 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d\u3040-\u9fff]+|\d+")
 _CHARACTERS_AT_ONCE, _SHINGLES_AT_ONCE = 65_536, 4096
 
 
+@accepts_fields
 def split(
     data: Source,
     out: str | Path,
@@ -44,7 +46,11 @@ def split(
 ) -> dict[str, int]:
     """Write the splits into the new folder `out`, and return how many conversations each has.
 
-    `valid` and `test` are shares. By time, the latest are for testing.
+    Args:
+        valid: The share of the conversations for validation, as `test` is for testing.
+        by: `random`, with `seed`, or `time`, which tests on the latest.
+        swaps: A CSV file in which to list what redaction swapped.
+        read_options: How to read `data`. Its fields may be given directly: `reply_as="Agent"`.
     """
     out = Path(out).expanduser()
     if by not in get_args(Order):

@@ -10,8 +10,10 @@ from wellspoken.generation.queries import check_selection, queries_of, select
 from wellspoken.generation.replies_file import write_replies
 from wellspoken.generation.reply import Reply
 from wellspoken.generation.systems import Location, ServerOptions, find_system
+from wellspoken.keywords import accepts_fields
 
 
+@accepts_fields
 def generate(
     run: Location,
     data: Source,
@@ -26,8 +28,14 @@ def generate(
 ) -> list[Reply]:
     """Reply to the prompts of `data`, or of its test split if it has splits.
 
-    `limit` takes the first prompts, and `sample` one from each of that many conversations.
-    `system` is system text or its file, and `output` a replies file to write.
+    Args:
+        run: A run folder, a model's name or folder, a server's URL, or what `load` gave.
+        limit: Use the first so many prompts only.
+        sample: Use one prompt from each of so many conversations.
+        system: System text for every conversation, or a file that holds it.
+        output: A replies file to write.
+        decoding: Its fields may be given directly, as may those of `read_options` and `server`:
+            `temperature=0.7, reply_as="Agent"`.
     """
     check_selection(limit, sample)
     if output:

@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from scipy.stats import rankdata
@@ -22,28 +22,59 @@ from wellspoken.data import (
 )
 from wellspoken.data.privacy.finding import count_details
 from wellspoken.errors import InputError
+from wellspoken.keywords import accepts_fields
 from wellspoken.metrics.attributes.bins import ATTRIBUTES, Scorers
 from wellspoken.terminal import track
 from wellspoken.text.overlap import pair_keys, wording
 from wellspoken.text.words import content_words, words
 
-DEFAULT_SAMPLE_SIZE = 2000
 _EXAMPLES = 5
 
 
+class Contents(TypedDict):
+    format: str
+    conversations: int
+    turns: int
+    replies: int
+    notes: dict[str, int]  # How often each thing was skipped or mended.
+    remarks: list[str]
+
+
+class Overlap(Contents):
+    seen_conversations: int  # Those that are in the training data too.
+    seen_pairs: int
+
+
+class Inspection(Contents):
+    reply_words: dict[str, float]  # The `mean`, `min`, `p10`, `median`, `p90` and `max`.
+    scored_replies: int
+    attributes: dict[str, dict[str, float]]  # The same six, for each.
+    blandest: list[dict[str, Any]]
+    commonest: list[dict[str, Any]]
+    duplicates: dict[str, int]  # Of `conversations` and of `pairs`.
+    overlap: dict[str, Overlap]  # By split.
+    tokens: dict[str, Any] | None
+    personal: dict[str, int]  # How many details of each kind redaction would swap.
+
+
+@accepts_fields
 def inspect(
     data: Source,
     *,
     model: str | Path | None = None,
     valid: Source | None = None,
     vectors: str = DEFAULT_VECTORS,
-    limit: int = DEFAULT_SAMPLE_SIZE,
+    limit: int = 2000,
     read_options: ReadOptions | None = None,
-) -> dict[str, Any]:
+) -> Inspection:
     """Describe `data` as plain JSON: counts, attributes, duplicates and overlap between splits.
 
-    Attributes are scored on a fixed random sample of `limit` replies; every count covers all of
-    the data. With a `model`, the result also shows which tokens would be trained.
+    Args:
+        model: Also show the tokens that this model would train on.
+        valid: Validation data to check for overlap.
+        vectors: For relatedness: a sentence-transformer or a GloVe file.
+        limit: Score the attributes of so many random replies. Every count covers all of the data.
+        read_options: How to read `data`. Its fields may be given directly: `reply_as="Agent"`.
     """
     if limit < 1:
         raise InputError(f"The limit is {limit}. Give 1 or more replies to score.")
@@ -64,7 +95,8 @@ def inspect(
     sample = [pair.exchange for pair in random.Random(0).sample(pairs, min(limit, len(pairs)))]
     scorers = Scorers.fit(corpus.conversations, None, vectors)
     scores = scorers.score(sample)
-    return _contents(corpus) | {
+    return {
+        **_contents(corpus),
         "reply_words": _spread([len(words(pair.reply)) for pair in pairs]),
         "scored_replies": len(sample),
         "attributes": dict(zip(scorers.names, map(_spread, scores.T), strict=True)),
@@ -75,8 +107,7 @@ def inspect(
             "pairs": _copies(keys),
         },
         "overlap": {
-            split: _contents(other) | _overlap(other.conversations, corpus.conversations, keys)
-            for split, other in others.items()
+            split: _overlap(other, corpus.conversations, keys) for split, other in others.items()
         },
         "tokens": tokens,
         "personal": {}
@@ -85,7 +116,7 @@ def inspect(
     }
 
 
-def _contents(corpus: Corpus) -> dict[str, Any]:
+def _contents(corpus: Corpus) -> Contents:
     return {
         "format": corpus.format,
         "conversations": len(corpus.conversations),
@@ -136,13 +167,12 @@ def _conversation_key(conversation: Conversation) -> tuple[str, ...]:
     return tuple(turn.content for turn in conversation.turns)
 
 
-def _overlap(
-    other: list[Conversation], train: list[Conversation], train_keys: list[tuple[str, str]]
-) -> dict[str, int]:
-    chats, pairs = set(map(_conversation_key, train)), set(train_keys)
+def _overlap(other: Corpus, train: list[Conversation], keys: list[tuple[str, str]]) -> Overlap:
+    chats, pairs = set(map(_conversation_key, train)), set(keys)
     return {
-        "seen_conversations": sum(_conversation_key(chat) in chats for chat in other),
-        "seen_pairs": sum(key in pairs for key in pair_keys(other)),
+        **_contents(other),
+        "seen_conversations": sum(_conversation_key(chat) in chats for chat in other.conversations),
+        "seen_pairs": sum(key in pairs for key in pair_keys(other.conversations)),
     }
 
 

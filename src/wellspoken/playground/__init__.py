@@ -1,1 +1,1 @@
-"""Pages for the browser: a chat with several models, and blind judging."""
+"""Trying models by hand: a chat in the terminal or the browser, and blind judging."""

@@ -100,7 +100,7 @@ def open_chat(
     runs: Sequence[str],
     decoding: Decoding,
     vectors: str | None = None,
-    persona: Path | None = None,
+    persona: str | Path | None = None,
     train: Source | None = None,
     read_options: ReadOptions | None = None,
     server: ServerOptions | None = None,

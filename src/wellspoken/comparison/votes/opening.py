@@ -36,7 +36,7 @@ def open_study(
     server: ServerOptions | None = None,
     *,
     limit: int | None = None,
-    system: str | None = None,
+    system: str | Path | None = None,
 ) -> Study:
     """The study in `path`. A new one samples `size` prompts with the decoding's seed."""
     path, server, text = path.expanduser(), server or ServerOptions(), read_system_text(system)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from scipy.stats import binomtest
@@ -14,8 +14,19 @@ from wellspoken.judges.base import Judge
 ALL_AGREE, ONE_JUDGE = "all agree", "one judge"
 
 
-def results(study: Study) -> dict[str, Any]:
-    """Win, loss and tie are the system's, in per cent of the votes."""
+class Results(TypedDict):
+    system: str
+    baseline: str
+    pairs: int
+    identical: int
+    judges: dict[str, int]  # How many pairs each voted on.
+    # The system's `win`, `loss` and `tie` in per cent of the votes, with `kappa` and `p`.
+    criteria: dict[str, dict[str, Any]]
+    no_kappa: dict[str, str]
+    local_judge: dict[str, Any] | None  # From `judge_agreement`.
+
+
+def results(study: Study) -> Results:
     votes, criteria, no_kappa = study.votes(), {}, {}
     for criterion in CRITERIA if votes else ():
         given = [vote for vote in votes if vote.criterion == criterion]
@@ -36,6 +47,7 @@ def results(study: Study) -> dict[str, Any]:
         "judges": dict(Counter(judge for judge, _ in sorted(judged))),
         "criteria": criteria,
         "no_kappa": no_kappa,
+        "local_judge": None,
     }
 
 

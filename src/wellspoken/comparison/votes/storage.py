@@ -11,8 +11,8 @@ from wellspoken.atomic import atomic_write
 from wellspoken.data import Message, Prompt
 from wellspoken.errors import InputError
 from wellspoken.generation.reply import Completion, Query, Reply
+from wellspoken.migrations.votes import read_version_1
 
-# Version 1 has no `origin` and no `details`. Its votes are the same, so it is used as it is.
 FORMAT_VERSION = 2
 
 # A vote without a time is a tie between identical replies, which nobody was asked for.
@@ -98,14 +98,13 @@ def read_contents(path: Path) -> Contents:
                 f"{path} has format version {version}, and this wellspoken reads up to "
                 f"{FORMAT_VERSION}. Upgrade wellspoken."
             )
-        origin, details = ("origin", "details") if version > 1 else ("'{}'", "NULL")
-        baseline, system, seed, made = next(
-            database.execute(f"SELECT baseline, system, seed, {origin} FROM study")
-        )
-        rows = database.execute(
-            f"SELECT context, baseline, system, {details} FROM pairs ORDER BY pair"
-        )
-        return Contents(baseline, system, seed, json.loads(made), [_matchup(*row) for row in rows])
+        if version <= 1:
+            baseline, system, seed, replies = read_version_1(database)
+            return Contents(baseline, system, seed, {}, list(map(Matchup._make, replies)))
+        baseline, system, seed, origin = next(database.execute("SELECT * FROM study"))
+        rows = database.execute("SELECT baseline, system, details FROM pairs ORDER BY pair")
+        pairs = [Matchup(*map(_reply, texts, json.loads(details))) for *texts, details in rows]
+        return Contents(baseline, system, seed, json.loads(origin), pairs)
 
 
 def _row(pair: Matchup) -> tuple[str, str, str, str]:
@@ -121,12 +120,6 @@ def _row(pair: Matchup) -> tuple[str, str, str, str]:
     ]
     context = json.dumps(pair.baseline.context)
     return context, pair.baseline.reply, pair.system.reply, json.dumps(details)
-
-
-def _matchup(context: str, baseline: str, system: str, details: str | None) -> Matchup:
-    if details is None:
-        return Matchup(*(Reply(tuple(json.loads(context)), "", t) for t in (baseline, system)))
-    return Matchup(*map(_reply, (baseline, system), json.loads(details)))
 
 
 def _reply(text: str, details: dict[str, Any]) -> Reply:

@@ -2,46 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from wellspoken.data import Conversation, Message, Prompt
 from wellspoken.data.characters import as_character
 from wellspoken.data.formats.messages import prompt_of
-from wellspoken.errors import InputError
-from wellspoken.generation.options import Decoding
+from wellspoken.generation.options import Decoding, ServerOptions
 from wellspoken.generation.reply import Completion, Query, Reply
-from wellspoken.generation.systems.credentials import ApiKey
-
-if TYPE_CHECKING:
-    from wellspoken.choices import Precision
 
 Messages = str | Sequence[Mapping[str, Any]] | Mapping[str, Any]
 
 
-@dataclass(frozen=True, kw_only=True)
-class ServerOptions:
-    """How to ask an OpenAI-compatible server.
-
-    `api_key` is the key of a call's only server, or maps each URL to its key. `timeout` is in
-    seconds, for each try.
-    """
-
-    model: str | None = None
-    api_key: ApiKey | None = field(default=None, repr=False)
-    timeout: float = 120.0
-
-    def __post_init__(self) -> None:
-        if not 0 < self.timeout < float("inf"):
-            raise InputError(f"The timeout is {self.timeout}. Give a number of seconds above 0.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class SystemOptions(ServerOptions):
-    """All that the command line says of how to open a system, whichever kind it turns out to be."""
-
-    precision: "Precision" = "float32"
+SystemOptions = ServerOptions
 
 
 class System(ABC):

@@ -1,0 +1,68 @@
+"""`playground`: serve the chat page, or the page for judging."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from wellspoken.comparison.votes.opening import open_study
+from wellspoken.data import ReadOptions, Source
+from wellspoken.data.system_text import read_system_text
+from wellspoken.errors import InputError
+from wellspoken.generation.options import Decoding, ServerOptions
+from wellspoken.generation.systems.credentials import check_one_recipient
+from wellspoken.keywords import accepts_fields
+
+
+@accepts_fields
+def open_playground(
+    runs: str | Path | Sequence[str | Path] = (),
+    *,
+    persona: str | Path | None = None,
+    judge: str | Path | None = None,
+    data: Source | None = None,
+    sample: int = 100,
+    limit: int | None = None,
+    system: str | Path | None = None,
+    character: str | None = None,
+    train: Source | None = None,
+    vectors: str | None = None,
+    host: str = "127.0.0.1",
+    port: int | None = None,
+    decoding: Decoding | None = None,
+    read_options: ReadOptions | None = None,
+    server: ServerOptions | None = None,
+) -> None:
+    """Serve a page for chatting with `runs` side by side, until Ctrl-C.
+
+    Args:
+        persona: A persona model's folder, to say whom each reply sounds like.
+        judge: A file for votes. With it, people judge two runs blind, on `sample` prompts of
+            `data`, or of its first `limit`.
+        system: System text, or a file that holds it.
+        character: Who of a cast replies. By default the first.
+        train: Conversations or a run, for the scores under each reply. `vectors` serves them too.
+        port: By default the first that is free, from 7860.
+    """
+    if not (find_spec("starlette") and find_spec("uvicorn")):
+        raise InputError("The playground is an extra. Run: pip install 'wellspoken[playground]'")
+    from wellspoken.playground.chat import open_chat
+    from wellspoken.playground.chat_page import chat_page
+    from wellspoken.playground.judging_page import judging_page
+    from wellspoken.playground.server import serve
+
+    if (data or limit) and not judge:
+        flag = "--data" if data else "--limit"
+        raise InputError(f"{flag} gives the prompts to judge. Add --judge FILE for the votes.")
+    if judge and character:
+        raise InputError("With --judge, the data says who replies. Choose them with --reply-as.")
+    names = [str(runs)] if isinstance(runs, str | Path) else list(map(str, runs))
+    check_one_recipient(server and server.api_key, names)
+    decoding = decoding or Decoding()
+    if judge:
+        how = sample, decoding, read_options, server
+        page = judging_page(open_study(Path(judge), names, data, *how, limit=limit, system=system))
+    else:
+        text = read_system_text(system)
+        chat = open_chat(names, decoding, vectors, persona, train, read_options, server)
+        page = chat_page(chat, text, character)
+    serve(page, host, port)
