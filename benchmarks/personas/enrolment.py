@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
-from wellspoken.personas.data.bags import alone, by_speaker, deal, own_text
+from wellspoken.personas.data.bags import alone, by_speaker, make_bags, own_text
 from wellspoken.personas.data.snippets import NameMask, Snippet, lone_snippets, read_snippets
 
 # The five busiest after the leads, and the next five.
@@ -36,11 +36,11 @@ def minor(trained, data, split):
     """For each draw of the enrolled lines, the share of bags that are placed right."""
     lines, names = by_speaker(alone(read_snippets(data / "train.csv"))), MINOR[split]
     later = read_snippets(data / f"{split}.csv")
-    in_scene = deal([s for s in later if s.speaker in corpora.LEADS], MINOR_ASKED)
+    in_scene = make_bags([s for s in later if s.speaker in corpora.LEADS], MINOR_ASKED)
     leads = {"leads": in_scene, "leads_alone": list(map(alone, in_scene))}
     scores = defaultdict(list)
     before = {f"{name}_before": _right(trained, bags) for name, bags in leads.items()}
-    strangers = deal([line for name in names for line in lines[name]], MINOR_ASKED)
+    strangers = make_bags([line for name in names for line in lines[name]], MINOR_ASKED)
     before["strangers_refused"] = _refused(trained, strangers)
     before["leads_refused"] = _refused(trained, leads["leads_alone"])
     for seed in range(MINOR_DRAWS):
@@ -98,24 +98,24 @@ def _from_other_scenes(lines, names, draw):
         while len(first) < len(counts) // 2 or sum(counts[each] for each in first) < MINOR_LINES:
             first.add(scenes.pop())
         given.append(draw.sample([s for s in lines[name] if s.conversation in first], MINOR_LINES))
-        asked += deal([s for s in lines[name] if s.conversation not in first], MINOR_ASKED)
+        asked += make_bags([s for s in lines[name] if s.conversation not in first], MINOR_ASKED)
     return given, asked
 
 
 def _enrolled(model, bags):
     """As `enroll` does, but in memory."""
     names = [bag[0].speaker for bag in bags]
-    return replace(model, roster=model.roster.written(names, model.matcher.keys(bags)))
+    return replace(model, index=model.index.enrolled(names, model.matcher.prototypes(bags)))
 
 
 def _right(model, bags, enrolled_only=False):
-    first = model.roster.trained if enrolled_only else 0
+    first = model.index.trained if enrolled_only else 0
     chosen = first + model.probabilities(bags)[:, first:].argmax(1)
     return float(np.mean(chosen == [model.known(bag[0].speaker) for bag in bags]))
 
 
 def _refused(model, bags):
-    shares, none = model.matcher.shares(model.roster, bags)
+    shares, none = model.matcher.match(model.index, bags)
     return float(np.mean(none > (1 - none) * shares.max(1)))
 
 

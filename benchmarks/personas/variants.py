@@ -21,13 +21,12 @@ from run import friends_model
 import wellspoken
 from wellspoken.cli.process import tune_for_models
 from wellspoken.personas.calibration import Calibration
-from wellspoken.personas.data.bags import Validation, by_speaker, deal, of_each_size
+from wellspoken.personas.data.bags import Validation, by_speaker, make_bags, of_each_size
 from wellspoken.personas.data.cast import Cast, read_cast
 from wellspoken.personas.data.snippets import read_snippets
-from wellspoken.personas.fitting import fit_network
-from wellspoken.personas.network.evidence import read
 from wellspoken.personas.recipe import make_persona_recipe
 from wellspoken.personas.storage import load_model
+from wellspoken.personas.training import fit_network
 
 SEEDS, SIZE = 3, 8
 TUNING_TASKS = ["few-lines", "described"]
@@ -70,11 +69,11 @@ class Task:
         numbers = {
             name: self.model.number(name) for name in by_speaker(chain(self.train, valid, test))
         }
-        self.check = Validation(valid, numbers, SIZE)
-        self.bags = {"calibration": of_each_size(valid), "test": deal(test, SIZE)}
-        views = self.model.matcher.views
+        self.validation = Validation(valid, numbers, SIZE)
+        self.bags = {"calibration": of_each_size(valid), "test": make_bags(test, SIZE)}
+        scorer = self.model.matcher.scorer
         self.views = {
-            k: views.of(self.model.roster, bags).of_labels for k, bags in self.bags.items()
+            k: scorer.scores(self.model.index, bags).of_labels for k, bags in self.bags.items()
         }
 
     def _has_label(self, snippet):
@@ -85,17 +84,19 @@ class Task:
         length = dict.fromkeys(["epochs", "patience"], EPOCHS[self.name])
         rest = {"seed": seed, "learning_rate": LEARNING_RATES.get(self.name)}
         recipe = make_persona_recipe(None, settings | length | rest)
-        return fit_network(self.train, self.check, self.model.labels, self.cast, recipe)[0]
+        return fit_network(self.train, self.validation, self.model.labels, self.cast, recipe)[0]
 
     def validated(self, network):
-        return {"validation": self.check.accuracy(read(network, self.check.bags)[1])}
+        return {
+            "validation": self.validation.accuracy(network.predict(self.validation.bags).logits)
+        }
 
     def tested(self, network):
         """The network is the first view."""
         sizes = {k: np.array(list(map(len, bags))) for k, bags in self.bags.items()}
-        labels = {k: self.check.labels(bags) for k, bags in self.bags.items()}
+        labels = {k: self.validation.labels(bags) for k, bags in self.bags.items()}
         for key, bags in self.bags.items():
-            self.views[key][:, 0] = read(network, bags)[1]
+            self.views[key][:, 0] = network.predict(bags).logits
         calibration = Calibration.fit(
             *(each["calibration"] for each in (self.views, sizes, labels))
         )

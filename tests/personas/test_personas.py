@@ -48,7 +48,7 @@ def test_each_network_learns_by_itself_and_evaluating_changes_nothing(toy_files,
     options["labels"].write_text("speaker,description\nAda,an owl\nBo,a dog\nCy,a cat\n")
     folder = toy.train_personas(tmp_path / "model", toy_files, toy.script(16), **options)
     personas = api.load_personas(folder)
-    state = personas._model.evidence.network.state_dict
+    state = personas._model.ensemble.network.state_dict
     before = {name: weight.clone() for name, weight in state().items()}
 
     scores = personas.evaluate(toy.script(8, seed=1))
@@ -100,7 +100,7 @@ def test_calibration_recovers_true_probabilities_and_ignores_noise():
     truth = softmax(views[:, 0] * 0.5 * sizes[:, None] ** 0.5, axis=1)
     labels = (truth.cumsum(1) < draw.random((6000, 1))).sum(1)
     fitted = Calibration.fit(views, sizes, labels)
-    assert np.abs(fitted.probabilities(views, sizes) - truth).mean() < 0.015
+    assert np.abs(softmax(fitted.logits(views, sizes), axis=1) - truth).mean() < 0.015
 
 
 def test_calibration_error_and_purity_by_hand():

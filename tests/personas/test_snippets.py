@@ -4,7 +4,7 @@ import pytest
 import toy
 
 from wellspoken import InputError
-from wellspoken.personas.data.bags import deal, hold_out
+from wellspoken.personas.data.bags import hold_out, make_bags
 from wellspoken.personas.data.cast import Cast, learnable, read_cast
 from wellspoken.personas.data.snippets import Snippet, read_snippets
 
@@ -91,7 +91,7 @@ def test_speakers_who_are_left_out_are_named(capsys):
 
 def test_a_bag_is_one_speakers_and_no_snippet_is_dealt_twice():
     snippets = [Snippet(str(number), speaker="AB"[number % 2]) for number in range(21)]
-    bags = deal(snippets, 4)
+    bags = make_bags(snippets, 4)
     assert [{snippet.speaker for snippet in bag} for bag in bags] == [{"A"}, {"A"}, {"B"}, {"B"}]
     assert len({snippet for bag in bags for snippet in bag}) == 16
 

@@ -16,9 +16,9 @@ import wellspoken as api
 from wellspoken.choices import DEFAULT_VECTORS
 from wellspoken.personas.data.snippets import NameMask, Snippet
 from wellspoken.personas.recognition import Recognition
-from wellspoken.personas.style.model import Style
+from wellspoken.personas.style.model import StyleModel
 from wellspoken.personas.style.prototypes import Prototypes
-from wellspoken.personas.style.stylometry import MARKS, marks_of
+from wellspoken.personas.style.stylometry import FEATURES, count_features
 from wellspoken.personas.style.training import train_style
 
 # The same words, told apart only by how they are written.
@@ -35,10 +35,10 @@ def lines(pet_words, count=8, seed=5):
     return [toy.line(pet_words, draw) for _ in range(count)]
 
 
-def keys(points, counts, sizes):
-    wordings = csr_matrix(np.array(counts, np.float32))
-    wordings.resize(len(counts), MARKS)
-    return Prototypes(np.array(points, np.float32), wordings, np.array(sizes, np.float32))
+def prototypes(points, counts, sizes):
+    counts = csr_matrix(np.array(counts, np.float32))
+    counts.resize(len(sizes), FEATURES)
+    return Prototypes(np.array(points, np.float32), counts, np.array(sizes, np.float32))
 
 
 @pytest.fixture
@@ -47,23 +47,30 @@ def own_copy(toy_personas, tmp_path):
 
 
 def test_the_ratios_are_those_of_poisson_counts_and_of_gaussian_means():
-    style = Style(DEFAULT_VECTORS, 1).requires_grad_(False)
-    style.count(keys([[0]], [[29.5, 69.5]], [10]))  # Rates of 0.3 and 0.7, once smoothed.
-    profile = style.profile(keys([[50.0]], [[12, 8]], [100]))
-    ((by_marks,), (by_embedding,)) = style.ratios(profile, keys([[8.0]], [[4, 1]], [16]))[0]
+    style = StyleModel(DEFAULT_VECTORS, 1).requires_grad_(False)
+    style.fit_background(
+        prototypes([[0]], [[29.5, 69.5]], [10])
+    )  # Rates of 0.3 and 0.7, once smoothed.
+    profile = style.profile(prototypes([[50.0]], [[12, 8]], [100]))
+    ((by_stylometry,), (by_embedding,)) = style.log_ratios(
+        profile, prototypes([[8.0]], [[4, 1]], [16])
+    )[0]
 
-    at_large = np.array([0.3, 0.7])
-    own = at_large * (np.array([12, 8]) + 4) / (20 * at_large + 4)
-    nats = poisson.logpmf([4, 1], 5 * own) - poisson.logpmf([4, 1], 5 * at_large)
-    assert by_marks == pytest.approx(0.05 * nats.sum(), rel=1e-4)
-    doubt = 1 / (1 / 0.006 + 100)
-    theirs, anyones = norm(50 * doubt, (doubt + 1 / 16) ** 0.5), norm(0, (0.006 + 1 / 16) ** 0.5)
+    background = np.array([0.3, 0.7])
+    own = background * (np.array([12, 8]) + 4) / (20 * background + 4)
+    nats = poisson.logpmf([4, 1], 5 * own) - poisson.logpmf([4, 1], 5 * background)
+    assert by_stylometry == pytest.approx(0.05 * nats.sum(), rel=1e-4)
+    variance = 1 / (1 / 0.006 + 100)
+    theirs, anyones = (
+        norm(50 * variance, (variance + 1 / 16) ** 0.5),
+        norm(0, (0.006 + 1 / 16) ** 0.5),
+    )
     assert by_embedding == pytest.approx(0.25 * log(theirs.pdf(0.5) / anyones.pdf(0.5)), rel=1e-4)
 
 
 def test_a_transcribers_quotes_and_dots_are_no_part_of_style():
-    assert (marks_of(["It’s “so”…"]) != marks_of(['It\'s "so"...'])).nnz == 0
-    assert (marks_of(["so"]) != marks_of(["SO"])).nnz > 0
+    assert (count_features(["It’s “so”…"]) != count_features(['It\'s "so"...'])).nnz == 0
+    assert (count_features(["so"]) != count_features(["SO"])).nnz > 0
 
 
 def test_names_are_masked_but_not_the_same_words_in_lower_case():
@@ -77,15 +84,17 @@ def test_episodes_teach_what_carries_over_to_other_speakers(toy_files):
 
     script = [Snippet(line, speaker=f"{n}") for n in range(9) for line in lines(voice(n), 200, n)]
     trained = train_style(script, str(toy_files.vectors), seed=0)
-    untrained = Style(str(toy_files.vectors), 0)
+    untrained = StyleModel(str(toy_files.vectors), 0)
     untrained.counts, untrained.lines = trained.counts, trained.lines
 
     def surprise(style):
         def bags(size, seed):
             said = [line for n in range(20, 26) for line in lines(voice(n), size, seed + n)]
-            return style.keys(said).summed([range(n * size, (n + 1) * size) for n in range(6)])
+            return style.prototypes(said).summed(
+                [range(n * size, (n + 1) * size) for n in range(6)]
+            )
 
-        ratios = style.ratios(style.profile(bags(64, 0)), bags(16, 100)).sum(1)
+        ratios = style.log_ratios(style.profile(bags(64, 0)), bags(16, 100)).sum(1)
         return torch.nn.functional.cross_entropy(ratios, torch.arange(6))
 
     assert surprise(trained) < 0.8 * surprise(untrained)

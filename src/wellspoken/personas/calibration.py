@@ -1,14 +1,13 @@
-"""From several views' scores to probabilities that mean what they say."""
+"""Score fusion by logistic regression: several classifiers' views of a bag to calibrated logits."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 import torch
-from scipy.special import softmax
 from sklearn.utils.class_weight import compute_sample_weight
 
-_PULL_TO_ONE, _PULL_TO_ZERO = 0.05, 10
+_SCALE_PENALTY, _OFFSET_PENALTY = 0.05, 10  # L2
 
 
 class Calibration(NamedTuple):
@@ -41,8 +40,8 @@ class Calibration(NamedTuple):
                 reduction="none",
                 label_smoothing=1 / (len(labels) + 2),  # No certainty from a few bags (Platt).
             )
-            pull = _PULL_TO_ONE * settings.square().sum() + _PULL_TO_ZERO * offsets.square().sum()
-            total = (weights @ nats + pull) / len(labels)
+            l2 = _SCALE_PENALTY * settings.square().sum() + _OFFSET_PENALTY * offsets.square().sum()
+            total = (weights @ nats + l2) / len(labels)
             total.backward()
             return total
 
@@ -52,9 +51,7 @@ class Calibration(NamedTuple):
         return cls(scales.tolist(), growths, int(sizes.max()), offsets.tolist())
 
     def logits(self, views: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """[bags, labels]. `sizes` are the bags' numbers of lines."""
         counted = np.minimum(sizes, self.largest)[:, None]
         factors = self.scales * counted ** np.array(self.growths)
         return (factors[..., None] * views).sum(1) + np.sqrt(counted) * (self.offsets or 0)
-
-    def probabilities(self, views: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        return softmax(self.logits(views, sizes), axis=1)

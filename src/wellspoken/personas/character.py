@@ -35,16 +35,16 @@ class Character:
 
     def log_odds(self, texts: Sequence[str], prompts: Prompts | None = None) -> np.ndarray:
         """The log of how much likelier than chance each text makes its persona."""
-        own = self._logs(texts)[np.arange(len(texts)), self._speakers(len(texts), prompts)]
+        own = self._log_probs(texts)[np.arange(len(texts)), self._speakers(len(texts), prompts)]
         return own + np.log(len(self._model.labels))
 
     def likeness_to_each(self, texts: Sequence[str], cast: Sequence[str]) -> np.ndarray:
         """[cast, texts]: the nats by which a text favours each over the average persona."""
-        logs = self._logs(texts)
+        logs = self._log_probs(texts)
         return logs[:, [self._number(name) for name in cast or [""]]].T - logs.mean(1)
 
     def recognition(self, texts: Sequence[str], prompts: Prompts) -> Recognition:
-        return Recognition.of(self._logs(texts), np.array(self._speakers(len(texts), prompts)))
+        return Recognition.of(self._log_probs(texts), np.array(self._speakers(len(texts), prompts)))
 
     def aim(self, chats: Sequence[Conversation]) -> float:
         """The script's own rate of recognition, from people's replies in `chats`.
@@ -59,7 +59,7 @@ class Character:
 
     def is_recognised(self, texts: Sequence[str], prompts: Prompts | None = None) -> np.ndarray:
         said = np.array([bool(text.strip()) for text in texts])
-        return said & (self._logs(texts).argmax(1) == self._speakers(len(texts), prompts))
+        return said & (self._log_probs(texts).argmax(1) == self._speakers(len(texts), prompts))
 
     def _number(self, name: str | None) -> int:
         return self._numbers.get(name or "", next(iter(self._numbers.values())))
@@ -67,6 +67,6 @@ class Character:
     def _speakers(self, count: int, prompts: Prompts | None) -> list[int]:
         return [self._number(character_asked(each)) for each in prompts or [()] * count]
 
-    def _logs(self, texts: Sequence[str]) -> np.ndarray:
+    def _log_probs(self, texts: Sequence[str]) -> np.ndarray:
         bags = [lone_snippets([text]) or [Snippet("")] for text in texts]
         return np.log(self._model.probabilities(bags).clip(min=1e-9))

@@ -8,16 +8,16 @@ from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix, f1_score
 
 from wellspoken.errors import InputError
-from wellspoken.personas.data.bags import alone, by_speaker, deal
+from wellspoken.personas.data.bags import alone, by_speaker, make_bags
 from wellspoken.personas.data.cast import Cast, name_left_out
 from wellspoken.personas.data.snippets import Snippet
-from wellspoken.personas.model import Model
+from wellspoken.personas.model import PersonaModel
 
 _CONFIDENCE_BINS = 10
 
 
 def evaluate(
-    model: Model, snippets: Sequence[Snippet], cast: Cast | None, size: int, seed: int
+    model: PersonaModel, snippets: Sequence[Snippet], cast: Cast | None, size: int, seed: int
 ) -> dict[str, Any]:
     lines = by_speaker(sorted(snippets, key=lambda snippet: snippet.speaker))
     speakers = sorted(lines, key=lambda speaker: -len(lines[speaker]))
@@ -25,7 +25,7 @@ def evaluate(
     known = [speaker for speaker in speakers if numbers[speaker] is not None]
     name_left_out([s for s in speakers if numbers[s] is None], "with none of the model's labels")
     name_left_out([s for s in known if len(lines[s]) < size], f"with fewer than {size} lines")
-    bags = deal((snippet for speaker in known for snippet in lines[speaker]), size, seed)
+    bags = make_bags((snippet for speaker in known for snippet in lines[speaker]), size, seed)
     if not bags:
         raise InputError(
             f"No speaker here has one of the model's labels and {size} lines. Lower --snippets, "

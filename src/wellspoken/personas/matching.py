@@ -1,4 +1,9 @@
-"""Trained personas, enrolled ones and nobody, on one scale."""
+"""Open-set speaker identification: a trained persona, an enrolled one, or a stranger.
+
+Each classifier gives one view of a bag: the network, each stream's TF-IDF, the stylometric
+classifier, and the style model's two log-likelihood ratios. Calibration fuses them for the trained
+personas. Enrolled ones have only the style model.
+"""
 
 from collections.abc import MutableMapping, Sequence
 from dataclasses import dataclass, field
@@ -10,89 +15,118 @@ import torch
 from scipy.special import logsumexp, softmax
 
 from wellspoken.personas.calibration import Calibration
-from wellspoken.personas.data.bags import Bag, has_scene, runs_of
-from wellspoken.personas.network.evidence import Evidence, averaging
-from wellspoken.personas.style.classifier import Habits
-from wellspoken.personas.style.model import Profile, Style
+from wellspoken.personas.data.bags import Bag, averaging, has_scene, runs_of
+from wellspoken.personas.network.lexical import Linear
+from wellspoken.personas.network.network import Network
+from wellspoken.personas.recipe import PersonaRecipe
+from wellspoken.personas.style.classifier import StyleClassifier
+from wellspoken.personas.style.model import Profile, StyleModel
 from wellspoken.personas.style.prototypes import Prototypes, SpeakerIndex
-from wellspoken.personas.style.stylometry import word_marks
+from wellspoken.personas.style.stylometry import word_columns
 
-# Chosen on validation speakers. A guest's lines share more than episodes across a show teach.
-_TRUST = np.array([1, 2])[:, None]  # in an enrolled persona's marks, and in its embedding
-_STRANGENESS, _HEAD_START = 0.5, 0.35  # Its share of the evidence for a stranger, and nats.
-_AMONG_ENROLLED = 2 / 3  # Between two of them, that trust would be too sure.
+# For enrolled personas. Chosen on validation speakers, as a guest's lines have more in common than
+# the style model learns from episodes across a whole show.
+_ENROLLED_WEIGHTS = np.array([1, 2])[:, None]  # of stylometry, and of the style embedding
+_STRANGER_WEIGHT = 0.5  # How much of the evidence for a stranger counts for them too.
+_ENROLLED_BIAS = 0.35  # nats
+_AMONG_ENROLLED = 2 / 3  # Between two of them, those weights would be too sure.
 
 
 class Matcher(Protocol):
-    def keys(self, bags: Sequence[Bag]) -> Prototypes:
-        """What the roster keeps of each bag."""
+    """Compares bags with the personas of a speaker index."""
 
-    def shares(
-        self, roster: SpeakerIndex, bags: Sequence[Bag]
+    def prototypes(self, bags: Sequence[Bag]) -> Prototypes:
+        """What the index keeps of each bag."""
+
+    def match(
+        self, index: SpeakerIndex, bags: Sequence[Bag]
     ) -> tuple[np.ndarray, np.ndarray | None]:
-        """[bags, personas] if it is one of them, and [bags] that it is none, if that is known."""
+        """Probabilities: [bags, personas] if it is one of them, and [bags] that it is none."""
 
-    def similarities(self, roster: SpeakerIndex, number: int) -> np.ndarray:
+    def embed(self, bag: Bag) -> np.ndarray:
+        """The style embedding, which is empty if the model has none."""
+
+    def similarities(self, index: SpeakerIndex, number: int) -> np.ndarray:
         """[personas], from -1 to 1."""
 
-    def pull(self, roster: SpeakerIndex, number: int, terms: Sequence[str]) -> np.ndarray:
-        """[terms]: how much each word or pair of words tells of an enrolled persona."""
+    def term_weights(self, index: SpeakerIndex, number: int, terms: Sequence[str]) -> np.ndarray:
+        """[terms]: how much each word or pair of words speaks for an enrolled persona."""
 
 
-class Views(NamedTuple):
-    keys: Prototypes
+@dataclass
+class Ensemble:
+    """The network, and a linear model on each stream's TF-IDF."""
+
+    network: Network
+    lexical: dict[str, Linear]  # by stream; without the `lexical` setting, only to explain
+
+    @property
+    def recipe(self) -> PersonaRecipe:
+        return self.network.recipe
+
+    def scores(self, bags: Sequence[Bag]) -> np.ndarray:
+        """[bags, views, trained labels]: the network's logits, then each stream's scores."""
+        views = [self.network.predict(bags).logits]
+        for stream, linear in self.lexical.items() if self.recipe.lexical else ():
+            features = linear.tfidf(getattr(snippet, stream) for bag in bags for snippet in bag)
+            views.append(averaging(bags) @ linear.scores(features))
+        return np.stack(views, axis=1)
+
+
+class Scores(NamedTuple):
+    prototypes: Prototypes
     of_labels: np.ndarray  # [bags, views, trained labels]
     of_stranger: np.ndarray  # [bags, views, 2]: zero for a trained label, and the score for none
 
 
 @dataclass
-class StyleViews:
-    """The evidence before it is calibrated."""
+class Scorer:
+    """Every view's scores, before they are calibrated."""
 
-    evidence: Evidence
-    style: Style
-    habits: Habits
+    ensemble: Ensemble
+    style: StyleModel
+    classifier: StyleClassifier
     _profiles: MutableMapping[SpeakerIndex, list[Profile]] = field(
         default_factory=WeakKeyDictionary
     )
 
-    def keys(self, bags: Sequence[Bag]) -> Prototypes:
+    def prototypes(self, bags: Sequence[Bag]) -> Prototypes:
         return self._lines(bags).summed(runs_of(bags))
 
-    def of(self, roster: SpeakerIndex, bags: Sequence[Bag]) -> Views:
-        lines, trained = self._lines(bags), roster.trained
-        keys = lines.summed(runs_of(bags))
-        habits = averaging(bags) @ self.habits.scores(lines.wordings)
-        ratios = self.style.ratios(self.profiles(roster)[0], keys).numpy()
-        own = [habits[:, None, :trained], ratios / keys.lines[:, None, None]]
-        own = own if self.evidence.recipe.lexical else []
+    def scores(self, index: SpeakerIndex, bags: Sequence[Bag]) -> Scores:
+        lines, trained = self._lines(bags), index.trained
+        prototypes = lines.summed(runs_of(bags))
+        classes = averaging(bags) @ self.classifier.scores(lines.counts)
+        ratios = self.style.log_ratios(self.profiles(index)[0], prototypes).numpy()
+        own = [classes[:, None, :trained], ratios / prototypes.lines[:, None, None]]
+        own = own if self.ensemble.recipe.lexical else []
         unlike = np.log(trained) - logsumexp(ratios.sum(1), axis=1)
         # Where training had no other speakers, the last class is a label, and this gets no weight.
-        stranger = np.stack([unlike, habits[:, -1], -habits[:, :trained].max(1)], axis=1)
-        return Views(
-            keys,
-            np.concatenate([self.evidence.views(bags), *own], axis=1),
+        stranger = np.stack([unlike, classes[:, -1], -classes[:, :trained].max(1)], axis=1)
+        return Scores(
+            prototypes,
+            np.concatenate([self.ensemble.scores(bags), *own], axis=1),
             np.stack([np.zeros_like(stranger), stranger], axis=2),
         )
 
-    def profiles(self, roster: SpeakerIndex) -> list[Profile]:
+    def profiles(self, index: SpeakerIndex) -> list[Profile]:
         """Of the trained personas; with any enrolled, also of those, and of them taken as one."""
-        if roster not in self._profiles:
-            groups = [roster.keys.rows(slice(roster.trained))]
-            if roster.has_enrolled:
-                enrolled = roster.keys.rows(slice(roster.trained, None))
+        if index not in self._profiles:
+            groups = [index.prototypes.rows(slice(index.trained))]
+            if index.has_enrolled:
+                enrolled = index.prototypes.rows(slice(index.trained, None))
                 groups += [enrolled, enrolled.summed([range(len(enrolled.lines))])]
-            self._profiles[roster] = list(map(self.style.profile, groups))
-        return self._profiles[roster]
+            self._profiles[index] = list(map(self.style.profile, groups))
+        return self._profiles[index]
 
     def _lines(self, bags: Sequence[Bag]) -> Prototypes:
-        return self.style.keys([snippet.own for bag in bags for snippet in bag])
+        return self.style.prototypes([snippet.own for bag in bags for snippet in bag])
 
 
 class Calibrations(NamedTuple):
-    in_scene: Calibration
-    alone: Calibration
-    stranger: Calibration
+    in_scene: Calibration  # Which trained label, for a bag with narration or others' lines.
+    alone: Calibration  # The same, for own lines only.
+    stranger: Calibration  # Whether it is none of them.
 
 
 # For `stranger`, where the script has too few other speakers to learn from.
@@ -103,47 +137,55 @@ BY_STYLE_ALONE = Calibration([1, 0, 0], [0, 0, 0], 1)
 class StyleMatcher:
     """First whether it is a trained persona at all, and then which, or which enrolled one."""
 
-    views: StyleViews
+    scorer: Scorer
     calibrations: Calibrations
     _cosines: MutableMapping[SpeakerIndex, np.ndarray] = field(default_factory=WeakKeyDictionary)
 
-    def keys(self, bags: Sequence[Bag]) -> Prototypes:
-        return self.views.keys(bags)
+    def prototypes(self, bags: Sequence[Bag]) -> Prototypes:
+        return self.scorer.prototypes(bags)
 
-    def shares(self, roster: SpeakerIndex, bags: Sequence[Bag]) -> tuple[np.ndarray, np.ndarray]:
-        (keys, of_labels, of_stranger), calibrated = self.views.of(roster, bags), self.calibrations
+    def match(self, index: SpeakerIndex, bags: Sequence[Bag]) -> tuple[np.ndarray, np.ndarray]:
+        prototypes, of_labels, of_stranger = self.scorer.scores(index, bags)
+        calibrated = self.calibrations
         trained = np.where(
             has_scene(bags)[:, None],
-            calibrated.in_scene.logits(of_labels, keys.lines),
-            calibrated.alone.logits(of_labels, keys.lines),
+            calibrated.in_scene.logits(of_labels, prototypes.lines),
+            calibrated.alone.logits(of_labels, prototypes.lines),
         )
-        trained += np.log(roster.trained) - logsumexp(trained, axis=1, keepdims=True)
-        none = np.diff(calibrated.stranger.logits(of_stranger, keys.lines), axis=1)
+        trained += np.log(index.trained) - logsumexp(trained, axis=1, keepdims=True)
+        none = np.diff(calibrated.stranger.logits(of_stranger, prototypes.lines), axis=1)
         enrolled = np.zeros((len(bags), 0))
-        if roster.has_enrolled:
-            style, (_, *profiles) = self.views.style, self.views.profiles(roster)
-            each, together = ((_TRUST * style.ratios(p, keys).numpy()).sum(1) for p in profiles)
+        if index.has_enrolled:
+            style, (_, *profiles) = self.scorer.style, self.scorer.profiles(index)
+            each, together = (
+                (_ENROLLED_WEIGHTS * style.log_ratios(p, prototypes).numpy()).sum(1)
+                for p in profiles
+            )
             # What they have in common is their show's, and so a stranger's from it too.
-            none = _STRANGENESS * none + (1 - 1 / each.shape[1]) * together
+            none = _STRANGER_WEIGHT * none + (1 - 1 / each.shape[1]) * together
             best = each.max(1, keepdims=True)
-            enrolled = none + _HEAD_START + best + _AMONG_ENROLLED * (each - best)
+            enrolled = none + _ENROLLED_BIAS + best + _AMONG_ENROLLED * (each - best)
         logits = np.hstack([trained, enrolled])
         return softmax(logits, axis=1), softmax(np.hstack([logits, none]), axis=1)[:, -1]
 
-    def similarities(self, roster: SpeakerIndex, number: int) -> np.ndarray:
-        """The mean of two cosines, of embeddings and of marks, about the mean of all personas."""
-        if roster not in self._cosines:
-            rates = roster.keys.wordings.multiply(1 / roster.keys.lines[:, None]).tocsr().sqrt()
-            points = self.views.style.scaled(roster.keys).numpy()
-            grams = [(rates @ rates.T).toarray(), *([points @ points.T] if points.size else [])]
-            self._cosines[roster] = np.mean(list(map(_centred_cosines, grams)), axis=0)
-        return self._cosines[roster][number]
+    def embed(self, bag: Bag) -> np.ndarray:
+        return self.scorer.style.scaled(self.prototypes([bag]))[0].numpy()
 
-    def pull(self, roster: SpeakerIndex, number: int, terms: Sequence[str]) -> np.ndarray:
-        profile, marks = self.views.profiles(roster)[1], word_marks(terms)
-        places = np.searchsorted(profile.marks, marks).clip(max=len(profile.marks) - 1)
-        gains = profile.gains[number - roster.trained, torch.tensor(places)].numpy()
-        return gains * (profile.marks[places] == marks)
+    def similarities(self, index: SpeakerIndex, number: int) -> np.ndarray:
+        """The mean of two cosines, by embedding and by stylometry, about all personas' mean."""
+        if index not in self._cosines:
+            _, counts, lines = index.prototypes
+            rates = counts.multiply(1 / lines[:, None]).tocsr().sqrt()
+            points = self.scorer.style.scaled(index.prototypes).numpy()
+            grams = [(rates @ rates.T).toarray(), *([points @ points.T] if points.size else [])]
+            self._cosines[index] = np.mean(list(map(_centred_cosines, grams)), axis=0)
+        return self._cosines[index][number]
+
+    def term_weights(self, index: SpeakerIndex, number: int, terms: Sequence[str]) -> np.ndarray:
+        profile, columns = self.scorer.profiles(index)[1], word_columns(terms)
+        places = np.searchsorted(profile.columns, columns).clip(max=len(profile.columns) - 1)
+        gains = profile.gains[number - index.trained, torch.tensor(places)].numpy()
+        return gains * (profile.columns[places] == columns)
 
 
 def _centred_cosines(gram: np.ndarray) -> np.ndarray:

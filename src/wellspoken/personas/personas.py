@@ -1,4 +1,4 @@
-"""A trained persona model, ready to be asked."""
+"""What `load_personas` returns: a method for each `persona` command but `train`."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,13 +12,10 @@ from wellspoken.data import ReadOptions, Source
 from wellspoken.data.files.outputs import check_writable
 from wellspoken.errors import InputError
 from wellspoken.personas import clustering, storage
-from wellspoken.personas.data.bags import Bag, by_speaker, deal
+from wellspoken.personas.data.bags import Bag, by_speaker, make_bags
 from wellspoken.personas.data.cast import Cast, name_left_out, read_cast, spoken_by
 from wellspoken.personas.data.snippets import Snippet, lone_snippets, read_snippets
 from wellspoken.personas.evaluation import evaluate
-from wellspoken.personas.explanation import explain
-from wellspoken.personas.matching import StyleMatcher
-from wellspoken.personas.network.evidence import read
 
 Lines = str | Iterable[str] | Sequence[Snippet]
 
@@ -40,33 +37,33 @@ class Personas:
         probability that it is not. `answer` is the likeliest persona, or None if that is likelier.
         """
         model, bag = self._model, _bag(lines)
-        (shares,), unknown = model.matcher.shares(model.roster, [bag])
+        (shares,), unknown = model.matcher.match(model.index, [bag])
         none, best = None if unknown is None else float(unknown[0]), int(shares.argmax())
         return {
             "answer": None if none and none > (1 - none) * shares[best] else self.labels[best],
             "labels": _ranked(self.labels, shares),
             "none_of_these": none,
-            "lines": explain(model, bag, best),
+            "lines": model.explain(bag, best),
         }
 
     def embed(self, lines: Lines) -> np.ndarray:
         """The network's embedding of whoever says `lines`, which tells the trained labels apart."""
-        return read(self._model.evidence.network, [_bag(lines)])[0][0]
+        return self._model.ensemble.network.predict([_bag(lines)]).embeddings[0]
 
     def embed_style(self, lines: Lines) -> np.ndarray:
         """The embedding of how `lines` are said, for speakers whom training never saw too."""
-        matcher = self._model.matcher
-        if not (isinstance(matcher, StyleMatcher) and len(matcher.views.style.origin)):
+        embedding = self._model.matcher.embed(_bag(lines))
+        if not embedding.size:
             raise InputError(
                 f"The model in {self._folder} has no style embedding. Train it again, with a "
                 "sentence-transformer for its vectors."
             )
-        return matcher.views.style.scaled(matcher.keys([_bag(lines)]))[0].numpy()
+        return embedding
 
     def similar(self, name: str) -> dict[str, float]:
         """The other personas by their similarity to `name`, from 1 down to -1."""
         model, number = self._model, self._model.known(name)
-        ranked = _ranked(self.labels, model.matcher.similarities(model.roster, number))
+        ranked = _ranked(self.labels, model.matcher.similarities(model.index, number))
         return {label: value for label, value in ranked.items() if label != self.labels[number]}
 
     def enroll(self, name: str, lines: Lines, *, replace: bool = False) -> None:
@@ -90,7 +87,7 @@ class Personas:
         lines = spoken_by(read_snippets(data, read_options, "train", narrators), speakers)
         bags = dict(sorted(by_speaker(lines).items(), key=lambda each: -len(each[1])))
         if not speakers:
-            fixed = model.roster.trained if replace else len(model.labels)
+            fixed = model.index.trained if replace else len(model.labels)
             known = [name for name in bags if model.number(name) in range(fixed)]
             name_left_out(known, "whom the model knows")
             for name in known:
@@ -142,7 +139,7 @@ class Personas:
         count = clusters or max(min(len(set(filter(None, given))), len(bags) // 2), 2)
         if not 1 < count <= len(bags):
             raise InputError(f"Cannot make {count} clusters of {len(bags)} point(s).")
-        embeddings = read(self._model.evidence.network, bags)[0]
+        embeddings = self._model.ensemble.network.predict(bags).embeddings
         found = clustering.clusters_of(embeddings, count)
         if picture is not None:
             clustering.draw_map(embeddings, names, found, Path(picture))
@@ -158,22 +155,22 @@ class Personas:
 
     def _enroll(self, bags: Mapping[str, Bag], replace: bool) -> None:
         """All of them, or none."""
-        model, keys = self._model, self._model.matcher.keys(list(bags.values()))
+        model, prototypes = self._model, self._model.matcher.prototypes(list(bags.values()))
         with FileLock(self._folder / ".lock"):
             # Read again, as someone else may have enrolled a persona since.
-            shape = model.roster.trained, keys.wordings.shape[1]
-            model.roster = storage.load_roster(self._folder, *shape)
+            shape = model.index.trained, prototypes.counts.shape[1]
+            model.index = storage.load_index(self._folder, *shape)
             for name in bags:
                 number = model.number(name)
-                if number is not None and number < model.roster.trained:
+                if number is not None and number < model.index.trained:
                     raise InputError(f"The model was trained on {name!r}. Choose another name.")
                 if number is not None and not replace:
                     raise InputError(
                         f"{name!r} is enrolled. Choose another name, or add --replace."
                     )
-            roster = model.roster.written(list(bags), keys)
-            storage.save_roster(roster, self._folder)
-            model.roster = roster
+            index = model.index.enrolled(list(bags), prototypes)
+            storage.save_index(index, self._folder)
+            model.index = index
 
     def _cast(self, labels: str | Path | None, options: ReadOptions | None) -> Cast:
         known = {label.casefold(): label for label in self.labels} | self._model.cast.labels
@@ -181,12 +178,12 @@ class Personas:
         return Cast(known | given)
 
     def _points(self, lines: Sequence[Snippet], snippets: int | None) -> Sequence[Bag]:
-        fewest = self._model.evidence.recipe.snippets if snippets is None else snippets
+        fewest = self._model.ensemble.recipe.snippets if snippets is None else snippets
         _require_positive(fewest)
         counts, grouped = Counter(line.speaker for line in lines).most_common(), by_speaker(lines)
         name_left_out([s for s, n in counts if n < fewest], f"with fewer than {fewest} lines")
         kept = [grouped[speaker] for speaker, count in counts if count >= fewest]
-        return deal((line for own in kept for line in own), snippets) if snippets else kept
+        return make_bags((line for own in kept for line in own), snippets) if snippets else kept
 
 
 def load_personas(folder: str | Path) -> Personas:

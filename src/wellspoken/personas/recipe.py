@@ -1,4 +1,4 @@
-"""Everything that decides a persona model."""
+"""Everything that decides how a persona model is trained."""
 
 from collections.abc import Mapping
 from pathlib import Path

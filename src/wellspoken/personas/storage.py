@@ -1,4 +1,4 @@
-"""A persona model's folder: JSON and safetensors."""
+"""A persona model's folder: its facts in JSON, and its weights and speaker index in safetensors."""
 
 import json
 from collections.abc import Mapping
@@ -12,24 +12,24 @@ from safetensors.numpy import load_file, save
 from wellspoken.data.files.outputs import check_apart
 from wellspoken.data.files.text import replacing
 from wellspoken.errors import InputError
-from wellspoken.migrations.personas import CosineMatcher
+from wellspoken.migrations.personas import CosineMatcher, migrated_facts, migrated_index
 from wellspoken.models.hardware import best_device
 from wellspoken.personas.calibration import Calibration
 from wellspoken.personas.data.cast import Cast
-from wellspoken.personas.matching import Calibrations, Matcher, StyleMatcher, StyleViews
-from wellspoken.personas.model import Model
-from wellspoken.personas.network.evidence import Evidence
-from wellspoken.personas.network.lexical import FEATURES, Linear
+from wellspoken.personas.matching import Calibrations, Ensemble, Matcher, Scorer, StyleMatcher
+from wellspoken.personas.model import PersonaModel
+from wellspoken.personas.network.lexical import Linear
 from wellspoken.personas.network.network import Network
 from wellspoken.personas.recipe import PersonaRecipe
-from wellspoken.personas.style.classifier import Habits
-from wellspoken.personas.style.model import Style
+from wellspoken.personas.style.classifier import StyleClassifier
+from wellspoken.personas.style.model import StyleModel
 from wellspoken.personas.style.prototypes import SpeakerIndex
-from wellspoken.personas.style.stylometry import MARKS
+from wellspoken.personas.style.stylometry import FEATURES
 
-FORMAT_VERSION = 2  # Version 1 has no style model and no habits, and other keys in its roster.
+FORMAT_VERSION = 2
 
-_FACTS, _WEIGHTS, _ROSTER = "persona.json", "weights.safetensors", "roster.safetensors"
+_FACTS, _WEIGHTS, _INDEX = "persona.json", "weights.safetensors", "roster.safetensors"
+_CLASSIFIER = "habits"  # The stylometric classifier's prefix among the weights.
 
 
 def claim(folder: Path) -> None:
@@ -43,17 +43,17 @@ def claim(folder: Path) -> None:
         raise InputError(f"{folder} holds other files. Give --out a new or empty folder.")
 
 
-def save_model(model: Model, folder: Path) -> None:
-    network, matcher = model.evidence.network, model.matcher
+def save_model(model: PersonaModel, folder: Path) -> None:
+    network, matcher = model.ensemble.network, model.matcher
     assert isinstance(matcher, StyleMatcher)
-    modules = {"network": network.state_dict(), "style": matcher.views.style.state_dict()}
+    modules = {"network": network.state_dict(), "style": matcher.scorer.style.state_dict()}
     parts = {part: {k: w.cpu().numpy() for k, w in modules[part].items()} for part in modules}
-    parts["habits"] = matcher.views.habits.arrays()
-    parts |= {name: each.arrays() for name, each in model.evidence.lexical.items()}
+    parts[_CLASSIFIER] = matcher.scorer.classifier.arrays()
+    parts |= {name: each.arrays() for name, each in model.ensemble.lexical.items()}
     parts["baseline"] = model.baseline.arrays()
     arrays = {f"{part}/{name}": each for part in parts for name, each in parts[part].items()}
     _write_arrays(arrays, folder / _WEIGHTS)
-    save_roster(model.roster, folder)
+    save_index(model.index, folder)
     facts = {
         "format_version": FORMAT_VERSION,
         "recipe": network.recipe.model_dump(),
@@ -66,18 +66,20 @@ def save_model(model: Model, folder: Path) -> None:
         file.write(json.dumps(facts, indent=1).encode())
 
 
-def save_roster(roster: SpeakerIndex, folder: Path) -> None:
-    """Names and keys share a file, so that enrolling happens whole or not at all."""
-    _write_arrays(roster.arrays(), folder / _ROSTER, {"names": json.dumps(roster.names)})
+def save_index(index: SpeakerIndex, folder: Path) -> None:
+    """Names and prototypes share a file, so that enrolling happens whole or not at all."""
+    _write_arrays(index.arrays(), folder / _INDEX, {"names": json.dumps(index.names)})
 
 
-def load_roster(folder: Path, trained: int, marks: int) -> SpeakerIndex:
-    with safe_open(folder / _ROSTER, "numpy") as file:
+def load_index(folder: Path, trained: int, width: int) -> SpeakerIndex:
+    """`width` is the number of features that a prototype counts."""
+    with safe_open(folder / _INDEX, "numpy") as file:
         arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
-        return SpeakerIndex.of(json.loads(file.metadata()["names"]), trained, arrays, marks)
+        names = json.loads(file.metadata()["names"])
+    return SpeakerIndex.of(names, trained, migrated_index(arrays), width)
 
 
-def load_model(folder: Path) -> Model:
+def load_model(folder: Path) -> PersonaModel:
     if not (folder / _FACTS).is_file():
         raise InputError(f"{folder} holds no persona model. Make one with `persona train`.")
     try:
@@ -88,8 +90,8 @@ def load_model(folder: Path) -> Model:
         raise InputError(f"The persona model in {folder} is damaged ({error}).") from error
 
 
-def _load(folder: Path) -> Model:
-    facts = json.loads((folder / _FACTS).read_bytes())
+def _load(folder: Path) -> PersonaModel:
+    facts = migrated_facts(json.loads((folder / _FACTS).read_bytes()))
     if facts["format_version"] > FORMAT_VERSION:
         raise InputError(
             f"{folder} has format version {facts['format_version']}, and this wellspoken reads up "
@@ -104,27 +106,28 @@ def _load(folder: Path) -> Model:
     network = Network(recipe, facts["vocabulary"], weights["descriptions"])
     network.load_state_dict(weights)
     lexical = {str(name): Linear.of(**parts[name]) for name in recipe.streams if name in parts}
-    evidence = Evidence(network.to(best_device()).eval(), lexical)
+    ensemble = Ensemble(network.to(best_device()).eval(), lexical)
     calibrations = {name: Calibration(**each) for name, each in facts["calibrations"].items()}
     matcher: Matcher
     if facts["format_version"] == 1:
-        matcher, marks = CosineMatcher(evidence, **calibrations), FEATURES
+        matcher, width = CosineMatcher.of(ensemble, calibrations), CosineMatcher.WIDTH
     else:
-        views = StyleViews(evidence, _style(parts["style"], recipe), Habits(**parts["habits"]))
-        matcher, marks = StyleMatcher(views, Calibrations(**calibrations)), MARKS
-    return Model(
-        evidence,
+        classifier = StyleClassifier.of(parts[_CLASSIFIER])
+        scorer = Scorer(ensemble, _style(parts["style"], recipe), classifier)
+        matcher, width = StyleMatcher(scorer, Calibrations(**calibrations)), FEATURES
+    return PersonaModel(
+        ensemble,
         facts["vocabulary"],
         Cast(facts["speakers"]),
-        load_roster(folder, len(network.descriptions), marks),
+        load_index(folder, len(network.descriptions), width),
         matcher,
         Linear.of(**parts["baseline"]),
-        facts.get("held_out_recognition", {}),
+        facts["held_out_recognition"],
     )
 
 
-def _style(arrays: Mapping[str, np.ndarray], recipe: PersonaRecipe) -> Style:
-    style = Style(recipe.vectors, len(arrays["origin"]))
+def _style(arrays: Mapping[str, np.ndarray], recipe: PersonaRecipe) -> StyleModel:
+    style = StyleModel(recipe.vectors, len(arrays["origin"]))
     style.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
     return style.requires_grad_(False)
 

@@ -1,4 +1,7 @@
-"""A bag is a few snippets of one speaker: what one decision is made from."""
+"""Bags, and the validation split.
+
+A bag is a few snippets of one speaker, which are classified together.
+"""
 
 import random
 from collections import Counter, defaultdict
@@ -6,6 +9,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from wellspoken.errors import InputError
 from wellspoken.personas.data.cast import Cast
@@ -29,7 +33,7 @@ def by_speaker(snippets: Iterable[Snippet]) -> dict[str, list[Snippet]]:
     return dict(grouped)
 
 
-def deal(snippets: Iterable[Snippet], size: int, seed: int = 0) -> list[Bag]:
+def make_bags(snippets: Iterable[Snippet], size: int, seed: int = 0) -> list[Bag]:
     """Full bags, with no snippet in two. What is left over of each speaker is not used."""
     draw = random.Random(seed)
     shuffled = (draw.sample(own, len(own)) for own in by_speaker(snippets).values())
@@ -52,6 +56,19 @@ def own_text(bag: Bag) -> str:
 def runs_of(bags: Iterable[Bag]) -> list[range]:
     """Where each bag's snippets stand among those of all the bags."""
     return [range(*ends) for ends in pairwise(accumulate(map(len, bags), initial=0))]
+
+
+def parts_of(bag: Bag, size: int) -> list[Bag]:
+    """Nearly equal runs of at most `size` snippets."""
+    count = -(-len(bag) // size)
+    return [bag[len(bag) * i // count : len(bag) * (i + 1) // count] for i in range(count)]
+
+
+def averaging(groups: Sequence[Sequence[object]]) -> csr_matrix:
+    """The matrix that turns a row for each member into a mean for each group."""
+    sizes = np.array([len(group) for group in groups])
+    shares = np.repeat(1 / sizes, sizes).astype(np.float32)
+    return csr_matrix((shares, np.arange(sizes.sum()), np.append(0, sizes.cumsum())))
 
 
 def hold_out(
@@ -100,25 +117,31 @@ def _held(units: Sequence[Hashable], labels: Sequence[str | None], seed: int) ->
 
 
 class Validation:
-    """`numbers` has each speaker's label."""
+    """Held-out bags of `size` snippets. `numbers` has each speaker's label."""
 
     def __init__(self, snippets: Sequence[Snippet], numbers: Mapping[str, int], size: int) -> None:
         self.snippets, self.numbers = snippets, numbers
-        self.bags = self.dealt(size) or list(by_speaker(snippets).values())[:_BAGS_TO_VALIDATE]
+        self.bags = self.bags_of(size) or list(by_speaker(snippets).values())[:_BAGS_TO_VALIDATE]
 
-    def dealt(self, size: int) -> list[Bag]:
-        return _at_most(deal(self.snippets, size), _BAGS_TO_VALIDATE)
+    def bags_of(self, size: int) -> list[Bag]:
+        return _at_most(make_bags(self.snippets, size), _BAGS_TO_VALIDATE)
 
     def labels(self, bags: Sequence[Bag]) -> np.ndarray:
         return np.array([self.numbers[bag[0].speaker] for bag in bags])
 
     def accuracy(self, scores: np.ndarray) -> float:
+        """`scores` is [self.bags, labels]."""
         return float(np.mean(scores.argmax(1) == self.labels(self.bags)))
+
+    def accuracy_of_lines(self, scores: np.ndarray) -> float:
+        """`scores` has a row for each snippet of each bag, and a bag takes their mean."""
+        return self.accuracy(averaging(self.bags) @ scores)
 
 
 def of_each_size(snippets: Sequence[Snippet]) -> list[Bag]:
-    dealt = (deal(snippets, size, seed=size) for size in _CALIBRATED_SIZES)
-    return [bag for each in dealt for bag in _at_most(each, _BAGS_OF_EACH_SIZE)]
+    """Bags of 1 to 32 snippets, to calibrate on."""
+    sized = (make_bags(snippets, size, seed=size) for size in _CALIBRATED_SIZES)
+    return [bag for each in sized for bag in _at_most(each, _BAGS_OF_EACH_SIZE)]
 
 
 def _at_most(bags: Sequence[Bag], count: int) -> list[Bag]:

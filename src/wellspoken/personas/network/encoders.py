@@ -1,7 +1,9 @@
-"""Texts to a state for each word: the paper's GRU, or a pretrained encoder."""
+"""Texts to a state for each token: the paper's GRU, or a frozen sentence-transformer."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cache
+from weakref import WeakValueDictionary
 
 import regex
 import torch
@@ -9,13 +11,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
-from wellspoken.personas.network.frozen_encoder import LONGEST, frozen_reader
+from wellspoken.errors import InputError
 from wellspoken.personas.recipe import PersonaRecipe
 from wellspoken.rendering.batch import NO_TOKEN, padded
 from wellspoken.text.vectors import load_vectors
 from wellspoken.text.vectors.embedding_table import EMBEDDING_DEVIATION, seed_embeddings
+from wellspoken.text.vectors.encoder import SentenceEncoder, TextStates
 from wellspoken.text.words import UNSPACED
 
+_MAX_TOKENS = 64  # The tokens of a line that are read.
 _VOCABULARY_SIZE, _EMBEDDING_WIDTH = 20_000, 300
 _UNKNOWN = 0
 _STEPS_AT_ONCE = 4
@@ -48,6 +52,8 @@ class Encoder(nn.Module):
 
 
 class GruEncoder(Encoder):
+    """The paper's encoder: word embeddings, and a GRU for each stream."""
+
     def __init__(self, recipe: PersonaRecipe, vocabulary: Sequence[str]) -> None:
         super().__init__()
         self.vectors = recipe.vectors
@@ -65,34 +71,74 @@ class GruEncoder(Encoder):
         places = torch.arange(numbers.numel(), device=numbers.device).view_as(numbers)
         packed = pack_padded_sequence(places, lengths, batch_first=True, enforce_sorted=False)
         embedded = self.dropout(self.embed(numbers.flatten()[packed.data]))
-        words = _in_stretches(self.grus[stream], embedded, packed.batch_sizes)
+        words = _in_chunks(self.grus[stream], embedded, packed.batch_sizes)
         states = words.new_zeros(numbers.numel(), words.shape[1]).index_copy(0, packed.data, words)
         return states[numbers.flatten() != NO_TOKEN], numbers != NO_TOKEN
 
     def words(self, text: str) -> list[str]:
-        return tokens(text)[:LONGEST] or [text]
+        return tokens(text)[:_MAX_TOKENS] or [text]
 
     def prepare(self, texts: Iterable[str]) -> None:
         vectors = load_vectors(self.vectors).embed_words(["", *self.numbers])
         seed_embeddings(self.embed.weight, vectors)
 
 
-def _in_stretches(gru: nn.Module, packed: Tensor, batch_sizes: Tensor) -> Tensor:
+def _in_chunks(gru: nn.Module, packed: Tensor, batch_sizes: Tensor) -> Tensor:
     """A few steps at a time: on a CPU, each step's backward pass touches the call's whole input."""
-    stretches = batch_sizes.split(_STEPS_AT_ONCE if packed.is_cpu else len(batch_sizes))
-    parts, states, last = packed.split([int(sizes.sum()) for sizes in stretches]), [], None
-    for part, sizes in zip(parts, stretches, strict=True):
+    chunks = batch_sizes.split(_STEPS_AT_ONCE if packed.is_cpu else len(batch_sizes))
+    parts, states, last = packed.split([int(sizes.sum()) for sizes in chunks]), [], None
+    for part, sizes in zip(parts, chunks, strict=True):
         read, last = gru(PackedSequence(part, sizes), None if last is None else last[:, : sizes[0]])
         states.append(read.data)
     return torch.cat(states)
 
 
+class FrozenEncoder:
+    """A sentence-transformer that never trains, so each line's states are worked out once."""
+
+    def __init__(self, name: str) -> None:
+        self._encoder = _sentence_encoder(name)
+        self._states: dict[str, TextStates] = {}
+
+    def read(self, lines: Iterable[str]) -> list[TextStates]:
+        lines = list(lines)
+        if new := [line for line in dict.fromkeys(lines) if line not in self._states]:
+            self._states.update(zip(new, self._encoder.states(new, _MAX_TOKENS), strict=True))
+        return [self._states[line] for line in lines]
+
+    def layer_means(self, lines: Sequence[str]) -> Tensor:
+        """[lines, width]."""
+        return torch.stack([each.layer_means for each in self.read(lines)]).float()
+
+    def pieces(self, line: str) -> list[str]:
+        return self._encoder.pieces(line, _MAX_TOKENS)
+
+
+_IN_USE = WeakValueDictionary[str, FrozenEncoder]()
+
+
+def frozen_encoder(name: str) -> FrozenEncoder:
+    """Shared by all that use it, and freed with the last of them."""
+    return _IN_USE.get(name) or _IN_USE.setdefault(name, FrozenEncoder(name))
+
+
+@cache
+def _sentence_encoder(name: str) -> SentenceEncoder:
+    vectors = load_vectors(name)
+    if not isinstance(vectors, SentenceEncoder):
+        raise InputError(
+            f"The pretrained encoder is a sentence-transformer, and {name} holds word vectors. "
+            "Name one with --vectors, or use --encoder gru."
+        )
+    return vectors
+
+
 class PretrainedEncoder(Encoder):
-    """A frozen sentence-transformer, so each line is read once, under a layer that trains."""
+    """A frozen sentence-transformer under a linear layer for each stream."""
 
     def __init__(self, recipe: PersonaRecipe) -> None:
         super().__init__()
-        self.frozen = frozen_reader(recipe.vectors)
+        self.frozen = frozen_encoder(recipe.vectors)
         self.dropout = recipe.dropout
         width = self.frozen.read(["width"])[0].tokens.shape[1]
         self.layers = nn.ModuleDict({s: nn.Linear(width, recipe.width) for s in recipe.streams})

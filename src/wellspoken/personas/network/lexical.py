@@ -1,4 +1,4 @@
-"""Linear models on TF-IDF of words and word pairs: our lexical features, and the baseline."""
+"""Linear models on TF-IDF: a ridge classifier to add to the network, and the SVM baseline."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
@@ -17,18 +17,21 @@ from sklearn.utils.class_weight import compute_sample_weight
 from wellspoken.personas.network.encoders import tokens
 
 # Hashed, so that words first met when enrolling a persona still count.
-FEATURES = 2**20
+HASHED_TERMS = 2**20
 
-_HASHER = FeatureHasher(FEATURES, input_type="string", alternate_sign=False, dtype=np.float32)
+_HASHER = FeatureHasher(HASHED_TERMS, input_type="string", alternate_sign=False, dtype=np.float32)
 
 
 def terms(text: str) -> list[str]:
+    """Unigrams and bigrams."""
     lines = [tokens(line) for line in text.split("\n")]
     return [term for words in lines for term in (*words, *map(" ".join, pairwise(words)))]
 
 
 @dataclass
 class Tfidf:
+    """Sublinear TF-IDF over hashed terms."""
+
     known: np.ndarray  # the features that two texts or more have
     idf: np.ndarray  # theirs, and last that of any other feature
 
@@ -49,7 +52,7 @@ class Tfidf:
 
     @cached_property
     def _every_idf(self) -> np.ndarray:
-        idf = np.full(FEATURES, self.idf[-1])
+        idf = np.full(HASHED_TERMS, self.idf[-1])
         idf[self.known] = self.idf[:-1]
         return idf
 
@@ -74,9 +77,9 @@ class Linear:
 
 
 def fit_ridge(
-    texts: Sequence[str], labels: np.ndarray, count: int, judge: Callable[[Linear], float]
+    texts: Sequence[str], labels: np.ndarray, count: int, validate: Callable[[Linear], float]
 ) -> Linear:
-    """A class-balanced model of single texts, with the penalty that `judge` rates highest."""
+    """A class-balanced model of single texts, with the penalty that validates best."""
 
     def fit(features: csr_matrix, penalty: float) -> tuple[Any, Any]:
         targets = np.eye(count, dtype=np.float32)[labels] - 1 / count
@@ -84,20 +87,20 @@ def fit_ridge(
         model = Ridge(penalty, tol=1e-2).fit(features, targets, weights)
         return model.coef_, model.intercept_
 
-    return _best(texts, count, fit, (1, 4, 16), judge)
+    return _best(texts, count, fit, (1, 4, 16), validate)
 
 
 def fit_svm(
-    texts: Sequence[str], labels: np.ndarray, count: int, judge: Callable[[Linear], float]
+    texts: Sequence[str], labels: np.ndarray, count: int, validate: Callable[[Linear], float]
 ) -> Linear:
-    """A class-balanced linear SVM, with the penalty that `judge` rates highest."""
+    """A class-balanced linear SVM, with the penalty that validates best."""
 
     def fit(features: csr_matrix, cost: float) -> tuple[Any, Any]:
         model = LinearSVC(C=cost, class_weight="balanced", random_state=0).fit(features, labels)
         signs = np.array([-1, 1]) if count == 2 else np.ones(count)  # Two labels share one row.
         return signs[:, None] * model.coef_, signs * model.intercept_
 
-    return _best(texts, count, fit, (0.03, 0.3, 3), judge)
+    return _best(texts, count, fit, (0.03, 0.3, 3), validate)
 
 
 def _best(
@@ -105,11 +108,11 @@ def _best(
     count: int,
     fit: Callable[[csr_matrix, float], tuple[Any, Any]],
     settings: Iterable[float],
-    judge: Callable[[Linear], float],
+    validate: Callable[[Linear], float],
 ) -> Linear:
     tfidf = Tfidf.fit(texts)
     if len(tfidf.known) == 0:
         return Linear(tfidf, np.zeros((0, count), np.float32), np.zeros(count, np.float32))
     features = tfidf(texts)[:, tfidf.known]
     fitted = (fit(features, setting) for setting in settings)
-    return max((Linear(tfidf, w.T.astype("f4"), b.astype("f4")) for w, b in fitted), key=judge)
+    return max((Linear(tfidf, w.T.astype("f4"), b.astype("f4")) for w, b in fitted), key=validate)

@@ -44,6 +44,8 @@ class Recall(NamedTuple):
 
 
 class ReadWriteMemory(nn.Module):
+    """Embeddings of training bags with their labels, written as in Kaiser et al. (2017)."""
+
     keys: Tensor
     labels: Tensor
     ages: Tensor

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from wellspoken.personas.data.bags import Bag
+from wellspoken.personas.data.bags import Bag, averaging, parts_of
 from wellspoken.personas.network.encoders import Encoder, GruEncoder, PretrainedEncoder
 from wellspoken.personas.network.memories import (
     KnowledgeStore,
@@ -16,6 +17,8 @@ from wellspoken.personas.network.memories import (
     triplet_loss,
 )
 from wellspoken.personas.recipe import PersonaRecipe
+
+_SNIPPETS_AT_ONCE = 512
 
 
 class Attention(nn.Module):
@@ -36,19 +39,26 @@ class Attention(nn.Module):
 
 
 class Attended(NamedTuple):
+    """Attention weights."""
+
     snippets: Tensor  # [bags, snippets]
     words: Tensor  # [texts that are not empty, words]
 
 
 class Output(NamedTuple):
-    z: Tensor
+    z: Tensor  # [bags, width]: the persona embedding
     remembered: Tensor  # z_M: z with what it read from the memories
-    logits: Tensor
+    logits: Tensor  # [bags, labels]
     recall: Recall | None
-    attended: dict[str, Attended]
+    attended: dict[str, Attended]  # by stream
 
 
-class StreamReader(nn.Module):
+class Prediction(NamedTuple):
+    embeddings: np.ndarray  # [bags, width]
+    logits: np.ndarray  # [bags, labels]
+
+
+class HierarchicalAttention(nn.Module):
     """Attention over each snippet's words, then recurrence and attention over the snippets."""
 
     def __init__(self, recipe: PersonaRecipe) -> None:
@@ -79,7 +89,9 @@ class Network(nn.Module):
         self.encoder: Encoder = (
             GruEncoder(recipe, vocabulary) if recipe.encoder == "gru" else PretrainedEncoder(recipe)
         )
-        self.readers = nn.ModuleDict({name: StreamReader(recipe) for name in recipe.streams})
+        self.readers = nn.ModuleDict(
+            {name: HierarchicalAttention(recipe) for name in recipe.streams}
+        )
         self.mix = nn.Parameter(torch.zeros(len(recipe.streams)))
         self.dropout = nn.Dropout(recipe.dropout)
         self.store = self.memory = self.to_description = None
@@ -108,6 +120,17 @@ class Network(nn.Module):
             remembered = remembered + recall.vector
         logits = functional.linear(self.dropout(remembered), self.classifier, self.bias)
         return Output(z, remembered, logits, recall, attended)
+
+    @torch.no_grad()
+    def predict(self, bags: Sequence[Bag]) -> Prediction:
+        """A large bag is the mean of its parts of the size trained on."""
+        split = [parts_of(bag, self.recipe.snippets) for bag in bags]
+        parts = [part for each in split for part in each]
+        step = max(_SNIPPETS_AT_ONCE // self.recipe.snippets, 1)
+        outputs = [self.eval()(parts[start : start + step]) for start in range(0, len(parts), step)]
+        z = torch.cat([output.z for output in outputs]).cpu().numpy()
+        logits = torch.cat([output.logits for output in outputs]).cpu().numpy()
+        return Prediction(averaging(split) @ z, averaging(split) @ logits)
 
     def loss(self, output: Output, labels: Tensor) -> Tensor:
         recipe, loss = self.recipe, functional.cross_entropy(output.logits, labels)

@@ -1,15 +1,14 @@
 """Training the network on random bags, and keeping the epoch that validates best."""
 
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 
 import numpy as np
 import torch
 
-from wellspoken.personas.data.bags import Bag, alone, by_speaker
+from wellspoken.personas.data.bags import Bag, Validation, alone, by_speaker
 from wellspoken.personas.data.snippets import Snippet
-from wellspoken.personas.network.evidence import read
 from wellspoken.personas.network.network import Network
 from wellspoken.terminal import note, track
 
@@ -19,22 +18,16 @@ _FEWEST_UPDATES = 200  # With many labels and few lines, validation is flat at f
 _SHARE_SMALLER, _SHARE_ALONE = 0.2, 0.25
 
 
-def train_network(
-    network: Network,
-    snippets: Sequence[Snippet],
-    numbers: Mapping[str, int],
-    valid: Sequence[Bag],
-    judge: Callable[[np.ndarray], float],
-) -> None:
-    """`numbers` has each speaker's label; `judge` rates the logits of the `valid` bags."""
-    recipe, draw = network.recipe, _Draw(snippets, numbers, network.recipe.seed)
+def train_network(network: Network, snippets: Sequence[Snippet], validation: Validation) -> None:
+    numbers = validation.numbers
+    recipe, sampler = network.recipe, _BagSampler(snippets, numbers, network.recipe.seed)
     updates = max(len(snippets) // (recipe.snippets * recipe.batch_size), _FEWEST_UPDATES_AN_EPOCH)
     optimiser = torch.optim.Adam(network.parameters(), recipe.learning_rate, fused=True)
     best, best_epoch, kept = -np.inf, 0, {}
     for epoch in range(1, recipe.epochs + 1):
         network.train()
         for _ in track(range(updates), f"Epoch {epoch}", "updates"):
-            bags = [draw.bag(recipe.snippets) for _ in range(recipe.batch_size)]
+            bags = [sampler.bag(recipe.snippets) for _ in range(recipe.batch_size)]
             output = network(bags)
             labels = torch.tensor([numbers[bag[0].speaker] for bag in bags], device=output.z.device)
             optimiser.zero_grad()
@@ -43,7 +36,7 @@ def train_network(
             optimiser.step()
             if network.memory is not None:
                 network.memory.write(output.z, labels)
-        accuracy = judge(read(network, valid)[1])
+        accuracy = validation.accuracy(network.predict(validation.bags).logits)
         note(f"Validation, epoch {epoch}: the network alone is right {accuracy:.1%} of the time.")
         if accuracy > best:
             best, best_epoch, kept = accuracy, epoch, deepcopy(network.state_dict())
@@ -52,7 +45,7 @@ def train_network(
     network.load_state_dict(kept)
 
 
-class _Draw:
+class _BagSampler:
     """Every label is as likely; within one, a speaker is as likely as they are talkative."""
 
     def __init__(self, snippets: Sequence[Snippet], numbers: Mapping[str, int], seed: int) -> None:

@@ -1,1 +1,1 @@
-"""How someone speaks, from a few of their lines. This is what enrols new speakers."""
+"""Stylometry and style embeddings, which carry over to speakers whom training never saw."""

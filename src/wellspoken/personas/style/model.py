@@ -1,8 +1,9 @@
-"""How someone speaks, from a few of their lines: an embedding, and the rates of their marks.
+"""The style model: log-likelihood ratios that some lines are a persona's, from two views.
 
-Both give log-likelihood ratios, so a persona of 16 lines and one of 8,000 are on one scale. What is
-learnt is how far speakers differ in each kind of evidence, and how much of it to believe. No
-parameter belongs to a speaker or to a word, so it carries over to other shows.
+Stylometric features are Poisson counts under a Gamma prior, and style embeddings are Gaussian. So a
+persona of 16 lines and one of 8,000 are on one scale. What is learnt is how far speakers differ in
+each kind of evidence, and how much of it to believe. No parameter belongs to a speaker or to a
+word, so it carries over to other shows.
 """
 
 from collections.abc import Sequence
@@ -13,32 +14,38 @@ import torch
 from scipy.sparse import csr_matrix
 from torch import Tensor, nn
 
-from wellspoken.personas.network.frozen_encoder import frozen_reader
+from wellspoken.personas.network.encoders import frozen_encoder
 from wellspoken.personas.style.prototypes import Prototypes
-from wellspoken.personas.style.stylometry import FAMILIES, MARKS, family_of, family_totals, marks_of
+from wellspoken.personas.style.stylometry import (
+    FAMILIES,
+    FEATURES,
+    count_features,
+    family_of,
+    family_totals,
+)
 
-_BANDS = 8  # of marks, from the rarest to the commonest
+_BANDS = 8  # of features, from the rarest to the commonest
 _USUAL_BAG, _USUAL_ENROLMENT = 16, 64  # lines
 # The usual values, on which the parameters are factors. Stored models depend on them.
 _WEIGHT, _OWN_PRIOR, _PRIOR = 0.05, 4, 2
 _AXIS_WEIGHT, _SPREAD = 0.25, 0.006
-_MOST_CELLS = 10**7  # personas times marks, so that a huge roster fits in memory
+_MOST_CELLS = 10**7  # personas times features, so that a huge index fits in memory
 _BAGS_AT_ONCE = 256
 
 
 class Profile(NamedTuple):
     """A group of personas, ready to be compared with lines."""
 
-    marks: np.ndarray  # [columns]: those that count
-    gains: Tensor  # [personas, columns]: the nats for each use of a mark
+    columns: np.ndarray  # The features that count.
+    gains: Tensor  # [personas, columns]: the nats for each use of a feature
     costs: Tensor  # [personas, FAMILIES]: the nats for each chance to use one of a family
     centre: Tensor  # [width]
     means: Tensor  # [personas, width], from the centre
-    doubts: Tensor  # [personas, width]: the variance of each mean
+    variances: Tensor  # [personas, width]: the posterior variance of each mean
 
 
-class Style(nn.Module):
-    """Without a sentence-transformer, the `width` is 0 and the marks do all the work."""
+class StyleModel(nn.Module):
+    """Without a sentence-transformer, the `width` is 0 and stylometry does all the work."""
 
     counts: Tensor
     lines: Tensor
@@ -47,14 +54,14 @@ class Style(nn.Module):
 
     def __init__(self, vectors: str, width: int) -> None:
         super().__init__()
-        self._reader = frozen_reader(vectors) if width else None
-        # The background: how speakers talk at large.
-        self.register_buffer("counts", torch.zeros(MARKS))
+        self._encoder = frozen_encoder(vectors) if width else None
+        # The background: how speakers in general talk.
+        self.register_buffer("counts", torch.zeros(FEATURES))
         self.register_buffer("lines", torch.ones(()))
         self.register_buffer("origin", torch.zeros(width))
         self.register_buffer("whitening", torch.eye(width))
         # All are logarithms of factors on a usual value, so zero is a fair start.
-        # For a mark: its weight, and the prior counts of a speaker's rate and of a group's.
+        # For a feature: its weight, and the prior counts of a speaker's rate and of a group's.
         self.of_family = nn.Parameter(torch.zeros(FAMILIES, 3))
         self.of_band = nn.Parameter(torch.zeros(_BANDS, 3))
         # For the embedding's axes, by octave of their rank: the weight, and speakers' variance.
@@ -62,17 +69,17 @@ class Style(nn.Module):
         self.of_octave = nn.Parameter(torch.zeros(width.bit_length() + 1, 2))
         self.fading = nn.Parameter(torch.zeros(2))  # The lines of a bag are not independent.
 
-    def keys(self, lines: Sequence[str]) -> Prototypes:
+    def prototypes(self, lines: Sequence[str]) -> Prototypes:
         """One for each line."""
-        vectors = self._reader.layer_means(lines) if self._reader else torch.zeros(len(lines), 0)
-        return Prototypes(vectors.numpy(), marks_of(lines), np.ones(len(lines), np.float32))
+        vectors = self._encoder.layer_means(lines) if self._encoder else torch.zeros(len(lines), 0)
+        return Prototypes(vectors.numpy(), count_features(lines), np.ones(len(lines), np.float32))
 
-    def count(self, lines: Prototypes) -> None:
-        """Take the background rates of marks from these lines."""
-        self.counts = torch.tensor(np.asarray(lines.wordings.sum(0))[0])
+    def fit_background(self, lines: Prototypes) -> None:
+        """Take the background rates of features from these lines."""
+        self.counts = torch.tensor(np.asarray(lines.counts.sum(0))[0])
         self.lines = torch.tensor(float(lines.lines.sum()))
 
-    def whiten(self, lines: Prototypes) -> None:
+    def fit_whitening(self, lines: Prototypes) -> None:
         """Find the axes along which these lines vary, and give each about the same variance."""
         vectors = torch.tensor(lines.embeddings)
         if width := vectors.shape[1]:
@@ -81,50 +88,51 @@ class Style(nn.Module):
             self.origin = vectors.mean(0)
             self.whitening = (axes / (variances.clamp(min=0) + floor).sqrt()).flip(1)
 
-    def embeddings(self, keys: Prototypes) -> Tensor:
+    def embeddings(self, prototypes: Prototypes) -> Tensor:
         """[bags, width]."""
-        means = torch.tensor(keys.embeddings / keys.lines[:, None], dtype=torch.float32)
+        means = torch.tensor(prototypes.embeddings / prototypes.lines[:, None], dtype=torch.float32)
         return (means - self.origin) @ self.whitening
 
-    def scaled(self, keys: Prototypes) -> Tensor:
+    def scaled(self, prototypes: Prototypes) -> Tensor:
         """The embeddings, with each axis as long as it is telling."""
         weights, spread = self._axes()
-        return self.embeddings(keys) * (weights * spread).sqrt()
+        return self.embeddings(prototypes) * (weights * spread).sqrt()
 
     def profile(self, personas: Prototypes, counted: csr_matrix | None = None) -> Profile:
         """Each persona against what the group has in common: its show's topics and spelling.
 
-        `counted` are marks to take out of the background, which has to be of other lines.
+        `counted` are features to take out of the background, which has to be of other lines.
         """
         shared = 1 - 1 / len(personas.lines)  # One persona alone shows nothing in common.
         points, lines = self.embeddings(personas), torch.tensor(personas.lines)[:, None]
         centre, spread = shared * points.mean(0), self._axes()[1]
-        doubts = spread / (1 + lines * spread)
-        means = (points - centre) * lines * doubts
-        return Profile(*self._rates(personas, shared, counted), centre, means, doubts)
+        variances = spread / (1 + lines * spread)
+        means = (points - centre) * lines * variances
+        return Profile(*self._poisson_terms(personas, shared, counted), centre, means, variances)
 
-    def ratios(self, profile: Profile, bags: Prototypes) -> Tensor:
-        """[bags, 2, personas]: by marks and by embedding, nats for a persona over the group."""
+    def log_ratios(self, profile: Profile, bags: Prototypes) -> Tensor:
+        """[bags, 2, personas]: nats for a persona over its group, by stylometry and embedding."""
         starts = range(0, len(bags.lines), _BAGS_AT_ONCE)
         parts = (bags.rows(slice(start, start + _BAGS_AT_ONCE)) for start in starts)
-        return torch.cat([self._ratios(profile, part) for part in parts])
+        return torch.cat([self._log_ratios(profile, part) for part in parts])
 
-    def _ratios(self, profile: Profile, bags: Prototypes) -> Tensor:
-        used = bags.wordings[:, profile.marks].tocoo()
+    def _log_ratios(self, profile: Profile, bags: Prototypes) -> Tensor:
+        used = bags.counts[:, profile.columns].tocoo()
         places = torch.tensor(np.stack([used.row, used.col]))
         uses = torch.sparse_coo_tensor(places, used.data, used.shape, check_invariants=False)
-        chances = torch.tensor(family_totals(bags.wordings))
-        by_marks = torch.sparse.mm(uses, profile.gains.T) - chances @ profile.costs.T
+        chances = torch.tensor(family_totals(bags.counts))
+        by_stylometry = torch.sparse.mm(uses, profile.gains.T) - chances @ profile.costs.T
 
         (weights, spread), lines = self._axes(), torch.tensor(bags.lines)[:, None]
-        points, by_embedding = self.embeddings(bags) - profile.centre, torch.zeros_like(by_marks)
+        points = self.embeddings(bags) - profile.centre
+        by_embedding = torch.zeros_like(by_stylometry)
         for size in lines.unique():
             own = lines[:, 0] == size
-            anyone = _surprise(points[own], torch.zeros(1, 1), spread[None] + 1 / size, weights)
-            each = _surprise(points[own], profile.means, profile.doubts + 1 / size, weights)
+            anyone = _gaussian_nll(points[own], torch.zeros(1, 1), spread[None] + 1 / size, weights)
+            each = _gaussian_nll(points[own], profile.means, profile.variances + 1 / size, weights)
             by_embedding = by_embedding.index_put((own,), anyone - each)
         fading = (lines / _USUAL_BAG) ** (-self.fading / 4)
-        return torch.stack([by_marks, by_embedding], dim=1) * fading[..., None]
+        return torch.stack([by_stylometry, by_embedding], dim=1) * fading[..., None]
 
     def _axes(self) -> tuple[Tensor, Tensor]:
         """Each axis's weight, and the variance between speakers over that within one."""
@@ -132,38 +140,38 @@ class Style(nn.Module):
         factors = (self.of_axes + self.of_octave[octaves] / 2).exp()
         return _AXIS_WEIGHT * factors[:, 0], _SPREAD * factors[:, 1]
 
-    def _rates(
+    def _poisson_terms(
         self, personas: Prototypes, shared: float, counted: csr_matrix | None
     ) -> tuple[np.ndarray, Tensor, Tensor]:
-        """A Poisson rate for each persona and mark, under a Gamma prior at the group's rate."""
-        marks = _commonest(personas.wordings, _MOST_CELLS // len(personas.lines))
-        family = torch.tensor(family_of(marks)).long()
-        uses = torch.tensor(personas.wordings[:, marks].toarray())
-        chances = torch.tensor(family_totals(personas.wordings))[:, family]
-        known = self.counts[marks]
+        """A Poisson rate for each persona and feature, under a Gamma prior at the group's rate."""
+        features = _commonest(personas.counts, _MOST_CELLS // len(personas.lines))
+        family = torch.tensor(family_of(features)).long()
+        uses = torch.tensor(personas.counts[:, features].toarray())
+        chances = torch.tensor(family_totals(personas.counts))[:, family]
+        known = self.counts[features]
         if counted is not None:
-            known = (known - torch.tensor(counted[:, marks].toarray()).sum(0)).clamp(min=0)
-        at_large = (known + 0.5) / (self.counts.view(FAMILIES, -1).sum(1)[family] + 1)
+            known = (known - torch.tensor(counted[:, features].toarray()).sum(0)).clamp(min=0)
+        background = (known + 0.5) / (self.counts.view(FAMILIES, -1).sum(1)[family] + 1)
 
         band = _band((known + 0.5) / self.lines, uses.sum(0), personas.lines.sum())
         weight, own_prior, prior = (self.of_family[family] + self.of_band[band]).exp().T
         weight, own_prior, prior = _WEIGHT * weight, _OWN_PRIOR * own_prior, _PRIOR * prior
-        rates = (shared * uses.sum(0) + prior) / (shared * chances.sum(0) + prior / at_large)
+        rates = (shared * uses.sum(0) + prior) / (shared * chances.sum(0) + prior / background)
         ratios = (uses + own_prior) / (chances * rates + own_prior)
         costs = torch.zeros(len(uses), FAMILIES).index_add(1, family, weight * rates * (ratios - 1))
-        return marks, weight * ratios.log(), costs
+        return features, weight * ratios.log(), costs
 
 
-def _band(at_large: Tensor, uses: Tensor, lines: float) -> Tensor:
-    """By how often a usual enrolment holds each mark: a band for each factor of about three.
+def _band(background: Tensor, uses: Tensor, lines: float) -> Tensor:
+    """By how often a usual enrolment holds each feature: a band for each factor of about three.
 
-    `at_large` are uses a line. The group's own `uses` count too, as a show has its own words.
+    `background` is in uses a line. The group's own `uses` count too, as a show has its own words.
     """
-    often = at_large + 0.3 * uses / max(lines, 10 * _USUAL_ENROLMENT)
+    often = background + 0.3 * uses / max(lines, 10 * _USUAL_ENROLMENT)
     return ((often * _USUAL_ENROLMENT).log() / 1.2 + _BANDS / 2).clamp(0, _BANDS - 1).long()
 
 
-def _surprise(points: Tensor, means: Tensor, variances: Tensor, weights: Tensor) -> Tensor:
+def _gaussian_nll(points: Tensor, means: Tensor, variances: Tensor, weights: Tensor) -> Tensor:
     """[points, means]: the weighted sum over axes of a Gaussian's negative log density."""
     precision = weights / variances
     fixed = (precision * means**2 + weights * variances.log()).sum(1)
@@ -171,7 +179,8 @@ def _surprise(points: Tensor, means: Tensor, variances: Tensor, weights: Tensor)
 
 
 def _commonest(counts: csr_matrix, most: int) -> np.ndarray:
-    marks, place = np.unique(counts.indices, return_inverse=True)
-    if len(marks) <= most:
-        return marks
-    return np.sort(marks[np.argsort(-np.bincount(place, counts.data), kind="stable")[:most]])
+    """The columns that are used, or the `most` used ones."""
+    features, place = np.unique(counts.indices, return_inverse=True)
+    if len(features) <= most:
+        return features
+    return np.sort(features[np.argsort(-np.bincount(place, counts.data), kind="stable")[:most]])

@@ -1,4 +1,4 @@
-"""What is kept of each speaker's lines, and the index of all speakers, trained or enrolled."""
+"""A speaker's prototype sums up their lines. The speaker index has one for each persona."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,11 +9,11 @@ from scipy.sparse import csr_matrix, vstack
 
 
 class Prototypes(NamedTuple):
-    """A row for each of some bags of lines. In format 1, both are means, and `lines` is 1."""
+    """A row for each of some bags of lines."""
 
     embeddings: np.ndarray  # [bags, width]: the sum of the lines' vectors
-    wordings: csr_matrix  # [bags, marks]: the sum of their marks
-    lines: np.ndarray  # [bags]
+    counts: csr_matrix  # [bags, features]: the sum of their stylometric features
+    lines: np.ndarray  # [bags]: how many
 
     def rows(self, chosen: Sequence[int] | slice) -> Self:
         return type(self)(*(part[chosen] for part in self))
@@ -28,35 +28,37 @@ class Prototypes(NamedTuple):
     def joined(self, other: "Prototypes") -> Self:
         return type(self)(
             np.vstack([self.embeddings, other.embeddings]),
-            vstack([self.wordings, other.wordings], "csr"),
+            vstack([self.counts, other.counts], "csr"),
             np.append(self.lines, other.lines),
         )
 
 
 @dataclass(frozen=True, eq=False)
 class SpeakerIndex:
+    """The trained personas, then the enrolled ones."""
+
     names: list[str]
-    keys: Prototypes
-    trained: int  # The first so many.
+    prototypes: Prototypes
+    trained: int  # How many.
 
     @property
     def has_enrolled(self) -> bool:
         return len(self.names) > self.trained
 
-    def written(self, names: Sequence[str], keys: Prototypes) -> Self:
+    def enrolled(self, names: Sequence[str], prototypes: Prototypes) -> Self:
         """With `names` in the last slots, in place of any that they had."""
         new = {name.casefold() for name in names}
         kept = [slot for slot, held in enumerate(self.names) if held.casefold() not in new]
         names = [*(self.names[slot] for slot in kept), *names]
-        return replace(self, names=names, keys=self.keys.rows(kept).joined(keys))
+        return replace(self, names=names, prototypes=self.prototypes.rows(kept).joined(prototypes))
 
     def arrays(self) -> dict[str, np.ndarray]:
-        parts = {name: getattr(self.keys.wordings, name) for name in ("data", "indices", "indptr")}
-        return parts | {"embeddings": self.keys.embeddings, "lines": self.keys.lines}
+        embeddings, counts, lines = self.prototypes
+        parts = {name: getattr(counts, name) for name in ("data", "indices", "indptr")}
+        return parts | {"embeddings": embeddings, "lines": lines}
 
     @classmethod
-    def of(cls, names: list[str], trained: int, arrays: dict[str, np.ndarray], marks: int) -> Self:
+    def of(cls, names: list[str], trained: int, arrays: dict[str, np.ndarray], width: int) -> Self:
         parts = arrays["data"], arrays["indices"], arrays["indptr"]
-        wordings = csr_matrix(parts, shape=(len(names), marks))
-        lines = arrays.get("lines", np.ones(len(names), np.float32))
-        return cls(names, Prototypes(arrays["embeddings"], wordings, lines), trained)
+        counts = csr_matrix(parts, shape=(len(names), width))
+        return cls(names, Prototypes(arrays["embeddings"], counts, arrays["lines"]), trained)

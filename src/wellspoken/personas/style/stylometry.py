@@ -1,4 +1,4 @@
-"""The marks of a line: its words, letters, punctuation, length and shape, as counts."""
+"""A line's stylometric features: counts of its words, character n-grams, lengths and shapes."""
 
 import re
 from collections.abc import Callable, Collection, Iterable
@@ -12,7 +12,7 @@ from sklearn.feature_extraction import FeatureHasher
 
 from wellspoken.personas.network.encoders import tokens
 
-_LONGEST = 600  # characters
+_MAX_CHARACTERS = 600
 _FAMILY_SIZE = 2**18
 # Hashed, so that what is first met when enrolling a persona still counts.
 _HASHER = FeatureHasher(_FAMILY_SIZE, input_type="string", alternate_sign=False, dtype=np.float32)
@@ -24,20 +24,21 @@ _SHAPES = [(r"[A-Z]?[a-z']+", "a"), (r"[A-Z]{2,}", "A"), (r"\d+", "0"), (r"a( a)
 
 class _Line:
     def __init__(self, text: str) -> None:
-        self.text = text[:_LONGEST].translate(_PLAIN)
+        self.text = text[:_MAX_CHARACTERS].translate(_PLAIN)
         self.words = tokens(self.text) or [""]
         self.sentences = _SENTENCE_END.split(self.text)
 
 
-def _runs(text: str, size: int) -> set[str]:
+def _ngrams(text: str, size: int) -> set[str]:
     return {text[start : start + size] for start in range(max(len(text) - size, 0) + 1)}
 
 
-def _letters(size: int, line: _Line) -> set[str]:
-    return _runs(f" {line.text} ", size)
+def _character_ngrams(size: int, line: _Line) -> set[str]:
+    return _ngrams(f" {line.text} ", size)
 
 
 def _edges(line: _Line) -> set[str]:
+    """The first and the last word, and each sentence's first."""
     openers = (word for sentence in line.sentences for word in tokens(sentence)[:1])
     return {f"^{line.words[0]}", f"{line.words[-1]}$", *openers}
 
@@ -51,39 +52,39 @@ def _shape(line: _Line) -> set[str]:
     shape = line.text
     for pattern, stand_in in _SHAPES:
         shape = re.sub(pattern, stand_in, shape)
-    return _runs(shape, 4)
+    return _ngrams(shape, 4)
 
 
 # Stored models depend on these, and on their order.
 _FAMILIES: list[Callable[[_Line], Collection[str]]] = [
     lambda line: set(line.words),
     lambda line: set(map(" ".join, pairwise(["^", *line.words, "$"]))),
-    *(partial(_letters, size) for size in range(1, 6)),
+    *(partial(_character_ngrams, size) for size in range(1, 6)),
     _edges,
     _length,
     lambda line: [str(min(len(word), 12)) for word in line.words if word[:1].isalpha()],
     _shape,
 ]
 FAMILIES = len(_FAMILIES)
-MARKS = FAMILIES * _FAMILY_SIZE
+FEATURES = FAMILIES * _FAMILY_SIZE
 
 
-def marks_of(texts: Iterable[str]) -> csr_matrix:
-    """[texts, MARKS]. A word or a run of letters counts once in a line."""
+def count_features(texts: Iterable[str]) -> csr_matrix:
+    """[texts, FEATURES]. A word or a character n-gram counts once in a line."""
     lines = list(map(_Line, texts))
     return hstack([_HASHER.transform(map(family, lines)) for family in _FAMILIES], "csr")
 
 
-def word_marks(words: Iterable[str]) -> np.ndarray:
+def word_columns(words: Iterable[str]) -> np.ndarray:
     """The column of each word."""
     return _HASHER.transform([word] for word in words).indices
 
 
-def family_of(marks: np.ndarray) -> np.ndarray:
-    return marks // _FAMILY_SIZE
+def family_of(features: np.ndarray) -> np.ndarray:
+    return features // _FAMILY_SIZE
 
 
 def family_totals(counts: csr_matrix) -> np.ndarray:
-    """[rows, FAMILIES]."""
+    """[rows, FAMILIES]: the counts, added up within each family of features."""
     entries = counts.data, family_of(counts.indices), counts.indptr
     return csr_matrix(entries, shape=(counts.shape[0], FAMILIES)).toarray()
