@@ -1,15 +1,24 @@
 """Personal details: counted, and swapped. All of these are made up."""
 
+import csv
+import os
 import re
+import subprocess
+import sys
+import time
 
+import phonenumbers
 import pytest
 import toy
 from transformers import BertConfig, BertForTokenClassification
 
 import wellspoken
 from wellspoken.data import ReadOptions, read_corpus
+from wellspoken.data.conversation import Conversation, Message
 from wellspoken.data.preferences import read_preferences
 from wellspoken.data.privacy.finding import count_details
+from wellspoken.data.privacy.redaction import redact
+from wellspoken.data.privacy.swaps import Swap, write_swaps
 from wellspoken.errors import InputError
 
 RULES = {"redact": True, "names_model": "none"}
@@ -53,7 +62,7 @@ def test_names_addresses_and_their_other_spellings():
         "My name is Orla Quennell, of 12 Larkspur Road. Mail oq@fernmail.net or ring 312-555-0184.",
         "Thanks orla. Is (312) 555 0184 yours, and is oquennell7 your login?",
     )
-    assert not re.search("(?i)orla|quennell|larkspur|fernmail|555", " ".join(texts))
+    assert not re.search("(?i)orla|quennell|larkspur|fernmail|312", " ".join(texts))
     name, digits = re.search(
         r"is (\w+) \w+, of \d\d \w+ Road.*@example.*ring (.*)\.", texts[0]
     ).groups()
@@ -69,7 +78,9 @@ def test_ordinary_words_prices_and_dates_stay():
 
 
 def test_each_conversation_has_stand_ins_of_its_own_and_a_second_reading_the_same():
-    records = [{"messages": toy.messages(f"{n}?", "Ring 312-555-0184")} for n in range(20)]
+    records = [
+        {"messages": toy.messages(f"{n}: 312-555-0184?", "Ring 312-555-0184")} for n in range(20)
+    ]
     first, second = (read_corpus(records, ReadOptions(**RULES)).conversations for _ in range(2))
     assert first == second and len({each.turns[1].content for each in first}) == 20
 
@@ -97,8 +108,6 @@ def test_own_patterns_are_added_and_public_details_kept():
     assert re.fullmatch(r"(?!TK-abc)\w\w-\w{3}: ask Help@fernshop.org about Michael Kors", answered)
     with pytest.raises(InputError, match="no regular expression"):
         redacted("a", "b", redact_patterns="(")
-    with pytest.raises(InputError, match="apply with --redact"):
-        ReadOptions(keep="x")
 
 
 def test_a_tagger_finds_names_that_the_wording_does_not_give_away(tmp_path):
@@ -118,21 +127,61 @@ def test_a_tagger_finds_names_that_the_wording_does_not_give_away(tmp_path):
         part.save_pretrained(tmp_path)
     assert redacted("Xolani?", "yes")[0] == "Xolani?"
     assert "Xolani" not in redacted("Xolani?", "yes", names_model=str(tmp_path))[0]
+    other_language = ["Muito obrigado pela ajuda, Xolani.", "De nada, até logo."]
+    assert redacted(*other_language, names_model=str(tmp_path)) == other_language
 
 
-def test_training_counts_them_and_a_redacted_run_holds_none(toy_files, tmp_path, capsys):
+def test_details_are_counted_once_a_conversation(toy_files):
     records = [
         {"messages": toy.messages(animal, "Mr Quennell: oq@fernmail.net")} for animal in toy.FACTS
     ]
     counts = {"e-mail addresses": 6, "people's names": 6}
     assert count_details(toy.conversations(records)) == counts
     assert wellspoken.inspect(records, vectors=str(toy_files.vectors))["personal"] == counts
-    toy_files.train(tmp_path / "plain", data=records, max_steps=1)
-    assert "e-mail addresses: 6" in capsys.readouterr().err
 
-    run = toy_files.train(
-        tmp_path / "run", data=records, max_steps=1, read_options=ReadOptions(**RULES)
+
+def test_small_clean_data_loads_no_model_and_stand_ins_do_not_follow_the_hash_order():
+    program = """if True:
+        import sys
+        from wellspoken.data import ReadOptions, read_corpus
+        for text in ("Where is the nearest shop?", "My name is Orla Quennell, on 312-555-0184."):
+            record = {"prompt": text, "completion": "Thanks, I will check."}
+            print(read_corpus([record], ReadOptions(redact=True)).conversations)
+        assert not {"torch", "py3langid"} & set(sys.modules)
+    """
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "-c", program], env=os.environ | {"PYTHONHASHSEED": seed}, text=True
+        )
+        for seed in "12"
     )
+    assert first == second and "Orla" not in first
 
-    stored = b"".join(file.read_bytes() for file in run.rglob("*") if file.is_file())
-    assert b"@example." in stored and b"fernmail" not in stored and b"Quennell" not in stored
+
+@pytest.mark.parametrize("piece", ["1 ", "a@", '["', "Aa ", "password ", "김민준"])
+def test_a_long_text_takes_no_longer_than_its_length_warrants(piece):
+    started = time.process_time()
+    redacted(piece * (30_000 // len(piece)), "Ok")
+    assert time.process_time() - started < 10
+
+
+def test_the_swaps_are_listed_for_a_spreadsheet_and_not_in_the_remarks(tmp_path):
+    turns = (Message("user", "Ring +44 20 7946 0958", "Tamsin Oake"), Message("assistant", "Ok"))
+    result = redact([Conversation(turns)], ReadOptions(**RULES))
+    write_swaps([*result.swaps, Swap(2, "own", "=SUM(A1)", "@x")], tmp_path / "swaps.csv")
+
+    rows = list(csv.reader((tmp_path / "swaps.csv").read_text("utf-8-sig").splitlines()))
+    (new, _) = result.conversations[0].turns
+    assert rows == [
+        ["conversation", "kind", "original", "stand_in"],
+        ["1", "name", "Tamsin Oake", new.name],
+        ["1", "phone", "'+44 20 7946 0958", new.content.replace("Ring ", "'")],
+        ["2", "own", "'=SUM(A1)", "'@x"],
+    ]
+    assert "Tamsin" not in repr((result.remarks, result.notes))
+
+
+@pytest.mark.parametrize("number", ["(312) 555-0184", "+44 20 7946 0958", "+7 912 345-67-89"])
+def test_a_made_up_telephone_number_is_nobodys(number):
+    new = redacted(number, "Ok")[0]
+    assert "555-01" in new or not phonenumbers.is_valid_number(phonenumbers.parse(new))

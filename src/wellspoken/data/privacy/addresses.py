@@ -31,7 +31,7 @@ FRAME_CHARACTERS = (
 )
 
 _NAMING = r"(?!(?:minute|hour|day|week|month|year|mile|km|block|of|the|on|in|to|a|and|or)s?\b)"
-_TITLED = r"(?-i:\p{Lu}(?:[\p{Ll}'.]|-\p{L}){1,25}+|\p{Lu}{2,25}+)"
+_TITLED = r"(?-i:\p{Lu}\p{Ll}{0,3}\.(?= \p{Lu})|\p{Lu}(?:[\p{Ll}']|-\p{L}){1,25}+|\p{Lu}{2,25}+)"
 _NAME = rf"(?:(?:{_PARTICLE}) ){{0,2}}(?:[dl]')?{_TITLED}(?: (?:(?:{_PARTICLE}) )?{_TITLED}){{0,3}}"
 _HOUSE = r"\d{1,5}(?:[a-z]|/\d{1,4})?"
 _IN_FLAT = rf"(?:,? (?:(?:{_FLAT})\.? ?|#)#?\d{{1,4}}[a-z]?)?"
@@ -45,7 +45,7 @@ _SPACED = (
     rf"{_HOUSE},? (?:(?-i:[A-Z]\w{{0,20}}+\.?|\d{{1,3}}(?:st|nd|rd|th)) ){{1,3}}"
     rf"(?<!(?:ssd|hdd|usb|hard|flash|disk|gb|tb) )(?:{_OR_WORD}){_IN_FLAT}",
     rf"\d{{3,5}} (?:{_NAMING}\w{{3,20}}+ ){{1,2}}(?:st|rd|lane|ln|dr){_IN_FLAT}",
-    rf"(?:[\p{{L}}-]{{3,30}}(?:{_ENDING})|{_TITLED} (?:{_AFTER_NAME}))"
+    rf"(?:[\p{{L}}-]{{3,30}}(?:{_ENDING})|(?!(?:die|der|eine) ){_TITLED} (?:{_AFTER_NAME}))"
     rf"(?<!(?:park|arbeits|sitz|stell|speicher)platz|(?:vor|hin|rück|um|durch)weg)"
     rf"\.? (?:no:? ?)?{_HOUSE}{_TOWN}",
     # In small letters, "via" is more often "by way of".

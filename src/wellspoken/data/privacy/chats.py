@@ -16,10 +16,13 @@ from wellspoken.data.privacy.languages import language_of
 from wellspoken.data.privacy.numbers import numbered_details
 from wellspoken.data.privacy.patterns import shaped_details
 from wellspoken.data.privacy.texts import Text, texts_of
-from wellspoken.data.privacy.unspaced_names import UNSPACED_NAME, unspaced_names
+from wellspoken.data.privacy.unspaced_names import is_an_unspaced_name, unspaced_names
 from wellspoken.data.speakers import role_called
 
-_NOBODY = regex.compile(r"(?i)visitor|guest|support|admin|operator|me|you|unknown|anonymous")
+_NOBODY = regex.compile(
+    r"(?i)(?:visitor|guest|speaker|person|user|customer|agent|admin|operator|me|you|unknown"
+    r"|anonymous)[ _#]{0,2}\d{0,4}|(?:\S+ ){0,2}(?:support|team|bot|help|helpdesk|service)"
+)
 _DIGIT = regex.compile(r"\d")
 _LONGEST_ANSWER = 300
 
@@ -39,25 +42,35 @@ def chat_of(conversation: Conversation, patterns: Sequence[regex.Pattern[str]]) 
     turns = conversation.turns
     language = language_of(PLACEHOLDER.sub("", "\n".join(spoken(turns))[:2000]))
     labels = dict.fromkeys(turn.name for turn in turns if turn.name and turn.role != "tool")
-    speakers = [name for name in labels if not (role_called(name) or _NOBODY.fullmatch(name))]
+    speakers = [name for name in labels if _is_somebody(name)]
     chat = Chat(conversation, language, list(map(texts_of, turns)), speakers, {}, set())
     question = ""
     for turn, texts in zip(turns, chat.texts, strict=True):
         for text in texts:
-            own = [Detail.of(m, "own") for p in patterns for m in p.finditer(text.words) if m[0]]
             details, introduced = _details_in(text, language)
             is_answer = turn.role == "user" or conversation.both_sides
             answers = _answers(text.words, question, language) if is_answer else []
-            found = [*own, *chat.details.get(text, ()), *details, *answers]
+            found = [*_own(text, patterns), *chat.details.get(text, ()), *details, *answers]
             chat.details[text] = list(apart(found))
             given = (*introduced, *(each for each in answers if each.kind == "name"))
             chat.introduced.update((text, each.start) for each in given)
         if turn.is_spoken:
             question = turn.content
     for text in map(Text, speakers):  # A speaker may be a telephone number.
-        own = [Detail.of(m, "own") for p in patterns for m in p.finditer(text.words) if m[0]]
-        chat.details.setdefault(text, list(apart([*own, *_details_in(text, language)[0]])))
+        found = [*_own(text, patterns), *_details_in(text, language)[0]]
+        chat.details.setdefault(text, list(apart(found)))
     return chat
+
+
+def _own(text: Text, patterns: Sequence[regex.Pattern[str]]) -> list[Detail]:
+    return [Detail.of(m, "own") for each in patterns for m in each.finditer(text.words) if m[0]]
+
+
+def _is_somebody(label: str) -> bool:
+    """As "Speaker 2" and "Acme Support" are not, and "Anna, Support" is."""
+    if role_called(label):
+        return False
+    return not _NOBODY.fullmatch(label) or any(names.lone_given_names(label, "en"))
 
 
 @lru_cache(maxsize=16384)  # Agents paste the same replies, and a cast has copies of each scene.
@@ -101,12 +114,8 @@ def _keyed_names(text: Text, language: str) -> Iterator[Detail]:
     kind, words = kind_keyed(text.keys), text.words
     if kind not in ("name", "name?") or not 1 < len(words) < 80 or regex.search(r"[\d@_]", words):
         return
-    if kind == "name" or names.is_a_name(words, language):
+    if kind == "name" or names.is_a_name(words, language) or is_an_unspaced_name(words):
         yield Detail(0, len(words), "name")
-    elif UNSPACED_NAME.fullmatch(words):
-        cue = "이름: " if regex.match(r"\p{Hangul}", words) else "姓名:"
-        if any(unspaced_names(cue + words)) or any(unspaced_names(f"{words}様です")):
-            yield Detail(0, len(words), "name")
 
 
 def _answers(words: str, question: str, language: str) -> list[Detail]:
@@ -116,6 +125,7 @@ def _answers(words: str, question: str, language: str) -> list[Detail]:
     found = list(answering_details(words, asked, language))
     if "name" in asked:
         found += names.answering_names(words, language)
+        found += [Detail(0, len(words), "name")] if is_an_unspaced_name(words) else []
     return _without_placeholders(found, words)
 
 

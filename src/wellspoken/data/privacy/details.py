@@ -55,7 +55,7 @@ class Detail(NamedTuple):
 
     @classmethod
     def of(cls, match: regex.Match[str], kind: str, group: int | str = 0) -> "Detail":
-        return cls(*match.span(group), kind)
+        return cls(match.start(group), match.end(group), kind)
 
     def text(self, within: str) -> str:
         return within[self.start : self.end]

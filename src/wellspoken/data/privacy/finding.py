@@ -96,7 +96,7 @@ class Finder:
         parts = {part for name in people for part in names.parts_of(name)} | self._met_again(chat)
         unspaced = _unspaced_forms(people)
         values = _values(private, chat.language)
-        speakers = set(map(Text, self._named_speakers(chat)))
+        speakers = set(map(Text, chat.speakers))
 
         def completed(text: Text) -> list[Detail]:
             words = plain(text.words)
@@ -208,14 +208,15 @@ def _unspaced_forms(people: Iterable[str]) -> regex.Pattern[str] | None:
         return None
     pattern = r"\L<forms>" + r"|(?<!\p{Hangul})\L<called>(?= ?[님씨아야]|\s고객)" * bool(called)
     lists = {"forms": sorted(forms)} | ({"called": sorted(called)} if called else {})
-    return regex.compile(pattern, **lists)  # type: ignore[arg-type]
+    return regex.compile(pattern, **lists)
 
 
 def _speakers_details(name: str) -> list[Detail]:
     """All of a speaker's label is personal, even if it is an ordinary word."""
     if regex.search(r"\p{L}[\d_]|[\d_]\p{L}", name) and " " not in name:
         return [Detail(0, len(name), "account")]
-    return [Detail.of(word, "name") for word in WORD.finditer(name) if len(word[0]) > 1]
+    words = (*WORD.finditer(name), *UNSPACED_NAME.finditer(name))
+    return [Detail.of(word, "name") for word in words if len(word[0]) > 1]
 
 
 def _joined(details: Iterable[Detail], text: str) -> Iterator[Detail]:

@@ -45,7 +45,7 @@ _LONGEST = 300
 
 @lru_cache(maxsize=4096)
 def kind_keyed(keys: tuple[str, ...]) -> str | None:
-    """The kind of detail under these keys. `name?` may as well be a product's name as a person's."""
+    """The kind of detail under these keys. `name?` may be a product's name or a person's."""
     if not keys:
         return None
     key, above = field_name(keys[-1]), field_name(keys[-2]) if len(keys) > 1 else ""

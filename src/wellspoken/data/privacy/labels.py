@@ -20,7 +20,9 @@ _LABELS = {
     r"|(?:c[óo]digo|code|codice) d[ei] (?:v[ée]rifi|s[ée][gc]ur|sicur|conf[ie]r|ac+[eè]s)\w{0,9}"
     "|kod weryfikacyjny|doğrulama kodu|код (?:подтверждения|из смс)|проверочный код|пин-код"
     "|인증 ?(?:번호|코드)|보안 ?코드|验证码|驗證碼|(?:認証|確認)コード|暗証番号",
-    "birthday": r"date of birth|birth ?(?:day|date)|d\.?o\.?b\.?|born|geburts(?:datum|tag)|geboren"
+    "coordinates": "lat(?:itude)?|lon(?:gitude)?|lng",
+    "birthday": r"date of birth|b-?day|birth ?(?:day|date)"
+    r"|d\.?o\.?b\.?|born|geburts(?:datum|tag)|geboren"
     "|nascimento|nasci|anivers[áa]rio|nacimiento|nací|cumpleaños|naissance|anniversaire|née? le"
     r"|nascita|nat[oa] il|compleanno|geboortedatum|verjaardag|urodzenia|urodzi[łl][ae]m się"
     r"|doğum (?:tarihi|günü)m?|födelsedatum|tanggal lahir|рождения|родил(?:ся|ась)|народження"
@@ -35,11 +37,13 @@ _LABELS = {
     "|паспорт|снилс|инн|주민(?:등록)?번호|여권 ?번호|身份证号?码?|护照号?码?|マイナンバー",
     "phone": r"(?:tele|cell ?)?phone|mobile|cell|tel\.?|fax|whatsapp|(?:call|text|reach) me"
     r"|my number|t[eé]l[eé](?:f|ph)on\w{0,7}|handy(?:nummer)?|celular|telemóvel|m[óo]vil|portable"
-    "|cellulare|телефон[а]?|(?:전화|휴대폰|핸드폰) ?(?:번호)?|연락처|[电電][话話](?:号码|番号)?|手机号?码?",
+    "|cellulare|телефона?"
+    "|(?:전화|휴대폰|핸드폰) ?(?:번호)?|연락처|[电電][话話](?:号码|番号)?|手机号?码?",
     "card_end": r"card end(?:ing|s)(?: in| with)?|ending (?:in|with)|last (?:4|four)(?: digits)?",
     "card": "card|karte(?:nnummer)?|cartão|tarjeta|carte|карт[аы]|카드 ?번호|卡号|カード番号",
     "postcode": r"zip(?: ?code)?|post(?:al)? ?code|plz|postleitzahl|cep|c[óo]digo postal"
     "|code postal|индекс|우편 ?번호|邮编|郵便番号|〒",
+    "any_code": "(?<!error )(?<!status )code|c[óo]digo|codice|kod|код",
     "account": r"account|acct|customer|member|order|policy|routing|id|sort code|p\.?o\.? box"
     "|(?:kunden|konto|bestell|klant)(?:nummer|nr)|conta|cuenta|compte|conto|pedido|commande|ordine"
     "|сч[её]т|заказа?|(?:계좌|주문|고객) ?번호|[账帐]号|订单号|(?:口座|注文|会員)番号",
@@ -49,6 +53,7 @@ _LABELS = {
 _KIND_OF = {
     "password": "key",
     "code": "key",
+    "any_code": "key",
     "handle": "account",
     "postcode": "address",
     "card_end": "card",
@@ -70,13 +75,15 @@ _OF_WHAT = (
 )
 _LINK = regex.compile(
     rf"(?: ?{_NUMBER_WORD})?['\"*]{{0,2}}(?P<says>(?: {_OF_WHAT})?(?: ?(?:{_SIGN})|'s| (?i:{_IS})"
-    rf"(?![\w-]))(?: ?:| (?i:now|still|just))?)?(?: (?i:at|on|in|the|am|der|em|no dia|dia|el|le|il|op)\b)?"
+    rf"(?![\w-]))(?: ?:| (?i:now|still|just))?)?"
+    r"(?P<on> (?i:at|on(?: the)?|in|the|am|der|em|no dia|dia|el|le|il|op|al)\b)?"
     r"\*{0,2}\s{0,3}#?(?P<quote>[\"'“„«「`])?"
 )
 _MONTH = r"\p{L}{3,12}+\.?"
 _DAY, _YEAR = r"\d{1,2}(?:st|nd|rd|th|er|\.|º)?", r"(?:19|20)\d\d"
 _DATE = (
     r"\d{1,4} \d\d \d{2,4}|\d{1,4}[./-] ?\d{1,2}(?:[./-] ?\d{1,4})?"
+    r""
     r"|(?:\d{2,4} ?[년年] ?)?\d{1,2} ?[월月] ?\d{1,2} ?[일日号]?"
     rf"|{_DAY}[ -](?:of |de )?{_MONTH},?[ -](?:de |del )?{_YEAR}|{_MONTH} {_DAY},? {_YEAR}"
     rf"|{_DAY} (?:of |de )?(?P<month>{_MONTH})|(?P<month>{_MONTH}) {_DAY}|\d{{6,8}}|{_YEAR}"
@@ -92,6 +99,8 @@ _VALUES = {
     for label, value in {
         "password": _TOKEN,
         "code": r"\d{3}[ -]\d{3}|\d(?: \d){3,7}|(?=[a-z-]{0,9}\d)[a-z\d][a-z\d-]{1,12}[a-z\d]",
+        "any_code": r"\d{5,8}",
+        "coordinates": r"-?\d{1,3}\.\d{3,15}",
         "birthday": _DATE,
         "handle": rf"@?[^\W{UNSPACED}](?:[.#-]?[^\W{UNSPACED}]){{2,40}}",
         "id": rf"(?=(?:[ .a-z-]{{0,3}}\d){{5}})(?:\d\d |[a-z]{{1,2}} )?{_NUMBER}",
@@ -105,6 +114,7 @@ _VALUES = {
 _BORN_AFTER = regex.compile(
     rf"(?i){START}(?P<date>{_DATE}) ?(?:geboren|생(?![일산성])|出生|生まれ|года рождения)"
 )
+_DAY_OR_YEAR = regex.compile(rf"20[0-3]\d|{_YEAR}-\d\d-\d\d|\d\d?-\d\d?-{_YEAR}|\d{{1,2}}000")
 _QUOTED = regex.compile(r"[^\n\"'“”«»「」`]{3,80}+(?=[\"'“”»」`])")
 _ENDS_CLAUSE = regex.compile(r" ?(?:$|[\n.,;!?。)]|[" + UNSPACED + "]| (?:and|und|et|y|e|и) )")
 _LINE = regex.compile(r"(?im)^(?:(?:sure|yes|ok|okay)[,.!]? )?(?:it'?s |it is )?(?=\S)")
@@ -117,7 +127,8 @@ _EVERYDAY = 4.5  # On the Zipf scale.
 def kind_labelled(words: str) -> str | None:
     """The kind of detail that these words are a label for, in any of the languages."""
     label = _label_of(words)
-    return _KIND_OF.get(label, label) if label and words not in ("id", "social", "cell") else None
+    is_vague = label == "any_code" or words in ("id", "social", "cell", "order")
+    return _KIND_OF.get(label, label) if label and not is_vague else None
 
 
 def labels_in(question: str) -> frozenset[str]:
@@ -135,14 +146,15 @@ def labelled_details(text: str, language: str) -> Iterator[Detail]:
         yield from (Detail.of(each, "birthday", "date") for each in _BORN_AFTER.finditer(text))
     for match in _LABEL.finditer(lowered(text)):
         label, link = _label_of(match[0]), _LINK.match(text, match.end())
-        if label not in _VALUES or not link:
+        if label not in _VALUES or not link or (link["on"] and label not in ("birthday", "phone")):
             continue
         is_quoted = link["quote"] and link["says"] and label in ("password", "handle")
         if is_quoted and (value := _QUOTED.match(text, link.end())):
             yield Detail.of(value, _KIND_OF[label])
-        elif value := _VALUES[label].match(text, link.end()):
-            if _is_a_value(value, label, bool(link["says"]), language):
-                yield Detail.of(value, _KIND_OF.get(label, label))
+            continue
+        value = _VALUES[label].match(text, link.end())
+        if value and _is_a_value(value, label, bool(link["says"]), language):
+            yield Detail.of(value, _KIND_OF.get(label, label))
 
 
 def answering_details(text: str, asked: frozenset[str], language: str) -> Iterator[Detail]:
@@ -151,12 +163,12 @@ def answering_details(text: str, asked: frozenset[str], language: str) -> Iterat
     for line in _LINE.finditer(text) if labels else ():
         for label in labels:
             value = _VALUES[label].match(text, line.end())
-            if value and _ENDS_LINE.match(text, value.end()) and _LOOKS_MADE_UP.search(value[0]):
-                if (label == "code" or len(value[0]) > 3) and _is_a_value(
-                    value, label, True, language
-                ):
-                    yield Detail.of(value, _KIND_OF.get(label, label))
-                    break
+            if not (value and _ENDS_LINE.match(text, value.end())):
+                continue
+            is_odd = _LOOKS_MADE_UP.search(value[0]) and (label == "code" or len(value[0]) > 3)
+            if is_odd and _is_a_value(value, label, True, language):
+                yield Detail.of(value, _KIND_OF.get(label, label))
+                break
 
 
 def _is_a_value(value: regex.Match[str], label: str, is_stated: bool, language: str) -> bool:
@@ -167,7 +179,9 @@ def _is_a_value(value: regex.Match[str], label: str, is_stated: bool, language: 
     if label == "account":
         # "Order 100 pots" and "account to 250" give none, and neither does shouting.
         is_word = zipf(words.casefold(), language) or zipf(words.casefold(), "en")
-        return not is_word if words.isalpha() else len(words) > 3 and not _is_a_measure(words)
+        if words.isalpha():
+            return not is_word
+        return len(words) > 3 and not (_is_a_measure(words) or _DAY_OR_YEAR.fullmatch(words))
     if label not in ("password", "handle"):
         return not _is_a_measure(words) or label in ("code", "card", "postcode", "phone")
     if "://" in words or _is_a_measure(words):

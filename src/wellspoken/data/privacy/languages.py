@@ -52,6 +52,8 @@ LANGUAGES = {
 _WITHOUT_WORD_LIST = ("th", "other")
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*+(?:'\p{Ll}++)?")
 _SAMPLE = 1000  # Characters, which is plenty to tell a language by.
+_ENOUGH_WORDS = 50
+_ABROAD = ("de", "pt")  # What English is compared with: one language of each neighbouring family.
 _SCRIPTS = {"ko": r"\p{Hangul}", "ja": r"[\p{Hiragana}\p{Katakana}]", "zh": r"\p{Han}"}
 
 # On the Zipf scale, where 3 is once in a million words and 6 once in a thousand.
@@ -78,11 +80,15 @@ def language_of(text: str) -> str:
 def reads_as_english(text: str) -> bool:
     words = _WORD.findall(text)
     telling = [word for word in words if not word[0].isupper()] or words  # Names tell nothing.
-    frequencies = [zipf(word.casefold(), "en") for word in telling]
-    common, known = (sum(each >= least for each in frequencies) for least in (COMMON, RARE))
-    return common >= 0.6 * len(telling) and known >= 0.75 * len(telling)
+    telling = [word.casefold() for word in telling[:_ENOUGH_WORDS]]
+    english = [zipf(word, "en") for word in telling]
+    common, known = (sum(each >= least for each in english) for least in (COMMON, RARE))
+    # English has "die", "hat" and "bin" too.
+    abroad = max(sum(zipf(word, each) for word in telling) for each in _ABROAD)
+    return common >= 0.6 * len(telling) and known >= 0.75 * len(telling) and sum(english) >= abroad
 
 
+@lru_cache(maxsize=131072)
 def zipf(word: str, language: str) -> float:
     """How common a word in small letters is: 0 if it is rarer than `RARE`."""
     frequency = _frequencies(language).get(word)
@@ -109,7 +115,7 @@ def is_a_typo(word: str) -> bool:
 @lru_cache(maxsize=65536)
 def contrast(word: str, language: str) -> float:
     """How much commoner it is here than abroad. Names travel, and ordinary words do not."""
-    abroad = ("de", "pt") if language == "en" else ("en",)
+    abroad = _ABROAD if language == "en" else ("en",)
     return zipf(word, language) - max(min(zipf(word, each) for each in abroad), RARE - 0.5)
 
 

@@ -12,16 +12,16 @@ from wellspoken.data.privacy.languages import COMMON, VERY_COMMON, contrast, zip
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 # Faker's other English locales hold names from languages that are spoken beside English.
 _ENGLISH = ("en_US", "en_GB")
+# An ordinary word is 5 times as common at home as abroad, and 20 times if it is a name too.
+_CONTRAST, _CONTRAST_FOR_A_NAME = 0.7, 1.3
 _SHORT_FORMS = "alex andy ben bill bob chris dan dave jim joe kate liz matt mike nick sam tom will"
 # Names too, but more often months, days, things or titles. No frequency tells that.
-_ALSO_WORDS = frozenset(
-    """april may june august mai abril julio domingo avril maio augustus mark bill rose
-    grace hope joy amber ruby dawn summer autumn holly ivy max don ray pat sue rob guy chase hunter
-    ernst wolf heide linde rosa luz paz sol mar flor clara blanca blanche claire pierre aurora
-    marina victoria vitória dolores gloria glória graça pilar mercedes rosario serena felice bianca
-    saint santa santo san são mr mrs ms dr sir madam mom mum dad god ok okay hi id im вера надежда любовь
-    роман лев мир""".split()
-)  # noqa: SIM905
+_ALSO_WORDS = """april may june august mai abril julio domingo avril maio augustus mark bill rose
+    grace hope joy amber ruby dawn summer autumn holly ivy max don ray pat sue rob guy chase
+    hunter ernst wolf heide linde rosa luz paz sol mar flor clara blanca blanche claire pierre
+    aurora marina victoria vitória dolores gloria glória graça pilar mercedes rosario serena
+    felice bianca saint santa santo san são mr mrs ms dr sir madam mom mum dad god ok okay hi id
+    im вера надежда любовь роман лев мир"""
 
 
 @cache
@@ -46,15 +46,15 @@ def is_ordinary(word: str, language: str) -> bool:
     if language != "en" and not is_listed(word, language) and is_ordinary(word, "en"):
         return True
     frequency = zipf(word, language)
-    if frequency >= VERY_COMMON or word in _ALSO_WORDS or word in _vocabulary(language):
+    if frequency >= VERY_COMMON or word in _vocabulary(language):
         return True
     if language == "en":
-        return contrast(word, "en") >= (1.3 if is_listed(word, "en") else 0.7) or (
-            frequency >= COMMON and not is_listed(word)
-        )
+        if is_listed(word, "en") or (0 < frequency < COMMON and is_listed(word)):
+            return contrast(word, "en") >= _CONTRAST_FOR_A_NAME
+        return contrast(word, "en") >= _CONTRAST or (frequency >= COMMON and not is_listed(word))
     if not frequency or word in given_names(language):
         return False
-    return contrast(word, language) >= 0.7 and word not in surnames(language)
+    return contrast(word, language) >= _CONTRAST and word not in surnames(language)
 
 
 def listed(field: str, language: str | None) -> Iterator[str]:
@@ -68,8 +68,8 @@ def listed(field: str, language: str | None) -> Iterator[str]:
 
 @cache
 def _vocabulary(language: str) -> frozenset[str]:
-    """Faker's filler words. One with a capital may be a name, even in German."""
-    lists = []
+    """Those above, and Faker's filler words. One with a capital may be a name, even in German."""
+    lists = [_ALSO_WORDS.split()]
     for each in map(vars, _providers("lorem", language)):
         lists += [each.get("word_list", ()), *each.get("parts_of_speech", {}).values()]
     return frozenset(word for words in lists for word in words if word.islower())

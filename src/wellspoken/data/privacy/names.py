@@ -2,24 +2,26 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import dropwhile
+from typing import TypeAlias
 
 import regex
 
 from wellspoken.data.privacy.details import Detail
-from wellspoken.data.privacy.languages import COMMON, VERY_COMMON, contrast, zipf
+from wellspoken.data.privacy.languages import COMMON, RARE, VERY_COMMON, contrast, zipf
 from wellspoken.data.privacy.name_lists import given_names, is_listed, is_ordinary, surnames
 from wellspoken.data.privacy.wording import ADDRESSING, PARTICLES, WORD, cues, is_a_cue
 
-Word = regex.Match[str]
+Word: TypeAlias = regex.Match[str]
 
 CAPITALISED = regex.compile(
-    rf"(?<![\w@/#'-]|\w\.)(?=\p{{Lu}}[\p{{Ll}}'])(?:{WORD.pattern})(?![\w@])"
+    rf"(?<![\w@/#-]|\w[.'])(?=\p{{Lu}}[\p{{Ll}}'])(?:{WORD.pattern})(?![\w@])"
 )
 _CAPITALISED_RUN = regex.compile(r"\b\p{Lu}\p{Ll}++(?: \p{Lu}\p{Ll}++){1,4}\b")
 _OPENS_SENTENCE = regex.compile(r"(?<=(?:^|[\n.!?:¿¡…])[\s\"'“«(*•-]{0,4})")
 _ANSWER = regex.compile(r"(?im)(?:^|, )(?:(?:sure|yes|ok|okay)[,.!]? )?(?:it'?s |it is )?(?=\w)")
 _ENDS_ANSWER = regex.compile(r"(?m) ?(?:$|[.,!;]|and\b)")
 _ENDS_LINE = regex.compile(r"(?m)[. ]{0,2}$")
+_SMALL_WORD = regex.compile(r" \p{Ll}")
 _GAP = regex.compile(r" (?:\p{Lu}\.? )?")  # Perhaps with an initial.
 _NUMBER = regex.compile(r"(?:_?\d++)?")
 _GOES_ON = regex.compile(r"[\d_@]|\.\w{1,30}@")  # Into a user name or an e-mail address.
@@ -29,7 +31,9 @@ _MOST_WORDS, _LONGEST_HANDLE = 5, 40
 def worded_names(text: str, language: str) -> Iterator[Detail]:
     for cue, place in cues(text):
         words = _words_from(text, place)
-        if words and _fits_cue(words, cue, language):
+        if words and cue == "closing" and _is_a_signature(words, language):
+            yield Detail(words[0].start(), words[-1].end(), "name")
+        elif words and _fits_cue(words, cue, language):
             yield _name_in(words, language, is_sure=cue == "introduction")
 
 
@@ -42,11 +46,14 @@ def listed_names(text: str, language: str) -> Iterator[Detail]:
         is_own = key in given_names(language) or key in given_names("en")
         if not is_own and (is_ordinary(key, language) or key not in given_names()):
             continue
+        # A foreign name that is well known here may be a brand's, which the tagger can tell.
+        if not is_own and language == "en" and RARE + 0.5 < zipf(key, "en") < COMMON:
+            continue
         words = _words_from(text, word.start())
         name, rest = _name_in(words, language), [each[0].casefold() for each in words[1:]]
         if name.end == word.end():
             continue
-        last = next(each for each in rest if each not in PARTICLES)
+        last = next((each for each in rest if each not in PARTICLES), "")
         # Mark Miller is one, and Mark Unread is not.
         is_plain = is_own and not is_ordinary(key, language)
         if is_plain or (is_listed(last) and not is_ordinary(last, language)):
@@ -59,9 +66,12 @@ def lone_given_names(text: str, language: str) -> Iterator[Detail]:
     beside = {each.end() + 1 for each in words if not opens_sentence(each) or len(each[0]) < 6}
     for word in words:
         key = word[0].casefold()
-        if len(key) > 2 and key in given_names(language) and not is_ordinary(key, language):
-            if word.start() not in beside or ADDRESSING.match(text, word.start()):
-                yield Detail.of(word, "name")
+        is_given = len(key) > 2 and key in given_names(language) and not is_ordinary(key, language)
+        # Many given names are words too, which have a capital here: "Linda casa", "Justo ahora".
+        if language != "en" and opens_sentence(word) and _SMALL_WORD.match(text, word.end()):
+            continue
+        if is_given and (word.start() not in beside or ADDRESSING.match(text, word.start())):
+            yield Detail.of(word, "name")
 
 
 def answering_names(text: str, language: str) -> Iterator[Detail]:
@@ -106,6 +116,7 @@ def is_a_name(text: str, language: str) -> bool:
     if is_given and all(is_listed(each) or not is_ordinary(each, language) for each in words):
         return True
     is_unknown = not any(zipf(each, language) and not is_listed(each) for each in words)
+    is_unknown = is_unknown and len(words) > 1
     return is_unknown and text[0].isupper() and not any(is_ordinary(w, language) for w in words)
 
 
@@ -174,6 +185,21 @@ def _words_from(text: str, place: int) -> list[Word]:
     return words
 
 
+def _is_a_signature(words: Sequence[Word], language: str) -> bool:
+    """Each word to the end of the line is a listed name, or no word at all."""
+    words = [word for word in words if word[0] not in PARTICLES]
+    keys = [word[0].casefold() for word in words]
+    if not (words and _ENDS_LINE.match(words[0].string, words[-1].end())):
+        return False
+    if not all(
+        word[0][0].isupper() and zipf(word[0].casefold(), language) < VERY_COMMON for word in words
+    ):
+        return False
+    is_rare = [not is_ordinary(key, language) and zipf(key, language) < RARE + 0.5 for key in keys]
+    has_a_name = keys[0] in given_names(language) or not all(is_ordinary(k, language) for k in keys)
+    return has_a_name and all(rare or is_listed(k) for k, rare in zip(keys, is_rare, strict=True))
+
+
 def _fits_cue(words: Sequence[Word], cue: str, language: str) -> bool:
     first = words[0][0]
     key, is_titled = first.casefold(), _is_titled(first)
@@ -188,10 +214,6 @@ def _fits_cue(words: Sequence[Word], cue: str, language: str) -> bool:
     if cue in ("introduction", "field"):
         is_given = key in given_names(language) and zipf(key, language) < VERY_COMMON
         return is_given or (is_plain and (key in given_names() or not zipf(key, language)))
-    if cue == "closing" and is_titled and is_plain:
-        name = _name_in(words, language, is_sure=True)
-        is_unknown = not zipf(key, language) or key in given_names()
-        return is_unknown and bool(_ENDS_LINE.match(words[0].string, name.end))
     if is_titled and is_plain:
         return key in given_names() and (cue != "self" or language == "en" or len(key) > 2)
     ends_clause = bool(_ENDS_ANSWER.match(words[0].string, words[0].end()))
@@ -211,7 +233,9 @@ def _name_in(words: Sequence[Word], language: str, is_sure: bool = False) -> Det
         is_surname = not is_common and (key in surnames(language) or key in surnames("en"))
         if _is_titled(word[0]):
             fits = is_plain or is_surname or (is_sure and not is_common and is_listed(key))
-            fits = fits or (is_sure and not count and not is_common and language != "de")
+            # German gives every noun a capital. Elsewhere, one after a name is a strong sign.
+            is_likely = is_sure or zipf(key, language) < COMMON
+            fits = fits or (is_likely and not count and not is_common and language != "de")
         else:
             is_likely = is_listed(key) or not zipf(key, language)
             fits = is_sure and ((is_plain and is_likely) or (is_surname and not count))

@@ -47,7 +47,8 @@ _DIGIT_RUN = regex.compile(
 _CHUNK = regex.compile(r"\S+(?: - \S+)*")
 _AFTER_AN_AMOUNT = regex.compile(rf"(?i) ?(?:{_CURRENCY})|[,:]\d\d\b")
 _NO_DETAIL = regex.compile(
-    r"(?:.* )?(?:\d\d?([./-])\d\d?\1(?:19|20)?\d\d|(?:19|20)\d\d([./-])\d\d?\2\d\d?)(?: .*)?"  # Dates
+    # Dates
+    r"(?:.* )?(?:\d\d?([./-])\d\d?\1(?:19|20)?\d\d|(?:19|20)\d\d([./-])\d\d?\2\d\d?)(?: .*)?"
     r"|\d\d?\.\d\d ?- ?\d\d?\.\d\d|\d+0 ?- ?\d+00|(?:(?:19|20)\d\d[ /-]{0,3}){2,}"  # Ranges
     r"|\d+\.\d+|[1-9]\d{0,2}(?:\.\d{3})+|[1-9]\d{0,2}(?: \d{3})* 000|(?:\d+0 )+\d+0"  # Amounts
     r"|\d\d?(?:\.\d+){2,3}|97[89]-[\d-]{13}|(?:[1-9]\d? )+\d\d?"  # Versions, books and lists

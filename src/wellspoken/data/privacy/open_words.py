@@ -5,14 +5,23 @@ from collections.abc import Collection, Iterable, Iterator
 import regex
 
 from wellspoken.data.privacy.details import Detail
-from wellspoken.data.privacy.languages import VERY_COMMON, is_a_typo, reads_as_english, zipf
+from wellspoken.data.privacy.languages import (
+    COMMON,
+    VERY_COMMON,
+    is_a_typo,
+    is_a_word,
+    reads_as_english,
+    zipf,
+)
 from wellspoken.data.privacy.name_lists import given_names, is_listed, is_ordinary
 from wellspoken.data.privacy.names import CAPITALISED, Word, opens_sentence
 
 NAMES_MODEL = "dslim/bert-base-NER"
 
-_REACH, _LONGEST = 30, 60  # In characters: the context on each side, and the words themselves.
+_REACH, _LONGEST = 25, 60  # In characters: the context on each side, and the words themselves.
 _SECOND_LANGUAGES, _GREETING_OR_SUCH = ("de", "es", "fr", "pt"), 4.5
+_DERIVED = regex.compile(r"^(?:un|dis).{4}|.{4}(?:ing|ed|ly|able|tion|ment|ness|ous|ful)s?$")
+_PIECE = regex.compile(r"\p{Lu}\p{Ll}*")
 _WHOLE_WORDS_BEFORE = regex.compile(r"(?<!\S)[^\n]*+\Z")
 
 
@@ -66,8 +75,21 @@ def _is_open(word: Word) -> bool:
         return True
     if any(zipf(key, each) > _GREETING_OR_SUCH > zipf(key, "en") + 1 for each in _SECOND_LANGUAGES):
         return key in given_names()
+    if is_listed(key):
+        return zipf(key, "en") < COMMON or is_listed(key, "en")
     # A known word that no list of names has is a brand, a place or somebody famous.
-    return is_listed(key) or not (zipf(key, "en") or is_a_typo(key))
+    return not (zipf(key, "en") or _is_made_of_words(word[0]) or is_a_typo(key))
+
+
+def _is_made_of_words(word: str) -> bool:
+    """As "GamePass", "First-Party", "Heyy" and "Unlinked" are."""
+    key = word.casefold()
+    if _DERIVED.search(key) and is_a_word(key, "en"):
+        return True
+    pieces = (
+        _PIECE.findall(word) if not key.endswith(key[-1] * 2) else [key.rstrip(key[-1]) + key[-1]]
+    )
+    return all(is_ordinary(piece.casefold(), "en") for piece in pieces)
 
 
 def _context(text: str, phrase: Detail) -> tuple[str, str]:

@@ -34,6 +34,7 @@ class _Evidence:
     is_help_line: bool
     listeners: set[object] = field(default_factory=set)
     prompts: set[str] = field(default_factory=set)
+    in_system_texts: int = 0
 
 
 def identity(kind: str, detail: str) -> str:
@@ -54,6 +55,7 @@ def public_details(chats: Sequence[Chat], is_app_export: bool) -> list[str]:
         for key, spelling, kind, prompt in _unprompted(chat, here):
             if key not in evidence:
                 evidence[key] = _Evidence(spelling, _is_help_line(kind, spelling, chat.language))
+            evidence[key].in_system_texts += prompt is None
             if prompt is not None or evidence[key].is_help_line:
                 evidence[key].listeners.add(listener)
                 evidence[key].prompts.add(prompt or "")
@@ -65,6 +67,9 @@ def public_details(chats: Sequence[Chat], is_app_export: bool) -> list[str]:
         if found.is_help_line:
             return len(found.listeners) >= _FEWEST_FOR_A_HELP_LINE
         is_often = len(found.listeners) >= max(fewest, brought[key])
+        # What only some chats' system text tells the replier is a customer's record.
+        if len(found.listeners) <= 2 * found.in_system_texts < len(chats):
+            return False
         is_varied = len(found.prompts) >= _FEWEST_PROMPTS
         pairs = map("".join, pairwise(map(bare, found.spelling.split())))
         return is_often and is_varied and not is_private and customers.isdisjoint([key, *pairs])

@@ -18,7 +18,7 @@ from wellspoken.data.privacy.scripts import cast_member, characters_of
 from wellspoken.data.privacy.stand_ins import StandIns
 from wellspoken.data.privacy.swaps import Swap
 from wellspoken.data.privacy.texts import Text, with_texts
-from wellspoken.data.reading import Reading, listing
+from wellspoken.data.reading import listing
 
 _SHARE_WORTH_A_REMARK = 0.02  # Below it, a language is more often a wrong guess.
 
@@ -74,12 +74,6 @@ def redact(
     if not characters:
         remarks += _languages_without_tagger(chats)
     return Redacted(swapped, +notes, remarks, swaps, tuple(public))
-
-
-def redacted(conversations: Sequence[Conversation], reading: Reading) -> list[Conversation]:
-    result = redact(conversations, reading.options, keeps_speakers=reading.as_script)
-    reading.notes.update(result.notes)
-    return result.conversations
 
 
 def _swapped(

@@ -19,6 +19,7 @@ from wellspoken.data.privacy.wording import PARTICLES, WORD
 _DOMAINS = ("example.com", "example.org", "example.net")  # Reserved, so nobody's.
 _NAME_WORD = regex.compile(rf"[{UNSPACED}]+|{WORD.pattern}")
 _ADDRESS_PIECE = regex.compile(rf"\d+|[{UNSPACED}]|[^\W\d_{UNSPACED}]+")
+_ORDINAL = regex.compile(r"(?<=\d)(?:st|nd|rd)\b")
 _LANGUAGE_OF_SCRIPT = {
     "ARABIC": "ar",
     "BENGALI": "bn",
@@ -100,7 +101,7 @@ class StandIns:
             ending = found[0] if (found := ENDING.search(word, 1)) else ""
             return self._word(word.removesuffix(ending), True) + ending
 
-        return _ADDRESS_PIECE.sub(swapped, text)
+        return _ORDINAL.sub("th", _ADDRESS_PIECE.sub(swapped, text))
 
     def _email(self, text: str) -> str:
         own, _, domain = plain(text).rpartition("@")
@@ -141,7 +142,7 @@ class StandIns:
             low, high = (1950, 2005) if is_year else (10, 12) if len(number[0]) == 2 else (4, 9)
             return self._number(number[0], low, high)
 
-        return regex.sub(r"(?<=\d)(?:st|nd|rd)\b", "th", regex.sub(r"\d+", swapped, text))
+        return _ORDINAL.sub("th", regex.sub(r"\d+", swapped, text))
 
     def _coordinates(self, text: str) -> str:
         def swapped(number: regex.Match[str]) -> str:

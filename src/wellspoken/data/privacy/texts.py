@@ -65,6 +65,8 @@ def _rewritten_value(value: Any, keys: tuple[str, ...], rewrite: Rewrite) -> Any
 
 def _rewritten(words: str, keys: tuple[str, ...], rewrite: Rewrite) -> str:
     """JSON is read token by token, so its layout stays, and it may be cut off or lie in prose."""
+    if '"' not in words:
+        return rewrite(Text(words, keys)) if words else words
     pieces, done = [], 0
     while opening := _JSON_OPENING.search(words, done):
         if opening.start() > done:

@@ -23,27 +23,29 @@ _TITLES = (
     r"(?:mrs?|ms|mx|dr|dra|prof|sra?|srta|mme|mlle|sig|dott|dhr|mevr)\.?|miss|herrn?|frau|senhora?"
     r"|dona|señora?|doña|monsieur|madame|signora?|meneer|mevrouw|pani?|господин|госпожа"
 )
-_FIELDS = "(?:name|vorname|nachname|nome|nombre|nom|prénom|naam|имя|фио|customer|recipient|attn):"
+_FIELDS = "(?:name|vorname|nachname|nome|nombre|nom|prénom|naam|имя|фио|customer|recipient|attn)"
 _GREETINGS = (
     "hi|hey|hello|dear|thanks|thank you|bye|sorry|welcome|good (?:morning|afternoon|evening)"
     "|hallo|liebe[r]?|danke|guten (?:tag|morgen|abend)|olá|oi|obrigad[oa]|prezad[oa]|car[oa]"
-    "|bom dia|boa (?:tarde|noite)|hola|gracias|estimad[oa]|buenos días|bonjour|salut|merci|ch[eè]re?"
-    "|ciao|grazie|buongiorno|gentile|hoi|beste|bedankt|hej|cześć|merhaba|привет|здравствуйте|спасибо"
+    "|bom dia|boa (?:tarde|noite)|hola|gracias|estimad[oa]|buenos días|bonjour|salut|merci"
+    "|ch[eè]re?|ciao|grazie|buongiorno|gentile|hoi|beste|bedankt|hej|cześć|merhaba"
+    "|привет|здравствуйте|спасибо"
 )
 _SELF = "i am|i'm|im|this is|call me|ich bin|hier ist|sou(?: [oa])?|soy|je suis|sono|ik ben|это|я"
 _CLOSINGS = (
     "regards|sincerely|cheers|best|wishes|thanks|thank you|yours(?: truly| faithfully)?|warmly"
     "|gr(?:ü|ue|u)(?:ß|ss)(?:en?)?|mfg|lg|vg|atenciosamente|cumprimentos|abraços?|att|obrigad[oa]"
-    "|saludos(?: cordiales)?|un saludo|atentamente|gracias|cordialement|salutations|bien à vous|merci"
-    "|saluti|cordialmente|grazie|groet(?:en)?|pozdrawiam|hälsningar|hilsen|mvh|saygılar(?:ımla)?"
+    "|saludos(?: cordiales)?|un saludo|atentamente|gracias|cordialement|salutations|bien à vous"
+    "|merci|saluti|cordialmente|grazie|groet(?:en)?|pozdrawiam|hälsningar|hilsen|mvh|saygılar(?:ımla)?"
     "|с уважением|з повагою"
 )
 _CLOSING = rf"(?:{_CLOSINGS})(?:[,.!]? ?\n\s{{0,3}}|, ?)(?=[^\n\d,:?!]{{2,40}}(?:\n|$))"
+_INITIALS = r"(?:\w\. ?){0,2}"
 _CUES = {
     "introduction": f"(?:{_INTRODUCTIONS})[ :]{{1,3}}",
-    "title": f"(?:{_TITLES}) ",
-    "field": f"{_FIELDS} {{0,2}}",
-    "closing": _CLOSING,
+    "title": f"(?:{_TITLES}) {_INITIALS}",
+    "field": f"{_FIELDS}'?: {{0,2}}'?",
+    "closing": f"{_CLOSING}{_INITIALS}",
     "greeting": f"(?:{_GREETINGS})[,!]? ",
     "self": f"(?:{_SELF}) ",
 }
