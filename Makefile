@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LLAMA_CPP := $(CURDIR)/.venv/llama.cpp
 
 # pip is told not to compile every module, so Python must keep the few that it compiles on import.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint pytest install chromium
+.PHONY: demo test lint pytest install chromium llama.cpp
 
 demo: install
 	$(BIN)/wellspoken demo
@@ -17,14 +18,20 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-pytest: install chromium
+pytest: install chromium llama.cpp
 	command -v chromium || $(BIN)/playwright install --only-shell chromium
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	PATH="$$PATH:$(LLAMA_CPP)/bin" $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 # The system's Chromium, if we may install it. Failing that, the tests get Playwright's own.
 chromium:
 	-command -v chromium \
 		|| (test -w /etc/apt && apt-get update -qq && apt-get install -qq --no-install-recommends chromium >/dev/null)
+
+# conda-forge's llama.cpp, if there is micromamba. Failing that, the tests that need it skip.
+llama.cpp: install
+	command -v llama-server || test -x "$(LLAMA_CPP)/bin/llama-server" \
+		|| micromamba create --quiet --yes --prefix "$(LLAMA_CPP)" --override-channels --channel conda-forge llama.cpp \
+		|| rm -rf "$(LLAMA_CPP)"
 
 install: .venv/installed
 

@@ -81,7 +81,7 @@ def test_it_leads_with_the_pairs_and_is_never_better_when_a_serious_fault_rose(
 )
 def test_the_side_that_the_judge_overrates_needs_a_larger_lead(wins, favoured, outcome):
     outcomes = [1] * wins + [-1] * (100 - wins)
-    found = in_words(Verdict(outcomes, WinRate.of(outcomes, range(100)), [], favoured * _BIAS))
+    found = in_words(Verdict(outcomes, WinRate.of(outcomes, range(100)), [], bias=0.18 * favoured))
     assert found["outcome"] == outcome
     assert ("rarer words" in found["text"]) == (outcome == "same")
 

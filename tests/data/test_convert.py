@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from wellspoken import convert
+import wellspoken
 from wellspoken.data import json_lines, write_json_lines
 from wellspoken.errors import InputError
 
@@ -89,6 +89,6 @@ def test_json_lines_numbers_lines_and_names_a_missing_file(write, tmp_path):
 def test_python_converts_as_the_command_does(tmp_path):
     (tmp_path / "chats.csv").write_text("who,said\nAnn,Hello there\nBob,Good morning\n")
     columns = {"speaker_column": "who", "text_column": "said", "reply_as": "Bob"}
-    assert convert(tmp_path / "chats.csv", tmp_path / "out.jsonl", **columns) == 1
+    assert wellspoken.convert(tmp_path / "chats.csv", tmp_path / "out.jsonl", **columns) == 1
     last = json.loads((tmp_path / "out.jsonl").read_text())["messages"][-1]
     assert (last["role"], last["content"]) == ("assistant", "Good morning")
