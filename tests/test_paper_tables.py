@@ -24,7 +24,7 @@ def by_system(name):
 
 
 def page(name):
-    return (ROOT / "docs" / f"{name}.md").read_text("utf-8")
+    return (ROOT / "benchmarks" / "quality" / f"{name}.md").read_text("utf-8")
 
 
 def test_the_committed_scores_are_of_the_grid_as_it_stands():

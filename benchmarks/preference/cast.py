@@ -29,7 +29,8 @@ RECIPE = reading.TUNED["135M", "friends"] | {"keep_plain": True, "settings": {"p
 
 def train(chats, work, _):
     options = RECIPE | {"valid": chats["valid"], "persona": work / "models/friends", "resume": True}
-    wellspoken.train(chats["train"], reading.MODEL.format("135M"), work / "cast-ranked", **options)
+    model = reading.MODEL.format("135M")
+    wellspoken.train(chats["train"], model, work / "cast-ranked", redact=False, **options)
 
 
 def reply(chats, work, split):

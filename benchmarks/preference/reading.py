@@ -50,7 +50,7 @@ def train(chats, work, corpus, _):
         out, started = work / f"{corpus}-{objective}", time.time()
         is_new = not out.exists()
         options = {"objective": objective, "valid": chats["valid"], "resume": True}
-        wellspoken.train(chats["train"], model, out, **options | recipe)
+        wellspoken.train(chats["train"], model, out, redact=False, **options | recipe)
         if is_new:
             ends = {"plain": (out / "logs/likelihood.jsonl").stat().st_mtime, "all": time.time()}
             seconds = {name: round(end - started) for name, end in ends.items()}

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import sem
 
-from wellspoken.judges.base import FAULTS
+from wellspoken.judges.base import FAULTS, outcome
 
 
 def judged(judge, replies, baseline, count):
@@ -16,7 +16,7 @@ def judged(judge, replies, baseline, count):
     if baseline is None:
         return figures
     pairs = list(zip(judge.assess(baseline[::step][:count]), ours, strict=True))
-    votes = [judge.prefer(*pair) for pair in pairs]
+    votes = [outcome(old.quality, new.quality) for old, new in pairs]
     gains = [new.quality - old.quality for old, new in pairs]
     gain, margin = np.mean(gains), 1.96 * sem(gains)
     outcomes = {"won": votes.count(1), "lost": votes.count(-1), "tied": votes.count(0)}

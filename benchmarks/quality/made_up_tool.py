@@ -56,7 +56,9 @@ def main():
     tune_for_models()
     with tempfile.TemporaryDirectory() as out:
         data = list(chats("train", 100))
-        wellspoken.train(data, options.model, out, objective=options.objective, epochs=1)
+        wellspoken.train(
+            data, options.model, out, objective=options.objective, epochs=1, redact=False
+        )
         scores = wellspoken.evaluate(out, list(chats("test", 125)))
     shown = ("tool_prompts", "tool_name", "tool_arguments", "needless_calls", "replies", "chrf")
     print(json.dumps(vars(options) | {key: scores[key] for key in shown}))

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from plans import UNTUNED
 from systems import Place
 
 from wellspoken.choices import DEFAULT_VECTORS
@@ -74,8 +75,7 @@ class Bench:
     def heads(self, **settings):
         """Untuned, so that every term of eq. 13 is in the loss with a weight of 1."""
         torch.manual_seed(0)
-        untuned = AttributeSettings.first_defaults
-        return Attribute(AttributeSettings(**untuned | settings), self.setup)
+        return Attribute(AttributeSettings(**UNTUNED | settings), self.setup)
 
     def teach(self, heads, progress):
         """One pass over the training sample."""

@@ -1,4 +1,4 @@
-"""Does the default recipe harm replies that must copy? Made-up support chats, from templates.
+"""Do the margins harm replies that must copy? Made-up support chats, from templates.
 
 python benchmarks/quality/order_numbers.py [OBJECTIVE...]
 """
@@ -29,7 +29,8 @@ def chats(count, seed):
 def main():
     for objective in sys.argv[1:] or ["wellspoken"]:
         with tempfile.TemporaryDirectory() as out:
-            wellspoken.train(list(chats(200, 0)), "distilbert/distilgpt2", out, objective=objective)
+            data, model = list(chats(200, 0)), "distilbert/distilgpt2"
+            wellspoken.train(data, model, out, objective=objective, redact=False)
             replies = wellspoken.generate(out, list(chats(100, 1)))
         wrong = [each.reply for each in replies if each.reply != each.reference]
         print(json.dumps({"objective": objective, "of": len(replies), "wrong": wrong}), flush=True)

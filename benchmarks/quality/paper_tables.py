@@ -1,4 +1,9 @@
-"""The paper's Tables 1 to 3 and its Figure 2, from the scores of the grid."""
+"""The paper's Tables 1 to 3 and its Figure 2, from the scores of the grid.
+
+python benchmarks/quality/paper_tables.py
+
+That writes paper-tables.md and attribute-gains.png beside this file, from the committed scores.
+"""
 
 import csv
 from functools import cache
@@ -19,8 +24,8 @@ from grid import (
     SEEDS,
     name_of,
 )
-from markdown_table import markdown_table
 from matplotlib.figure import Figure
+from pages import HERE, committed_rows, markdown_table
 from systems import TURNS_ONLY
 
 from wellspoken.comparison.charts import colour
@@ -35,9 +40,9 @@ NAMES = {"hred": "HRED", "transformer": "Transformer"}
 
 LEGEND = f"""# The paper's tables
 
-`benchmarks/quality/reproduce.py` writes this page; [Reproducing the paper](reproduction.md) has the
+`paper_tables.py` writes this page; [Reproducing the paper](../../docs/reproduction.md) has the
 method. The paper's figure is in brackets, its BLEU beside our smoothed one. `{OURS}` is
-[our change to the method](method.md#our-change-the-kl-on-the-negative).
+[our change to the method](../../docs/method.md#our-change-the-kl-on-the-negative).
 
 ± is half the range of three seeds. Other rows have the first seed only. A table's last column
 compares each seed with the same seed of `mle`: Dist-2 over the prompts not seen in training, and
@@ -119,7 +124,7 @@ def _over_seeds(figures, digits):
 
 @cache
 def _printed_figures():
-    with Path(__file__).with_name("paper_figures.csv").open() as file:
+    with (HERE / "paper_figures.csv").open() as file:
         return {(row["corpus"], row["model"], row["variant"]): row for row in csv.DictReader(file)}
 
 
@@ -159,3 +164,9 @@ def draw_attribute_gains(results, picture):
         (*bars, interval, seeds), labels, loc="outside upper center", ncols=4, frameon=False
     )
     figure.savefig(picture, dpi=110)
+
+
+if __name__ == "__main__":
+    committed = {result["system"]: result for result in committed_rows("grid")}
+    (HERE / "paper-tables.md").write_text(tables(committed), "utf-8")
+    draw_attribute_gains(committed, HERE / "attribute-gains.png")

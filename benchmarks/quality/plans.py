@@ -2,19 +2,29 @@
 
 from systems import System
 
-from wellspoken.research.attribute.objective import AttributeSettings
-
 SCRATCH = {"model": "transformer", "batch_size": 64, "max_length": 48}
 PRETRAINED = {"model": "distilbert/distilgpt2", "save_steps": 100}
 OURS, PLAIN = {"objective": "wellspoken", "epochs": 1}, {"objective": "mle", "epochs": 1.1}
 SUBSET = {"conversations": 1000, "test_prompts": 1500}
+# The settings of the paper's method before search.py tuned them.
+UNTUNED = {
+    "temperature": 0.1,
+    "warm_up": 0.2,
+    "negative_radius": 0.05,
+    "positive_radius": 0.05,
+    "perturbation_steps": 1,
+    "contrast_weight": 1.0,
+    "indicators_read": "context",
+    "second_step": "polyak",
+    "kl_trains": "positive",
+}
 
 
 def paper():
     """The paper's method from the first update, for longer than the grid's runs, and untuned."""
     tested = {"validation": [], "test": [{}]}
     attribute, mle = (SCRATCH | {"objective": name, "epochs": 3} for name in ("attribute", "mle"))
-    attribute["settings"] = AttributeSettings.first_defaults
+    attribute["settings"] = UNTUNED
     return [
         System("transformer-attribute", attribute, against="transformer-mle", **tested),
         System("transformer-mle", mle, **tested),

@@ -1,14 +1,12 @@
-"""The test of the mechanism and the search, as a page of the manual.
+"""Writes search-tables.md, from the committed scores of mechanism.py and search.py.
 
-python benchmarks/quality/search_tables.py > docs/search-tables.md
+python benchmarks/quality/search_tables.py
 """
 
-import json
 from itertools import product
-from pathlib import Path
 
 from grid import ATTRIBUTES
-from markdown_table import markdown_table
+from pages import HERE, committed_rows, markdown_table
 from search import (
     BASE,
     CANDIDATES,
@@ -21,11 +19,9 @@ from search import (
     trial_name,
 )
 
-RESULTS = Path(__file__).parents[1] / "results"
-
 PAGE = """# The mechanism and the search
 
-`benchmarks/quality/search_tables.py` writes this page; [Reproducing the paper](reproduction.md)
+`search_tables.py` writes this page; [Reproducing the paper](../../docs/reproduction.md)
 says what it shows. Every figure is from DailyDialog's validation data and one Transformer, trained
 by likelihood for two epochs.
 
@@ -143,9 +139,6 @@ def _spelt(settings):
     return ", ".join(f"`{name}={value}`" for name, value in settings.items())
 
 
-def read(name):
-    return [json.loads(line) for line in (RESULTS / name).read_text().splitlines()]
-
-
 if __name__ == "__main__":
-    print(page(read("mechanism.jsonl"), read("search.jsonl")), end="")
+    text = page(committed_rows("mechanism"), committed_rows("search"))
+    (HERE / "search-tables.md").write_text(text, "utf-8")

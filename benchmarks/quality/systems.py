@@ -140,7 +140,6 @@ def _read(file, corpus, split):
 
 def train_and_reply(system, place):
     import torch
-    from context_cost import context_cost
 
     import wellspoken
     from wellspoken.cli.process import tune_for_models
@@ -160,11 +159,9 @@ def train_and_reply(system, place):
         data = place.training(system.corpus, system.sample or system.conversations)
         checks = valid[:CHECKPOINT_VALIDATION]
         recipe = {"vectors": place.vectors, "precision": place.precision} | recipe
-        wellspoken.train(data, out=run, valid=checks, resume=True, **recipe)
+        wellspoken.train(data, out=run, valid=checks, resume=True, redact=False, **recipe)
         notes = {"cpu_seconds": time.process_time() - started, "recipe": system.recipe}
         notes["precision"] = str(dtype_of(recipe["precision"])).removeprefix("torch.")
-        if recipe["model"] == "transformer":
-            notes["wrong_context_cost"] = context_cost(run, valid)
         (run / "benchmark.json").write_text(json.dumps(notes))
     model = wellspoken.load(run)
     for trial in system.trials():

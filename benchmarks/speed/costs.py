@@ -2,7 +2,7 @@
 
     python benchmarks/speed/costs.py DATA RUN --model M [flags of `train`]
 
-Each is a process of its own. Memory is resident memory, mapped files included.
+Each is a process of its own, and redacts nothing. Memory is resident memory, mapped files included.
 """
 
 import json
@@ -39,6 +39,7 @@ def measured(command):
 if __name__ == "__main__":
     data, run, *flags = sys.argv[1:]
     command = [sys.executable, "-m", "wellspoken", "train", data, "--out", run, *flags]
+    command.append("--no-redact")
     row = {"data": Path(data).name, "flags": " ".join(flags)}
     row |= {"threads": os.environ.get("OMP_NUM_THREADS")} | estimated(command) | measured(command)
     log = map(json.loads, Path(run, "logs/likelihood.jsonl").read_text().splitlines())

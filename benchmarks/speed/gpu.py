@@ -3,7 +3,8 @@
     python benchmarks/speed/gpu.py OUT_FOLDER [--tiny]
 
 Each result is written as it arrives, and what is not done in ten minutes is named and left. The
-real sizes need 80 GB on the GPU and 20 GB of disk. `--tiny` tries the script itself, on any device.
+real sizes need 80 GB on the GPU and 20 GB of disk. `--tiny` tries the script itself on any device,
+with all trials in one process.
 """
 
 import argparse
@@ -15,7 +16,10 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+os.environ["HF_HUB_OFFLINE"] = "1"  # Read at import.
+
 import torch
+import training
 from shapes import SHAPES, TINY, config_of
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
@@ -70,7 +74,6 @@ def main():
     if not (options.tiny or torch.cuda.is_available()):
         raise SystemExit("There is no GPU. --tiny tries this script without one.")
     options.out.mkdir(parents=True, exist_ok=True)
-    os.environ["HF_HUB_OFFLINE"] = "1"
 
     def succeeds(file, *arguments):
         # `timeout` stops the command's own children too. To it, zero would mean no limit.
@@ -90,7 +93,11 @@ def main():
             if not model.exists():
                 write_model(model, TINY if options.tiny else SHAPES[shape])
             arguments = scratch, *systems, "--model", model, "--repeats", 1, *sizes
-            done[name] = succeeds(f"{name}.json", HERE / "training.py", *arguments)
+            if options.tiny:
+                result = training.compare(list(map(str, arguments)), training.in_this_process)
+                (options.out / f"{name}.json").write_text(result)
+            else:
+                done[name] = succeeds(f"{name}.json", HERE / "training.py", *arguments)
     if missing := [name for name in done if not done[name]]:
         raise SystemExit(f"Failed, or ran out of time: {', '.join(missing)}.")
 

@@ -22,10 +22,12 @@ COPY_WORDS = ["well", "so", "oh", "now", "look", "say", "hey", "right", "okay", 
 def prepare(file, options):
     from accelerate import PartialState
 
-    from wellspoken.data import hold_out, read_corpus
+    from wellspoken.data import ReadOptions, hold_out, read_corpus
     from wellspoken.runs.folder import RunFolder
     from wellspoken.runs.resuming import describe
-    from wellspoken.training.pipeline import prepared_run
+    from wellspoken.training import batch_sampler
+    from wellspoken.training.data import TrainingData
+    from wellspoken.training.pipeline import prepare_run
     from wellspoken.training.recipes import make_config
 
     PartialState()
@@ -33,10 +35,12 @@ def prepare(file, options):
     started = time.process_time(), time.perf_counter()
     train, valid = hold_out(read_corpus(file).conversations, seed=0)
     describe(train)
-    run = prepared_run(make_config(None, given), RunFolder("unused"), train, valid)
-    plan = run.plan(run.recipe.objective_settings.stages()[0])
+    read = TrainingData(train, valid, (), ReadOptions(redact=False), {})
+    run = prepare_run(make_config(None, given), RunFolder("unused"), read)
+    batch_sampler.plan(run.data.train.examples, run.config, 1, 1)
+    examples = [*run.data.train.examples, *run.data.valid.examples]
     return {
-        "replies": sum(len(each.spans) for each in [*plan.train, *plan.valid]),
+        "replies": sum(len(each.spans) for each in examples),
         "cpu_seconds": time.process_time() - started[0],
         "seconds": time.perf_counter() - started[1],
         "peak_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9,

@@ -28,7 +28,6 @@ class Clock:
     def __init__(self, from_start):
         self.ticks, self.counts, self.peak, self.updates = [], Counter(), 0, 0
         self.from_start = from_start
-        register_optimizer_step_post_hook(self.tick)
 
     def count(self, **tokens):
         if self.from_start and not self.ticks:
@@ -52,7 +51,7 @@ def measure(options, name, settings):
     # What a pair costs depends on its prompt's share, so both libraries are timed on all of them.
     clock = Clock(from_start=settings.get("pairs", False))
     trainer = with_trl if name.startswith("trl") else with_wellspoken
-    with tempfile.TemporaryDirectory() as folder:
+    with register_optimizer_step_post_hook(clock.tick), tempfile.TemporaryDirectory() as folder:
         model = trainer(options, dict(settings), train, valid, clock, Path(folder))
     seconds = clock.ticks[-1] - clock.ticks[0]
     result = {f"{kind}_per_second": count / seconds for kind, count in clock.counts.items()}
@@ -78,7 +77,7 @@ def as_chats(file, size):
 
 def _shares_of_the_limit(model, rates, dtype):
     """Six operations for each weight and token, and the output layer at reply tokens only."""
-    limit = _best_gflops(dtype)
+    limit = _best_gflops(dtype, model.config.hidden_size)
     head = model.get_output_embeddings().weight.numel() * rates["reply_tokens_per_second"]
     body = model.num_parameters(exclude_embeddings=True)
     body -= 0 if model.config.tie_word_embeddings else model.get_output_embeddings().weight.numel()
@@ -89,9 +88,9 @@ def _shares_of_the_limit(model, rates, dtype):
     }
 
 
-def _best_gflops(dtype):
+def _best_gflops(dtype, width):
     """The machine's limit: the best of twenty large square products, by either library."""
-    size = 8192 if torch.cuda.is_available() else 2048
+    size = min(8192 if torch.cuda.is_available() else 2048, 16 * width)  # Small for a toy model.
     matrix, times = torch.randn(size, size, device=best_device()).to(dtype), []
     for multiply in [torch.matmul, product] * 10:
         started = time.perf_counter()

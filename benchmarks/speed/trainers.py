@@ -1,11 +1,11 @@
 """One epoch by either library, with all else alike. Each imports only what it uses itself."""
 
-from dataclasses import replace
 from functools import partial
 from itertools import count
 
 import torch
 
+from wellspoken.data import ReadOptions
 from wellspoken.data.preferences import read_preferences
 from wellspoken.models.hardware import best_device, dtype_of
 from wellspoken.models.kernels.packing import Packing
@@ -32,11 +32,13 @@ def pair_records(conversations):
 
 def with_wellspoken(options, settings, train, valid, clock, folder):
     from accelerate import PartialState
-    from wellspoken.training.default.dpo import Contrast, Weighting, preference_stage
 
     from wellspoken.cli.process import tune_for_models
     from wellspoken.runs.folder import RunFolder
-    from wellspoken.training.pipeline import prepared_run
+    from wellspoken.training.data import TrainingData
+    from wellspoken.training.dpo import Dpo, pair_examples
+    from wellspoken.training.objective import Stage
+    from wellspoken.training.pipeline import prepare_run
     from wellspoken.training.recipes import make_config
     from wellspoken.training.trainer import StageTrainer
 
@@ -50,20 +52,21 @@ def with_wellspoken(options, settings, train, valid, clock, folder):
         settings["batch_tokens"] = _budget(examples_of(options.model, train), updates)
     settings |= {"warmup_steps": 0, "weight_decay": 0, "precision": options.precision}
     settings["learning_rate"] = RATE_FOR_PAIRS if pairs else LEARNING_RATE
-    run = prepared_run(make_config(None, settings), RunFolder(folder), train, valid)
-    setup, (stage,) = run.setup(), run.stages()
+    read = TrainingData(train, valid, pairs, ReadOptions(redact=False), {})
+    run = prepare_run(make_config(None, settings), RunFolder(folder), read)
+    setup, (stage,) = run.setup(), run.config.objective_settings.stages()
     if pairs:
-        plain_dpo = partial(Contrast, Weighting(BETA, likelihood=0))
-        stage = replace(preference_stage(BETA), build=plain_dpo, learning_rate=1)
+        plain_dpo = partial(Dpo, beta=BETA, nll_weight=0)
+        stage = Stage("pairs", plain_dpo, make_examples=partial(pair_examples, pairs))
 
     def count_tokens(_, inputs):
         batch = inputs[0]
         clock.count(tokens=int((batch.tokens >= 0).sum()), reply_tokens=len(batch.targets))
         clock.count(distinct_tokens=len(Packing.of(batch.tokens).tokens))
 
-    learner, plan = run.learner(stage, setup), run.plan(stage, 0, run.splits(setup, pairs))
+    learner, plan = run.learner(stage, setup), run.plan(stage, setup)
     learner.register_forward_pre_hook(count_tokens)
-    trainer = StageTrainer(learner, plan, run.recipe, folder)
+    trainer = StageTrainer(learner, plan, run.config, folder)
     trainer.args.eval_strategy = trainer.args.save_strategy = "no"
     trainer.train()
     return learner.backbone.model
@@ -73,8 +76,8 @@ def _budget(examples, updates):
     from wellspoken.training.batch_sampler import plan
     from wellspoken.training.config import TrainConfig
 
-    recipes = (TrainConfig(model="any", batch_tokens=tokens) for tokens in count(64, 16))
-    return next(r.batch_tokens for r in recipes if len(plan(examples, r, 1, 1)) <= updates)
+    configs = (TrainConfig(model="any", batch_tokens=tokens) for tokens in count(64, 16))
+    return next(c.batch_tokens for c in configs if len(plan(examples, c, 1, 1)) <= updates)
 
 
 def with_trl(options, settings, train, valid, clock, folder):

@@ -34,7 +34,7 @@ SYSTEMS = {
 }
 
 
-def main():
+def parsed(arguments):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("systems", nargs="*")
@@ -45,21 +45,29 @@ def main():
     parser.add_argument("--precision", choices=["float32", "bfloat16", "auto"], default="auto")
     parser.add_argument("--validate", type=int, metavar="N", help="add the loss on N conversations")
     parser.add_argument("--child", help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if options.child:
-        from timed_epoch import measure
+    return parser.parse_args(arguments)
 
-        print(json.dumps(measure(options, options.child, SYSTEMS[options.child])))
-        return
 
+def in_this_process(arguments, name):
+    """Quick to start, but the peak memory is that of all that the process has done."""
+    from timed_epoch import measure
+
+    return measure(parsed(arguments), name, SYSTEMS[name])
+
+
+def in_a_new_process(arguments, name):
+    command = [sys.executable, __file__, *arguments, "--child", name]
+    return json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
+
+
+def compare(arguments, measure=in_a_new_process):
+    options = parsed(arguments)
     available = [name for name in SYSTEMS if find_spec("trl") or not name.startswith("trl")]
     runs = {name: [] for name in options.systems or available}
     for repeat in range(options.repeats):
-        given = [*sys.argv, "--validate=0"] if repeat else sys.argv
+        given = [*arguments, "--validate=0"] if repeat else arguments
         for name, results in runs.items():
-            command = [sys.executable, *given, "--child", name]
-            printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-            results.append(json.loads(printed.splitlines()[-1]))
+            results.append(measure(given, name))
             print(name, results[-1], file=sys.stderr)
     medians = {
         name: {key: median(run[key] for run in results if key in run) for key in results[0]}
@@ -67,8 +75,10 @@ def main():
     }
     settings = {key: value for key, value in vars(options).items() if key not in ("data", "child")}
     settings["model"] = Path(options.model).name
-    print(json.dumps({"settings": settings, "medians": medians, "runs": runs}, indent=1))
+    return json.dumps({"settings": settings, "medians": medians, "runs": runs}, indent=1)
 
 
 if __name__ == "__main__":
-    main()
+    arguments = sys.argv[1:]
+    child = parsed(arguments).child
+    print(json.dumps(in_this_process(arguments, child)) if child else compare(arguments))

@@ -87,6 +87,7 @@ def main():
             chats = as_chats(options.data / f"dialogues_{file.stem}.txt", max(size, 1))
             write_json_lines((each.as_record() for each in chats), file)
         flags = "--valid", valid, "--model", options.model, "--out", Path(scratch, "run")
+        flags += ("--no-redact",)  # TRL redacts nothing either.
         row["wellspoken"] = measured([sys.executable, "-m", "wellspoken", "train", train, *flags])
         row["trl"] = measured([sys.executable, *sys.argv, "--child", scratch])
     print(json.dumps(row))
