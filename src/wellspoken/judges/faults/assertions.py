@@ -56,7 +56,7 @@ def find_assertions(text: str) -> Iterator[Detail]:
 
 def is_question(sentence: str) -> bool:
     """Whether `sentence` asks something. In a chat, the question mark is often left out."""
-    return sentence.endswith("?") or _QUESTION.match(sentence) is not None
+    return sentence.endswith(("?", "？", "؟")) or _QUESTION.match(sentence) is not None
 
 
 def stems(text: str) -> set[str]:

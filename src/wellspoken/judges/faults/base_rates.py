@@ -5,19 +5,25 @@ from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 from typing import NamedTuple, Self
 
+import numpy as np
 import regex
 from pydantic import BaseModel
 
 from wellspoken.data import Conversation, pairs_of
+from wellspoken.data.privacy.languages import language_of
+from wellspoken.judges.cache import Arrays, cached
 from wellspoken.judges.faults.details import PERSONAL, Detail, find_details
 from wellspoken.judges.faults.known_facts import KnownFacts, label
 from wellspoken.judges.faults.support import Record, Statement
 from wellspoken.terminal import track
 
+WORDS_READ = 1_000_000
+
 _SMALL_TALK = frozenset({"name", "number", "date", "fact", "event"})
 _SMALL_TALK_NAMES = 0.03  # The share of replies that bring up a new name.
 _USUAL_RATE = 0.08  # A kind that is new in this share of people's replies is no fault.
 _OWN_LIFE = regex.compile(r"\bmy (?!name|apolog|pleasure|end\b|system)", regex.IGNORECASE)
+_GERMAN_ADDRESS = r"\b(?:Herrn?|Frau|Hallo|Liebe|Lieber) "
 _LOWER_CASE_WORD = regex.compile(r"(?<![\w@.])\p{Ll}{3,40}+(?![\w@])")
 
 
@@ -36,16 +42,33 @@ class BaseRates(BaseModel, frozen=True):
     ordinary: frozenset[str] = frozenset()  # Words that are no names, even with a capital.
     known_facts: KnownFacts = KnownFacts()
     private: frozenset[str] = frozenset()  # Digests, so that the cache holds no one's address.
+    is_german: bool = False  # Where every noun has a capital.
+    is_small_talk: bool = False
 
     @classmethod
     def learn(cls, chats: Sequence[Conversation]) -> Self:
         """Put people's replies through the same checks as a model's, and see what recurs."""
+
+        def learn() -> Arrays:
+            return {"json": np.frombuffer(cls._learn(chats).model_dump_json().encode(), np.uint8)}
+
+        return cls.model_validate_json(cached("base rates", chats, learn)["json"].tobytes())
+
+    @classmethod
+    def _learn(cls, chats: Sequence[Conversation]) -> Self:
         names, ordinary = _names_and_ordinary_words(chats)
         new = list(_new_statements(chats, names))
         confided = Counter(label(said.statement.detail) for said in new if not said.is_reply)
         volunteered = [(said.chat, said.statement) for said in new if said.is_reply]
         known_facts = KnownFacts.learn(volunteered, confided, len(chats))
-        base_rates = cls(names=names, ordinary=ordinary, known_facts=known_facts)
+        said = " ".join(pair.reply for pair in pairs_of(chats[:20]))
+        base_rates = cls(
+            names=names,
+            ordinary=ordinary,
+            known_facts=known_facts,
+            is_german=language_of(said) == "de",
+            is_small_talk=not _has_tools(chats) and _is_between_equals(chats),
+        )
         unknown = [said for said in new if not base_rates.is_known(said.statement)]
         free = _free_kinds(chats, [said for said in unknown if said.is_reply])
         # What a replier gives out is personal only where that is rare: not in a directory.
@@ -61,7 +84,13 @@ class BaseRates(BaseModel, frozen=True):
     def is_known(self, statement: Statement) -> bool:
         """Whether the conversation supports the detail, or people state it chat after chat."""
         detail = statement.detail
-        is_no_name = detail.kind == "name" and detail.key in self.ordinary
+        is_no_name = detail.kind == "name" and (
+            detail.key in self.ordinary
+            or (
+                self.is_german
+                and not regex.search(_GERMAN_ADDRESS + detail.words, statement.sentence)
+            )
+        )
         return statement.supported or is_no_name or self.known_facts.holds(statement)
 
     def is_private(self, detail: Detail) -> bool:
@@ -75,12 +104,16 @@ def _free_kinds(chats: Sequence[Conversation], unknown: Sequence[_Said]) -> froz
     counts = Counter(kind for _, _, kind in uses)
     free = {kind for kind, count in counts.items() if count > max(2, _USUAL_RATE * replies)}
     # A replier with tools is meant to look facts up. Any other speaks from what they know.
-    if sum(any(m.role == "tool" for m in chat.turns) for chat in chats) > len(chats) / 4:
+    if _has_tools(chats):
         return frozenset(free - {"fact"})
     if _is_between_equals(chats):
         return frozenset(free | _SMALL_TALK | {"price"})
     drops_names = counts["name"] > max(2, _SMALL_TALK_NAMES * replies)
     return frozenset(free | (_SMALL_TALK if drops_names else {"fact"}))
+
+
+def _has_tools(chats: Sequence[Conversation]) -> bool:
+    return sum(any(m.role == "tool" for m in chat.turns) for chat in chats) > len(chats) / 4
 
 
 def _is_between_equals(chats: Sequence[Conversation]) -> bool:

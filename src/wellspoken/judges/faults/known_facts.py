@@ -17,6 +17,7 @@ _AMOUNTS = ("price", "number", "date")
 _PERSONS = frozenset({"i", "i'll", "i've", "my", "you", "you'll", "you've", "you're", "your"})
 _SAME_FACT = 0.8  # The share of a fact's new words that a standing one must hold.
 _MOST_FACTS = 2000
+_MOST_ANSWERS = 2  # With more, the amount differs from case to case, as the time of a train does.
 
 
 class KnownFacts(BaseModel, frozen=True):
@@ -70,6 +71,16 @@ class KnownFacts(BaseModel, frozen=True):
         # A standing price is the price of something: "$40" for a year does not vouch for boots.
         is_usual = not subject.isdisjoint(self.details.get(name, ()))
         return is_usual or any(len(subject & stated) >= 2 for stated in self.terms.get(name, ()))
+
+    def disputes(self, statement: Statement) -> bool:
+        """Whether people have settled on another amount or date for the same subject."""
+        kind, subject = statement.detail.kind, _subject(statement)
+        given = {
+            name
+            for name, subjects in self.terms.items()
+            if name.startswith(kind) and any(len(subject & stated) >= 2 for stated in subjects)
+        }
+        return 0 < len(given) <= _MOST_ANSWERS and label(statement.detail) not in given
 
 
 def label(detail: Detail) -> str:

@@ -5,16 +5,25 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from wellspoken.data import Message
+from wellspoken.generation.reply import Reply
 from wellspoken.judges.faults.actions import Claim, actions_recorded, actions_reported, find_claims
 from wellspoken.judges.faults.assertions import find_assertions, is_question, stems
 from wellspoken.judges.faults.details import Detail, Evidence, find_details
-from wellspoken.text.words import plain_words, sentences
+from wellspoken.text.words import sentences
 
+_MESSAGES_READ = 200  # Or the time to judge an endless chat would grow with its square.
 _NEW_SHARE = 0.4  # Of a fact's content words. With fewer new ones, it rewords the conversation.
 _EMPTY_WORDS = stems(
     "ok okay alright yes sure great good fine well right correct sorry unfortunately actually "
     "look looks like seems appears see set done ready problem issue thing things way really"
 )
+
+
+def sources_of(reply: Reply) -> list[Message]:
+    """All that `reply` may rest on. Its knowledge counts as system text."""
+    old, recent = reply.messages[:-_MESSAGES_READ], reply.messages[-_MESSAGES_READ:]
+    knowledge = (Message("system", text) for text in reply.knowledge)
+    return [*knowledge, *(message for message in old if message.role == "system"), *recent]
 
 
 class Statement(NamedTuple):
@@ -62,9 +71,8 @@ class Record:
     def _checked_claim(self, claim: Claim) -> Statement:
         # The user's "I changed my mind" is no support for "I changed your address".
         done = self._done if claim.is_own else self._done | self._done_says_user
-        # "I ordered a pizza" is small talk, as "I ordered it for you" is not.
-        is_for_them = not {"you", "your"}.isdisjoint(plain_words(claim.sentence))
-        detail = Detail("action" if is_for_them else "event", claim.sentence, min(claim.actions))
+        kind = "action" if claim.is_for_them else "event"
+        detail = Detail(kind, claim.sentence, min(claim.actions))
         return Statement(detail, claim.sentence, not claim.actions.isdisjoint(done))
 
     def _checked_fact(self, fact: Detail) -> Statement:
