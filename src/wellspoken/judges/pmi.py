@@ -12,7 +12,7 @@ from wellspoken.data import Message
 from wellspoken.generation.reply import Reply
 from wellspoken.judges.spelling import standard_spelling
 from wellspoken.models.backbone import Backbone
-from wellspoken.models.hardware import best_device
+from wellspoken.models.hardware import best_device, computing_in
 from wellspoken.models.likelihood import batch_of, token_log_probs
 from wellspoken.models.loading import load_model, load_tokenizer
 from wellspoken.terminal import progress_bar
@@ -34,8 +34,9 @@ class Pmi:
 
     def __init__(self, model: str) -> None:
         self._tokenizer = load_tokenizer(model)
-        self._backbone = Backbone(load_model(model).to(best_device()), fused=True).eval()
-        self._cache = DiskCache("likelihoods", _fingerprint(self._backbone))
+        with computing_in(torch.float32, best_device()):
+            self._backbone = Backbone(load_model(model).to(best_device()), fused=True).eval()
+        self._cache = DiskCache("likelihoods", f"{_fingerprint(self._backbone)}-float32")
 
     def gains(self, replies: Sequence[Reply]) -> list[np.ndarray]:
         """The PMI of each reply, as [tokens]. A long reply's end is not read."""
@@ -54,7 +55,9 @@ class Pmi:
         stored = self._cache.read(map(repr, pairs))
         # Sorted, pairs with a common opening share a batch, which reads that opening once.
         new = sorted(pair for pair in pairs if repr(pair) not in stored)
-        with progress_bar("Judging", len(new), "readings") as bar:
+        # A caller's autocast would put other numbers under the same keys.
+        in_float32 = computing_in(torch.float32, self._backbone.device)
+        with in_float32, progress_bar("Judging", len(new), "readings") as bar:
             for start in range(0, len(new), _PAIRS_AT_ONCE):
                 chunk = new[start : start + _PAIRS_AT_ONCE]
                 batch = batch_of(self._backbone, [p for p, _ in chunk], [t for _, t in chunk])
