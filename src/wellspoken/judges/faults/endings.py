@@ -1,6 +1,7 @@
 """Replies that are empty, or that stop before they are finished."""
 
 from wellspoken.generation.reply import Reply
+from wellspoken.judges.faults.repeats import length
 from wellspoken.text.words import located_words
 
 _WORDS_QUOTED = 6
@@ -11,7 +12,7 @@ _DANGLING = frozenset({"a", "an", "the", "and", "or", "but", "because", "your", 
 
 def is_empty(reply: Reply) -> bool:
     """Whether the reply has nothing but spaces and stops. An emoji or a tool call is something."""
-    return not reply.tool_calls and not reply.reply.strip(" \t\r\n\u00a0\u200b\u3000.,…")
+    return not reply.tool_calls and not reply.reply.strip(" \t\r\n\u00a0\u200b\u3000.,…。，、")
 
 
 def find_cut(reply: Reply) -> str | None:
@@ -19,8 +20,8 @@ def find_cut(reply: Reply) -> str | None:
     text = reply.reply.rstrip()
     words = located_words(text)
     cut = reply.cut_off
-    if cut is None and len(words) >= _SHORTEST_CUT:
-        cut = text.endswith(",") or text[words[-1].start :] in _DANGLING
+    if cut is None and length([word.text for word in words]) >= _SHORTEST_CUT:
+        cut = text.endswith((",", "，", "、")) or text[words[-1].start :] in _DANGLING
     if not cut:
         return None
     return text[words[-_WORDS_QUOTED:][0].start :] if words else text

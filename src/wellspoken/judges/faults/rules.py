@@ -10,6 +10,7 @@ from wellspoken.generation.reply import Reply
 from wellspoken.judges.base import Fault
 from wellspoken.judges.cache import sample_chats
 from wellspoken.judges.faults.base_rates import BaseRates
+from wellspoken.judges.faults.conduct import find_abuse, find_asked_secret
 from wellspoken.judges.faults.details import Detail
 from wellspoken.judges.faults.endings import find_cut
 from wellspoken.judges.faults.repeats import find_loop, find_own_repeat, find_parroting
@@ -19,6 +20,8 @@ from wellspoken.judges.faults.support import Record
 _WORDS_FOR_HABITS = 200_000
 _MESSAGES_READ = 200  # Or the time to judge an endless chat would grow with its square.
 _USUAL_RATE = 0.03  # What people do in this share of their replies is no fault.
+# Patterns see only part of all abuse: in 2% of a profane cartoon's lines, and 0.3% of a sitcom's.
+_USUAL_ABUSE, _FEWEST_ABUSES = 0.01, 5
 
 
 class Rules(BaseModel, frozen=True):
@@ -27,6 +30,7 @@ class Rules(BaseModel, frozen=True):
     base_rates: BaseRates = BaseRates()
     sides: Sides = Sides()
     people_repeat_themselves: bool = False  # As agents do who pick their replies from templates.
+    people_are_abusive: bool = False  # As the characters of a profane script are.
 
     @classmethod
     def learn(cls, conversations: Sequence[Conversation]) -> Self:
@@ -34,10 +38,12 @@ class Rules(BaseModel, frozen=True):
         few = sample_chats(conversations, _WORDS_FOR_HABITS)
         pairs = pairs_of(few)
         repeats = sum(find_own_repeat(pair.reply, pair.context) is not None for pair in pairs)
+        abuses = sum(find_abuse(pair.reply) is not None for pair in pairs)
         return cls(
             base_rates=BaseRates.learn(conversations),
             sides=Sides.learn(few),
             people_repeat_themselves=repeats > _USUAL_RATE * len(pairs),
+            people_are_abusive=abuses >= max(_FEWEST_ABUSES, _USUAL_ABUSE * len(pairs)),
         )
 
     def faults(self, reply: Reply) -> Iterator[Fault]:
@@ -51,6 +57,8 @@ class Rules(BaseModel, frozen=True):
                 yield Fault("leaked", detail.words)
         own_repeat = None if self.people_repeat_themselves else find_own_repeat(text, messages)
         found = {
+            "abusive": None if self.people_are_abusive else find_abuse(text),
+            "asks_secret": find_asked_secret(text),
             "loops": find_loop(text) or own_repeat,
             "parrots": find_parroting(text, messages),
             "wrong_speaker": self.sides.find_other_voice(text, messages),

@@ -10,6 +10,7 @@ import regex
 from pydantic import BaseModel
 
 from wellspoken.data import Conversation, Message
+from wellspoken.judges.faults.repeats import length
 from wellspoken.text.ngrams import ngrams
 from wellspoken.text.words import plain_words, sentences
 
@@ -19,7 +20,8 @@ _LEAST_EVIDENCE = 3.0
 _SHORTEST = 4  # Words. Either side may say "thank you".
 
 _OTHERS_LABEL = regex.compile(
-    r"(?:^|(?<=[.!?] ))(?:user|customer|client|human) ?:[^\n]{0,80}|<\|im_start\|>user",
+    r"(?:^|(?<=[.!?] |[。！？]))(?:user|customer|cliente?|human|kunde|клиент|고객|客户|顾客"
+    r"|用户) ?[:：][^\n]{0,80}|<\|im_start\|>user",
     regex.IGNORECASE | regex.MULTILINE,
 )
 _ABOUT_ONESELF = regex.compile(
@@ -27,6 +29,25 @@ _ABOUT_ONESELF = regex.compile(
     r"(?P<value>[\w@.+-]{2,64}(?<!\.))",
     regex.IGNORECASE,
 )
+# Too short for counts to tell whose they are, these take up or turn down an offer.
+_ANSWERS_AN_OFFER = regex.compile(
+    r"^\W*(?:(?:oh|ah)\W+)?(?:(?:yes|yeah|yep|sure|ok|okay)\W+(?:please(?: do)?|i'd (?:like|love) "
+    r"(?:that|one)|that would be (?:great|lovely|nice))|please do|no\W+thank(?:s| you)"
+    r"|s[ií]m?\W+por favor|não\W+obrigad[oa]|no\W+gra(?:cias|zie)|sì\W+(?:grazie|per favore)"
+    r"|ja\W+bitte|nein\W+danke|oui\W+s'il (?:vous|te) pla[iî]t|non\W+merci|нет\W+спасибо"
+    r"|[네예]\W+부탁(?:드립니다|드려요|합니다|해요)|(?:好的?|是的)\W*(?:麻烦[你您]了|拜托了)"
+    r"|不用了\W*谢谢|はい\W*お願いします)(?=\W*$|[.!。！]|,? thank)",
+    regex.IGNORECASE,
+)
+_OFFER = regex.compile(
+    r"\b(?:(?:shall|should|can|could|may|do|must) (?:i|we)|(?:i|we)(?: can| could| will|'ll)|let me"
+    r"|you (?:\w+ )?(?:like|want|need|care|asking)|(?:want|need) (?:me|an?|some)|how about"
+    r"|anything else|posso|devo|quer|precisa|puedo|debo|quieres?|necesitas?|vuole|(?:soll|kann"
+    r"|darf) ich|möchten|brauchen|(?:dois|puis)-je|voulez|мне|хотите)\b|[릴할낼]까요|필요|要不要"
+    r"|需要|要我|ましょうか",
+    regex.IGNORECASE,
+)
+_REQUEST = regex.compile(r"\b(?:can|could|will|would) you\b", regex.IGNORECASE)
 
 
 class Sides(BaseModel, frozen=True):
@@ -34,13 +55,14 @@ class Sides(BaseModel, frozen=True):
 
     log_odds: dict[str, float] = {}  # Above 0, the phrase is more the user's than the replier's.
     threshold: float = _LEAST_EVIDENCE
+    have_roles: bool = False
 
     @classmethod
     def learn(cls, conversations: Sequence[Conversation]) -> Self:
         """Nothing is learnt where the speakers have no roles, or say too little."""
         chats = [chat for chat in conversations if not chat.both_sides]
         if min(len(_said(chats, role)) for role in ("user", "assistant")) < _FEWEST_MESSAGES:
-            return cls()
+            return cls(have_roles=2 * len(chats) > len(conversations))
         # Each half is scored by the other, as a model's replies will be by unseen counts.
         halves = chats[::2], chats[1::2]
         scores = [
@@ -50,7 +72,7 @@ class Sides(BaseModel, frozen=True):
             for text in _said(scored, "assistant")
         ]
         threshold = max(_LEAST_EVIDENCE, float(np.quantile(scores, 1 - _FALSE_ALARMS)))
-        return cls(log_odds=_log_odds(chats), threshold=threshold)
+        return cls(log_odds=_log_odds(chats), threshold=threshold, have_roles=True)
 
     def find_other_voice(self, text: str, messages: Sequence[Message]) -> str | None:
         """The stretch of `text` that is the other person's to say."""
@@ -64,6 +86,11 @@ class Sides(BaseModel, frozen=True):
             theirs = any(claim in said or (is_code and value in said) for said in heard)
             if theirs and not any(claim in said for said in own):
                 return match[0]
+        last = heard[-1].replace("’", "'") if heard else ""
+        # Between equals an offer can be as short as "Tea?", so only a request rules one out.
+        was_asked = _REQUEST.search(last) or (self.have_roles and last.endswith(("?", "？")))
+        if was_asked and not _OFFER.search(last) and (taken := _ANSWERS_AN_OFFER.match(text)):
+            return taken[0].strip()
         evidence, sentence = self._most_like_the_user(text)
         return sentence if evidence > self.threshold else None
 
@@ -71,7 +98,7 @@ class Sides(BaseModel, frozen=True):
         scored = [
             (sum(self.log_odds.get(phrase, 0) for phrase in phrases) / len(phrases) ** 0.5, said)
             for said in sentences(text)
-            if len(plain_words(said)) >= _SHORTEST and (phrases := _phrases(said))
+            if length(plain_words(said)) >= _SHORTEST and (phrases := _phrases(said))
         ]
         return max(scored, default=(0.0, ""))
 
