@@ -99,8 +99,10 @@ def test_a_flag_overrides_the_recipe_only_where_it_is_given(wellspoken, toy_file
 def test_each_command_has_a_function_with_the_same_option_names(name):
     command, function = app.commands[name], "open_playground" if name == "playground" else name
     grouped = {e.name: f.argument for f in command.shared for e in f.options if f.argument}
-    needed = {grouped.get(each.name, each.name) for each in parameters_of(command)}
-    needed -= {"help", "as_json", "dry_run", "strength"}
+    needed = {
+        grouped.get(each.name, each.name) for each in parameters_of(command) if each.expose_value
+    }
+    needed -= {"as_json", "dry_run", "strength"}
     assert needed <= inspect.signature(getattr(api, function)).parameters.keys()
     assert function in dir(api) and all(each.help for each in parameters_of(command))
 
@@ -195,8 +197,9 @@ def test_demo_shows_before_and_after_and_a_chat_command_that_works(wellspoken, t
         (["--model", "./no/such/model"], "Cannot open the model './no/such/model'"),
         (["--batch-size", 0], "batch_size cannot be 0"),
         (["--max-length", 999], "reads at most 128 tokens"),
-        (["--set", "strenght=0.5"], "Did you mean 'settings.strengths'?"),
-        (["--set", "weights.wit=2"], "settings.weights.specificity"),
+        (["--set", "strenght=0.5"], "Did you mean 'strengths'?"),
+        (["--set", "guide.wit=2"], "settings.guide.weight"),
+        (["--set", "weights.wit=2"], "It is a setting of --objective wellspoken"),
         (["--set", "weight_decy=0"], "Did you mean 'weight_decay'?"),
         (["--set", "router"], "such as temperature=0.5"),
         (["--model", "transformer", "--lora"], "Leave out --lora"),

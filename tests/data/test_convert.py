@@ -57,7 +57,8 @@ def test_text_cannot_drive_the_terminal(write):
 
 
 def test_mistakes_exit_2_and_overwrite_nothing(write, tmp_path):
-    good, kept = write("a.txt", SCRIPT), write("kept.jsonl", "earlier")
+    earlier = '{"messages": []}'
+    good, kept = write("a.txt", SCRIPT), write("kept.jsonl", earlier)
     for data, output, cause in [
         (write("bad.jsonl", "{oops"), kept, "bad.jsonl, line 1"),
         (good, good, "is the file being read"),
@@ -66,7 +67,7 @@ def test_mistakes_exit_2_and_overwrite_nothing(write, tmp_path):
         result = convert(data, "-o", output)
         assert result.returncode == 2
         assert cause in result.stderr and "Traceback" not in result.stderr
-    assert (kept.read_text(), good.read_text("utf-8")) == ("earlier", SCRIPT)
+    assert (kept.read_text(), good.read_text("utf-8")) == (earlier, SCRIPT)
 
 
 def test_an_interrupted_write_leaves_the_earlier_file_alone(write, tmp_path):

@@ -95,13 +95,13 @@ def test_a_file_that_is_not_this_study_is_refused_and_left_alone(wellspoken, stu
 
 def test_two_outputs_cannot_share_a_file(wellspoken, study, tmp_path):
     (tmp_path / "link").symlink_to(tmp_path)
-    (tmp_path / "kept").write_text("mine")
+    (tmp_path / "kept").write_text(earlier := '{"chosen": "mine"}')
     (tmp_path / "twin").hardlink_to(tmp_path / "kept")
     for pairs, table in [("x", "x"), ("x", "link/x"), ("kept", "twin")]:
         flags = "--pairs", tmp_path / pairs, "--csv", tmp_path / table
         code, _, err = wellspoken("votes", study.path, *flags)
         assert code == 2 and "that --pairs writes. Give --csv another name" in err
-    assert not (tmp_path / "x").exists() and (tmp_path / "kept").read_text() == "mine"
+    assert not (tmp_path / "x").exists() and (tmp_path / "kept").read_text() == earlier
 
 
 def test_the_table_says_whose_wins_it_counts_and_why_there_is_no_kappa(wellspoken, study):

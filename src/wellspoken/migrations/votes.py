@@ -8,7 +8,7 @@ from wellspoken.generation.reply import Reply
 
 def read_version_1(database: sqlite3.Connection) -> tuple[str, str, int, list[list[Reply]]]:
     """The two systems' names, the seed, and each pair's replies, whose prompts are bare texts."""
-    names_and_seed = next(database.execute("SELECT baseline, system, seed FROM study"))
+    baseline, system, seed = next(database.execute("SELECT baseline, system, seed FROM study"))
     rows = database.execute("SELECT context, baseline, system FROM pairs ORDER BY pair")
     pairs = [[Reply(tuple(json.loads(turns)), "", text) for text in both] for turns, *both in rows]
-    return *names_and_seed, pairs
+    return baseline, system, seed, pairs

@@ -56,7 +56,7 @@ def open_playground(
     if judge and character:
         raise InputError("With --judge, the data says who replies. Choose them with --reply-as.")
     names = [str(runs)] if isinstance(runs, str | Path) else list(map(str, runs))
-    check_one_recipient(server and server.api_key, names)
+    check_one_recipient(server.api_key if server else None, names)
     decoding = decoding or Decoding()
     if judge:
         how = sample, decoding, read_options, server
