@@ -1,5 +1,6 @@
 """Notes and progress on standard error, and users' text made harmless for a terminal."""
 
+import logging
 import os
 import re
 import sys
@@ -30,11 +31,26 @@ def listed(parts: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
-def note(message: str) -> None:
-    """Tell the user something that is not a result."""
-    if _is_first_process():
+class _StandardError(logging.Handler):
+    """Writes to whatever `sys.stderr` is now, and above any progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
         write = tqdm.write if sys.stderr.isatty() else print
-        write(printable(message), file=sys.stderr)
+        write(self.format(record), file=sys.stderr)
+
+
+# This module is imported late, so a level or handlers that the caller has already set must stand.
+_logger = logging.getLogger("wellspoken")
+_logger.setLevel(_logger.level or logging.INFO)
+_logger.propagate = False  # A handler on the root would show each note again.
+if not _logger.handlers:
+    _logger.addHandler(_StandardError())
+
+
+def note(message: str) -> None:
+    """Tell the user something that is not a result, as INFO of the logger "wellspoken"."""
+    if _is_first_process():
+        _logger.info(printable(message), stacklevel=2)
 
 
 class _PlainLines(tqdm):
@@ -75,15 +91,13 @@ def track(items: Iterable[Item], description: str, unit: str = "it") -> Iterable
 @contextmanager
 def without_transformers_bars() -> Iterator[None]:
     """Hide the bars that `transformers` draws while it loads or saves, within this block only."""
-    from transformers.utils import logging
+    from transformers.utils.logging import set_tqdm_hook
 
-    before = logging.set_tqdm_hook(
-        lambda bar, given, named: bar(*given, **named | {"disable": True})
-    )
+    before = set_tqdm_hook(lambda bar, given, named: bar(*given, **named | {"disable": True}))
     try:
         yield
     finally:
-        logging.set_tqdm_hook(before)
+        set_tqdm_hook(before)
 
 
 def _is_first_process() -> bool:

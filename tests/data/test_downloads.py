@@ -46,6 +46,12 @@ def test_dailydialog_is_fetched_once(write):
     assert len(read_corpus("DailyDialog", split="test").conversations) == 1000
 
 
+def test_a_mirror_may_be_a_folder(write, tmp_path, monkeypatch):
+    write("copy/dailydialog/test.zip", dailydialog_zip(1000))
+    monkeypatch.setenv("WELLSPOKEN_MIRROR", (tmp_path / "copy").as_uri())
+    assert len(read_corpus("dailydialog", split="test").conversations) == 1000
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [(None, "404"), (dailydialog_zip(999), "999 lines"), (b"<html>", "not a whole archive")],
@@ -62,7 +68,7 @@ def test_a_bad_download_is_refused_and_not_cached(write, content, cause):
 
 def test_personachat_is_checked_by_its_hash_and_fetched_once_for_all_splits(write, monkeypatch):
     served = write("mirror/personachat/personachat.tgz", personachat_tgz())
-    with pytest.raises(InputError, match="SHA-256"):
+    with pytest.raises(InputError, match=r"SHA256.*WELLSPOKEN_MIRROR"):
         read_corpus("personachat")
 
     digest = hashlib.sha256(served.read_bytes()).hexdigest()

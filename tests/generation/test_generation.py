@@ -7,20 +7,20 @@ import pytest
 import torch
 import toy
 from transformers import AutoTokenizer
-from wellspoken.generation.reranking import Reranker
 
 import wellspoken
 from wellspoken import Decoding, InputError
-from wellspoken.data import Message
 from wellspoken.generation.batching import Budget, batches, by_opening
-from wellspoken.generation.engine import Step, TokenPicker, decode, discourage_repeats
-from wellspoken.generation.run_decoder import RunDecoder
+from wellspoken.generation.engine import TokenPicker, decode, discourage_repeats
 from wellspoken.models.kernels.attention import packs, try_packing
 from wellspoken.rendering.batch import NO_TOKEN
-from wellspoken.runs.folder import RunFolder
 
 PROMPTS = [[5, 9, 200, 31], [7], [300, 301, 302, 303, 304, 305, 1, 8], [44, 1]]
 PROMPTS += [[5, 9], [5, 9, 200, 31], [5, 9, 6, 31], [300, 301, 302]]  # Shared openings.
+
+
+def greedy(model, prompts, stop_tokens, length):
+    return decode(model, prompts, length, TokenPicker(Decoding(), stop_tokens, model.device))
 
 
 @pytest.mark.parametrize("family", ["llama", "gpt2", "soft-capped", "t5", "blenderbot", "hred"])
@@ -36,10 +36,10 @@ def test_a_batch_gives_what_transformers_gives_one_by_one(family):
     try_packing(model)
     assert packs(model) == (family in ("llama", "gpt2"))
     # A stop token that the rows reach at different times.
-    free = decode(model, PROMPTS, [-1], 12)
+    free = greedy(model, PROMPTS, [-1], 12)
     stops = [next(t for row in free for t in row if len({[*r, t].index(t) for r in free}) > 1)]
 
-    together = decode(model, PROMPTS, stops, 12)
+    together = greedy(model, PROMPTS, stops, 12)
 
     for prompt, reply in zip(PROMPTS, together, strict=True):
         tokens = torch.tensor([prompt])
@@ -100,24 +100,9 @@ def test_penalties_count_context_and_reply_but_not_padding():
 def test_guidance_picks_the_plausible_token_that_the_context_helps_most():
     informed = torch.tensor([[0.6, 0.39, 0.01]]).log()
     bare = torch.tensor([[0.8, 0.2, 1e-9]]).log()
-    step = Step(informed, bare, torch.tensor([[0]]), torch.tensor([0]))
+    picker = TokenPicker(Decoding(guidance=1), [], torch.device("cpu"))
     # 0.6 x 0.6 / 0.8 = 0.45 loses to 0.39 x 0.39 / 0.2 = 0.76; the last token is implausible.
-    assert TokenPicker(Decoding(guidance=1), [], torch.device("cpu"))(step).tolist() == [1]
-
-
-def test_reranking_prefers_good_attributes_and_then_likelihood(toy_run):
-    sampler = RunDecoder(toy_run, "float32").sampler
-    reranker, renderer = Reranker(sampler, RunFolder(toy_run)), sampler.renderer
-
-    def picked(question, *texts):
-        prompt = renderer.prompt([Message("user", question)], 99).tokens
-        (best,) = reranker.pick([(question,)], [prompt], [list(map(renderer.reply, texts))])
-        return renderer.text_of(best)
-
-    assert picked("bee honey", "the the fine fine", "bee makes sweet honey").startswith("bee")
-    right = "the bee makes sweet honey"  # Letter case changes no attribute, only the likelihood.
-    assert picked("how is the bee", right.upper(), right, right.title()) == right
-    assert "honey" in wellspoken.load(toy_run).reply("how is the bee", Decoding(rerank=3))
+    assert picker.pick(torch.tensor([[0]]), informed, bare).tolist() == [1]
 
 
 @pytest.mark.parametrize(
@@ -131,12 +116,6 @@ def test_reranking_prefers_good_attributes_and_then_likelihood(toy_run):
 def test_decoding_that_makes_no_sense_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         Decoding(**options)
-
-
-def test_a_plain_model_has_no_reranking(toy_files):
-    model = wellspoken.load(toy_files.model("llama"))
-    with pytest.raises(InputError, match="plain model"):
-        model.reply("hi", Decoding(rerank=2))
 
 
 SERVE = """
@@ -193,7 +172,7 @@ def test_a_model_that_batches_change_is_noticed_and_answered_by_its_own_pass(cap
     model.model.layers[0].mlp.register_forward_hook(lambda _, __, out: 50 * out.cumsum(1))
     try_packing(model)
 
-    together = decode(model, PROMPTS, [-1], 4)
+    together = greedy(model, PROMPTS, [-1], 4)
 
     assert not packs(model) and "one prompt at a time" in capsys.readouterr().err
     for prompt, reply in zip(PROMPTS, together, strict=True):

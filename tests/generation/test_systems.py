@@ -71,7 +71,8 @@ def test_a_sample_is_the_same_from_data_a_whole_file_a_sampled_file_or_bare_text
     whole, sampled = tmp_path / "whole.jsonl", tmp_path / "sampled.jsonl"
     replies = wellspoken.generate("parrot:", TALKS, output=whole)
     wellspoken.generate("parrot:", TALKS, sample=3, output=sampled)
-    bare = toy.write(tmp_path / "bare.jsonl", [reply._asdict() for reply in replies])
+    texts = [dict(zip(("context", "reference", "reply"), each, strict=True)) for each in replies]
+    bare = toy.write(tmp_path / "bare.jsonl", texts)
 
     found = wellspoken.compare(
         ["parrot:", whole, sampled, bare], TALKS, sample=3, train=TALKS, **vectors
@@ -129,7 +130,8 @@ def test_a_replies_file_keeps_the_whole_prompt_and_still_unpacks_as_three_texts(
 
 def test_only_a_line_with_a_version_must_mean_by_its_keys_what_we_do(tmp_path, capsys):
     line = {"context": ["Hi"], "reference": "a", "reply": "b", "messages": 7, "conversation": "x"}
-    assert read_replies(toy.write(tmp_path / "r.jsonl", [line])) == [(("Hi",), "a", "b")]
+    (reply,) = read_replies(toy.write(tmp_path / "r.jsonl", [line]))
+    assert tuple(reply) == (("Hi",), "a", "b")
     assert "read as texts: 1" in capsys.readouterr().err
     for version, message in [(1, "line 1: 7 is no list of messages"), (2, "Upgrade wellspoken")]:
         with pytest.raises(InputError, match=message):

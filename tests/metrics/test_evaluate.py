@@ -12,11 +12,15 @@ from wellspoken.generation.reply import Reply
 GOOD_LINE = '{"context": ["Hi"], "reference": "Hello", "reply": "Hey"}\n'
 
 
+def bare_texts(reply):
+    return {"context": reply.context, "reference": reply.reference, "reply": reply.reply}
+
+
 @pytest.fixture
 def replies_file(tmp_path, monkeypatch, answer_sample):
     monkeypatch.chdir(tmp_path)
     replies = answer_sample(lambda exchange: "I don't know.")
-    write_json_lines((reply._asdict() for reply in replies), "[bold]replies.jsonl")
+    write_json_lines(map(bare_texts, replies), "[bold]replies.jsonl")
     return "[bold]replies.jsonl"
 
 
@@ -73,7 +77,7 @@ def test_mistakes_exit_2_with_a_remedy(run_command, replies_file, arguments, mes
 def test_a_run_scores_as_its_replies_file_and_knows_its_training_data(toy_files, tmp_path):
     run = toy_files.train(tmp_path / "run", objective="mle", max_steps=2, valid=toy_files.test)
     replies = generate(run, toy_files.test, limit=2)
-    write_json_lines((reply._asdict() for reply in replies), tmp_path / "replies.jsonl")
+    write_json_lines(map(bare_texts, replies), tmp_path / "replies.jsonl")
     vectors = dict.fromkeys(["vectors", "similarity_model"], str(toy_files.vectors))
     scores = evaluate(run, toy_files.test, limit=2, **vectors)
     assert scores == evaluate(tmp_path / "replies.jsonl", train=toy_files.data, **vectors)
@@ -91,7 +95,7 @@ def test_a_replies_file_may_have_other_keys_one_context_text_and_windows_habits(
     path = tmp_path / "replies.jsonl"
     line = '{"id": 7, "context": "Hi", "reference": "Héllo", "reply": ""}'
     path.write_bytes(f"\ufeff{line}\r\n\r\n".encode())
-    assert read_replies(path) == [Reply(("Hi",), "Héllo", "")]
+    assert read_replies(path) == [Reply(("Hi",), "Héllo", "", conversation=0)]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from wellspoken.data import Conversation, Message
 from wellspoken.errors import InputError
 from wellspoken.generation.reply import Reply
-from wellspoken.metrics.evaluator import score_replies
+from wellspoken.metrics.evaluator import Evaluator
 from wellspoken.metrics.fluency import Fluency
 
 # Eight tokens of six kinds, and six bigrams of which "the rose" is two.
@@ -20,7 +20,8 @@ TRAIN = [
 
 @pytest.fixture
 def scores(sample_vectors):
-    return lambda *replies: score_replies(replies, TRAIN, sample_vectors, sample_vectors)
+    evaluator = Evaluator(TRAIN, sample_vectors, sample_vectors)
+    return lambda *replies: evaluator.report(evaluator.score(replies))
 
 
 def said(*texts):

@@ -29,7 +29,7 @@ def model_of(family="llama", **options):
 
 
 def shaken(model):
-    """BaseRates start at one, and biases and adapters at zero, where mistakes would not show."""
+    """Norms start at one, and biases and adapters at zero, where mistakes would not show."""
     torch.manual_seed(0)
     for weight in model.parameters():
         if weight.requires_grad:

@@ -46,6 +46,8 @@ def test_a_mistake_is_named_and_leaves_nothing(toy_run, tmp_path, arguments, mes
     assert not any(tmp_path.iterdir())
 
 
-def test_a_folder_with_files_is_never_replaced(toy_run):
-    with pytest.raises(InputError, match="holds other files"):
-        wellspoken.export(toy_run, "hf", toy_run / "model")
+def test_a_folder_with_files_is_never_replaced(toy_run, tmp_path):
+    (tmp_path / "notes.txt").touch()
+    for folder, cause in [(tmp_path, "holds other files"), (toy_run / "model", "part of the run")]:
+        with pytest.raises(InputError, match=cause):
+            wellspoken.export(toy_run, "hf", folder)

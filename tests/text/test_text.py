@@ -29,5 +29,5 @@ def test_content_words_exclude_function_words_and_punctuation():
 
 
 def test_importing_the_package_does_not_load_torch():
-    check = "import sys, wellspoken.attributes; sys.exit('torch' in sys.modules)"
+    check = "import sys, wellspoken.metrics.attributes.bins; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

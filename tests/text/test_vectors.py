@@ -89,7 +89,7 @@ def test_the_cache_follows_a_models_weights_not_its_name(tmp_path, cache_folder)
 
 WRITER = """
 import itertools, sys, numpy as np
-from wellspoken.attributes.vectors.cache import VectorCache
+from wellspoken.text.vectors.encoder import VectorCache
 for number in itertools.count() if sys.argv[1] == "killed" else range(20):
     texts = [f"{sys.argv[1]} {number} {row}" for row in range(50)]
     VectorCache("model").write(texts, np.full((50, 384), number))

@@ -1,8 +1,11 @@
-"""The one engine: the decoding loop, its logits processors, beam search, and the sampler on top."""
+"""The one engine: the sampler, the decoding loop, beam search, logits processors.
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+The loop is ours so that finished rows leave the batch, and prompts share their openings' KV cache.
+"""
+
+from collections.abc import Iterator, Sequence
 from math import log
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,7 +14,7 @@ from transformers import GenerationConfig, TopKLogitsWarper, TopPLogitsWarper
 from wellspoken.data import Prompt
 from wellspoken.errors import InputError
 from wellspoken.generation.batching import batches
-from wellspoken.generation.kv_cache import Prompts, read
+from wellspoken.generation.kv_cache import Prompts, prefill
 from wellspoken.generation.options import Decoding
 from wellspoken.generation.repeats import continuations, marked
 from wellspoken.generation.reply import Completion
@@ -23,150 +26,8 @@ from wellspoken.rendering.batch import NO_TOKEN, padded
 from wellspoken.rendering.renderer import RenderedPrompt, Renderer, stop_tokens
 from wellspoken.terminal import progress_bar
 
-_PLAUSIBLE_SHARE = 0.1
-
+_PLAUSIBLE_SHARE = 0.1  # Of the likeliest token's probability.
 _NEW_TOKENS_BY_DEFAULT = 128
-
-
-class Step(NamedTuple):
-    """What is known when the next token is chosen."""
-
-    logits: Tensor  # [rows, vocabulary]
-    bare_logits: Tensor | None  # the same without the context, where asked for
-    history: Tensor  # [rows, length]: prompt and reply so far, padded on the left
-    rows: Tensor  # which of the prompts are still being answered
-
-
-def likeliest(step: Step) -> Tensor:
-    return step.logits.argmax(-1)
-
-
-@torch.no_grad()
-def choices(
-    model: Any,
-    prompts: Prompts,
-    stop_tokens: Collection[int],
-    max_new_tokens: int,
-    choose: Callable[[Step], Tensor] = likeliest,
-    bare_prompt: Sequence[int] | None = None,
-) -> Iterator[tuple[Tensor, Tensor]]:
-    """At each step, the rows that are still writing and their tokens. Finished rows leave."""
-    readers = [read(model, prompts)]
-    if bare_prompt is not None:
-        readers.append(read(model, [bare_prompt] * len(prompts)))
-    history = padded(prompts, left=True).to(model.device)
-    rows = torch.arange(len(prompts), device=model.device)
-    stops = rows.new_tensor(list(stop_tokens))
-    for said in range(max_new_tokens):
-        logits, *bare = (reader.logits for reader in readers)
-        chosen = choose(Step(logits, bare[0] if bare else None, history, rows))
-        yield rows, chosen
-        going = torch.isin(chosen, stops, invert=True).nonzero()[:, 0]
-        if len(going) == 0 or said + 1 == max_new_tokens:
-            return
-        rows, chosen = rows[going], chosen[going]
-        history = torch.cat([history[going], chosen[:, None]], dim=1)
-        for reader in readers:
-            reader.advance(going, chosen)
-
-
-def decode(model: Any, prompts: Prompts, *how: Any) -> list[list[int]]:
-    """The `choices` of each prompt, with the stop token if one is reached."""
-    written: list[list[int]] = [[] for _ in prompts]
-    for rows, chosen in choices(model, prompts, *how):
-        for row, token in zip(rows.tolist(), chosen.tolist(), strict=True):
-            written[row].append(token)
-    return written
-
-
-def discourage_repeats(logits: Tensor, history: Tensor, decoding: Decoding) -> Tensor:
-    """The usual two penalties, over context and reply, and blind to padding."""
-    if decoding.repetition_penalty != 1:
-        penalty = decoding.repetition_penalty
-        lowered = torch.where(logits < 0, logits * penalty, logits / penalty)
-        logits = torch.where(marked(history, logits.shape[1]), lowered, logits)
-    if decoding.no_repeat_ngram:
-        banned = marked(continuations(history, decoding.no_repeat_ngram), logits.shape[1])
-        logits = logits.masked_fill(banned, -torch.inf)
-    return logits
-
-
-def guided(logits: Tensor, bare_logits: Tensor, strength: float) -> Tensor:
-    """c + w (c - u): among the plausible tokens, favour those that the context makes likelier."""
-    implausible = logits < logits.amax(1, keepdim=True) + log(_PLAUSIBLE_SHARE)
-    return (logits + strength * (logits - bare_logits)).masked_fill(implausible, -torch.inf)
-
-
-class TokenPicker:
-    """Picks each row's next token as `decoding` says: a step to [rows]."""
-
-    def __init__(self, decoding: Decoding, stop_tokens: list[int], device: torch.device) -> None:
-        self.decoding, self.stop_tokens = decoding, stop_tokens
-        self.random = torch.Generator(device).manual_seed(decoding.seed)
-        self.limits: list[Any] = [TopKLogitsWarper(decoding.top_k)] if decoding.top_k else []
-        self.limits += [TopPLogitsWarper(decoding.top_p)] if decoding.top_p < 1 else []
-
-    def __call__(self, step: Step) -> Tensor:
-        logits = self.penalised(step.logits, step.history)
-        if step.bare_logits is not None:
-            logits = guided(logits, step.bare_logits, self.decoding.guidance)
-        if not self.decoding.temperature:
-            return logits.argmax(-1)
-        logits = logits / self.decoding.temperature
-        for limit in self.limits:
-            logits = limit(step.history, logits)
-        return torch.multinomial(logits.softmax(-1), 1, generator=self.random)[:, 0]
-
-    def penalised(self, logits: Tensor, history: Tensor) -> Tensor:
-        lowered = discourage_repeats(logits, history, self.decoding)
-        if lowered is not logits:
-            # Every earlier turn ends with a stop token, and ending this one repeats nothing.
-            lowered[:, self.stop_tokens] = logits[:, self.stop_tokens]
-        return lowered
-
-
-def beam_search(
-    model: Any,
-    prompts: Sequence[Sequence[int]],
-    max_new_tokens: int,
-    chooser: TokenPicker,
-    best: int,
-) -> list[list[int]]:
-    """So many of the `best` replies to the first prompt, then to the second, and so on."""
-    encoder_decoder, beams = model.config.is_encoder_decoder, chooser.decoding.beams
-    tokens = padded(prompts, left=not encoder_decoder).to(model.device)
-    context = padded(prompts, left=True).to(model.device).repeat_interleave(beams, 0)
-    given = 1 if encoder_decoder else tokens.shape[1]
-
-    def penalise(so_far: Tensor, scores: Tensor) -> Tensor:
-        return chooser.penalised(scores, torch.cat([context, so_far[:, given:]], dim=1))
-
-    options = GenerationConfig(
-        num_beams=beams,
-        num_return_sequences=best,
-        do_sample=False,
-        max_new_tokens=max_new_tokens,
-        eos_token_id=chooser.stop_tokens,
-        pad_token_id=chooser.stop_tokens[0],
-        decoder_start_token_id=decoder_start(model) if encoder_decoder else None,
-        use_cache=model.generation_config.use_cache,
-    )
-    # Whatever is left unset is filled in from the model's own settings, such as its penalties.
-    own, model.generation_config = model.generation_config, options
-    try:
-        output = model.generate(
-            input_ids=tokens.clamp(min=0),
-            attention_mask=(tokens != NO_TOKEN).long(),
-            logits_processor=[penalise],
-        )
-    finally:
-        model.generation_config = own
-    return [_up_to_stop(row, chooser.stop_tokens) for row in output[:, given:].tolist()]
-
-
-def _up_to_stop(tokens: list[int], stop_tokens: list[int]) -> list[int]:
-    ends = (place + 1 for place, token in enumerate(tokens) if token in stop_tokens)
-    return tokens[: next(ends, None)]
 
 
 class Sampler:
@@ -187,7 +48,7 @@ class Sampler:
         """
         new_tokens, room = self._lengths(decoding)
         prompts = [self._readable(prompt, room) for prompt in prompts]
-        chooser, count = self._chooser(decoding), decoding.beams if all_beams else 1
+        picker, count = self._picker(decoding), decoding.beams if all_beams else 1
         written: list[list[int]] = [[]] * (len(prompts) * count)
         bar = progress_bar("Replying", len(prompts), "replies")
         bar.disable |= not show
@@ -195,10 +56,9 @@ class Sampler:
             for rows in batches(self.model, prompts, new_tokens, decoding.beams):
                 batch = [prompts[row] for row in rows]
                 if decoding.beams > 1:
-                    replies = beam_search(self.model, batch, new_tokens, chooser, count)
+                    replies = beam_search(self.model, batch, new_tokens, picker, count)
                 else:
-                    how = self.stop_tokens, new_tokens, chooser, self._bare_prompt(decoding)
-                    replies = decode(self.model, batch, *how)
+                    replies = decode(self.model, batch, new_tokens, picker)
                 places = (row * count + beam for row in rows for beam in range(count))
                 for place, reply in zip(places, replies, strict=True):
                     written[place] = reply
@@ -216,10 +76,10 @@ class Sampler:
     def stream(self, prompt: Sequence[int], decoding: Decoding) -> Iterator[list[int]]:
         """One reply's tokens so far, after each new one. Not for beam search."""
         new_tokens, room = self._lengths(decoding)
-        how = self.stop_tokens, new_tokens, self._chooser(decoding), self._bare_prompt(decoding)
+        prompts, picker = [self._readable(prompt, room)], self._picker(decoding)
         tokens: list[int] = []
         with evaluating(self.model):
-            for _, chosen in choices(self.model, [self._readable(prompt, room)], *how):
+            for _, chosen in decode_steps(self.model, prompts, new_tokens, picker):
                 tokens = tokens + chosen.tolist()
                 yield tokens
 
@@ -251,8 +111,136 @@ class Sampler:
             raise InputError(f"This model holds {limit} tokens. Ask for fewer --max-new-tokens.")
         return new_tokens, limit - (0 if self.renderer.encoder_decoder else new_tokens)
 
-    def _chooser(self, decoding: Decoding) -> TokenPicker:
-        return TokenPicker(decoding, self.stop_tokens, self.model.device)
+    def _picker(self, decoding: Decoding) -> "TokenPicker":
+        bare_prompt = self.renderer.bare_prompt if decoding.guidance else None
+        return TokenPicker(decoding, self.stop_tokens, self.model.device, bare_prompt)
 
-    def _bare_prompt(self, decoding: Decoding) -> list[int] | None:
-        return self.renderer.bare_prompt if decoding.guidance else None
+
+@torch.no_grad()
+def decode_steps(
+    model: Any, prompts: Prompts, max_new_tokens: int, picker: "TokenPicker"
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """At each step, the rows that are still writing and their tokens. Finished rows leave."""
+    caches = [prefill(model, prompts)]
+    if picker.bare_prompt is not None:
+        caches.append(prefill(model, [picker.bare_prompt] * len(prompts)))
+    history = padded(prompts, left=True).to(model.device)
+    rows = torch.arange(len(prompts), device=model.device)
+    stops = rows.new_tensor(picker.stop_tokens)
+    for said in range(max_new_tokens):
+        chosen = picker.pick(history, *(cache.logits for cache in caches))
+        yield rows, chosen
+        going = torch.isin(chosen, stops, invert=True).nonzero()[:, 0]
+        if len(going) == 0 or said + 1 == max_new_tokens:
+            return
+        rows, chosen = rows[going], chosen[going]
+        history = torch.cat([history[going], chosen[:, None]], dim=1)
+        for cache in caches:
+            cache.advance(going, chosen)
+
+
+def decode(
+    model: Any, prompts: Prompts, max_new_tokens: int, picker: "TokenPicker"
+) -> list[list[int]]:
+    """Each prompt's reply, with the stop token if one is reached."""
+    written: list[list[int]] = [[] for _ in prompts]
+    for rows, chosen in decode_steps(model, prompts, max_new_tokens, picker):
+        for row, token in zip(rows.tolist(), chosen.tolist(), strict=True):
+            written[row].append(token)
+    return written
+
+
+def beam_search(
+    model: Any, prompts: Prompts, max_new_tokens: int, picker: "TokenPicker", best: int
+) -> list[list[int]]:
+    """So many of the `best` replies to the first prompt, then to the second, and so on."""
+    encoder_decoder, beams = model.config.is_encoder_decoder, picker.decoding.beams
+    tokens = padded(prompts, left=not encoder_decoder).to(model.device)
+    context = padded(prompts, left=True).to(model.device).repeat_interleave(beams, 0)
+    given = 1 if encoder_decoder else tokens.shape[1]
+
+    def penalise(so_far: Tensor, scores: Tensor) -> Tensor:
+        return picker.penalised(torch.cat([context, so_far[:, given:]], dim=1), scores)
+
+    options = GenerationConfig(
+        num_beams=beams,
+        num_return_sequences=best,
+        do_sample=False,
+        max_new_tokens=max_new_tokens,
+        eos_token_id=picker.stop_tokens,
+        pad_token_id=picker.stop_tokens[0],
+        decoder_start_token_id=decoder_start(model) if encoder_decoder else None,
+        use_cache=model.generation_config.use_cache,
+    )
+    # Whatever is left unset is filled in from the model's own settings, such as its penalties.
+    own, model.generation_config = model.generation_config, options
+    try:
+        output = model.generate(
+            input_ids=tokens.clamp(min=0),
+            attention_mask=(tokens != NO_TOKEN).long(),
+            logits_processor=[penalise],
+        )
+    finally:
+        model.generation_config = own
+    return [_up_to_stop(row, picker.stop_tokens) for row in output[:, given:].tolist()]
+
+
+def _up_to_stop(tokens: list[int], stop_tokens: list[int]) -> list[int]:
+    ends = (place + 1 for place, token in enumerate(tokens) if token in stop_tokens)
+    return tokens[: next(ends, None)]
+
+
+class TokenPicker:
+    """Applies the logits processors that `decoding` asks for, and picks each row's next token.
+
+    `bare_prompt` is the prompt without any context, which guidance compares with.
+    """
+
+    def __init__(
+        self,
+        decoding: Decoding,
+        stop_tokens: list[int],
+        device: torch.device,
+        bare_prompt: list[int] | None = None,
+    ) -> None:
+        self.decoding, self.stop_tokens, self.bare_prompt = decoding, stop_tokens, bare_prompt
+        self.random = torch.Generator(device).manual_seed(decoding.seed)
+        self.warpers: list[Any] = [TopKLogitsWarper(decoding.top_k)] if decoding.top_k else []
+        self.warpers += [TopPLogitsWarper(decoding.top_p)] if decoding.top_p < 1 else []
+
+    def pick(self, history: Tensor, logits: Tensor, bare_logits: Tensor | None = None) -> Tensor:
+        """[rows, vocabulary] to [rows]. `history` is prompt and reply so far, left-padded."""
+        logits = self.penalised(history, logits)
+        if bare_logits is not None:
+            logits = guided(logits, bare_logits, self.decoding.guidance)
+        if not self.decoding.temperature:
+            return logits.argmax(-1)
+        logits = logits / self.decoding.temperature
+        for warper in self.warpers:
+            logits = warper(history, logits)
+        return torch.multinomial(logits.softmax(-1), 1, generator=self.random)[:, 0]
+
+    def penalised(self, history: Tensor, logits: Tensor) -> Tensor:
+        lowered = discourage_repeats(logits, history, self.decoding)
+        if lowered is not logits:
+            # Every earlier turn ends with a stop token, and ending this one repeats nothing.
+            lowered[:, self.stop_tokens] = logits[:, self.stop_tokens]
+        return lowered
+
+
+def discourage_repeats(logits: Tensor, history: Tensor, decoding: Decoding) -> Tensor:
+    """The usual two penalties, over context and reply, and blind to padding."""
+    if decoding.repetition_penalty != 1:
+        penalty = decoding.repetition_penalty
+        lowered = torch.where(logits < 0, logits * penalty, logits / penalty)
+        logits = torch.where(marked(history, logits.shape[1]), lowered, logits)
+    if decoding.no_repeat_ngram:
+        banned = marked(continuations(history, decoding.no_repeat_ngram), logits.shape[1])
+        logits = logits.masked_fill(banned, -torch.inf)
+    return logits
+
+
+def guided(logits: Tensor, bare_logits: Tensor, strength: float) -> Tensor:
+    """c + w (c - u): among the plausible tokens, favour those that the context makes likelier."""
+    implausible = logits < logits.amax(1, keepdim=True) + log(_PLAUSIBLE_SHARE)
+    return (logits + strength * (logits - bare_logits)).masked_fill(implausible, -torch.inf)

@@ -1,4 +1,7 @@
-"""A model part-way through a batch of replies: its KV cache, in the quickest layout that works."""
+"""A model part-way through a batch of replies: its KV cache, in the quickest layout that works.
+
+`prefill` picks among three layouts, by a probe that each model goes through once.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -28,9 +31,9 @@ _PROBES = [[1, 3, 4, 5, 2, 6], [1, 3, 2], [4, 0]]
 
 
 class KVCache:
-    """`logits` holds each row's choice of next token."""
+    """Made by reading the prompts, and then advanced by a token in each row."""
 
-    logits: Tensor
+    logits: Tensor  # [rows, vocabulary]: for each row's next token
 
     def __init__(self, model: Any, prompts: Prompts) -> None:
         self.model = model
@@ -142,23 +145,25 @@ class NoCache(KVCache):
         self.logits = torch.stack([output.logits[0, -1] for output in outputs]).float()
 
 
-_chosen: WeakKeyDictionary[Any, type[KVCache]] = WeakKeyDictionary()
+_kinds: WeakKeyDictionary[Any, type[KVCache]] = WeakKeyDictionary()
 
 
-def read(model: Any, prompts: Prompts) -> KVCache:
+def prefill(model: Any, prompts: Prompts) -> KVCache:
+    """The model after it has read the prompts."""
     kind = cache_kind(model)
-    # Only the padded reader can start its cache afresh at the switch.
+    # Only the padded layout can start its cache afresh at the switch.
     if kind is PackedCache and len(prompts) == 1 and rope_switch(model.config):
         kind = PaddedCache
     return kind(model, prompts)
 
 
 def cache_kind(model: Any) -> type[KVCache]:
+    """The quickest layout that gives the logits of the model's own pass."""
     if model.config.is_encoder_decoder:
         return PaddedCache
-    if model not in _chosen:
-        _chosen[model] = _quickest(model)
-    return _chosen[model]
+    if model not in _kinds:
+        _kinds[model] = _quickest(model)
+    return _kinds[model]
 
 
 @torch.no_grad()
@@ -174,7 +179,7 @@ def _quickest(model: Any) -> type[KVCache]:
 
 def _logits(kind: type[KVCache], model: Any) -> Tensor:
     """After prompts of unequal length, and after a step in which one of them has finished."""
-    reader = kind(model, ordinary_tokens(model, _PROBES))
-    first = reader.logits
-    reader.advance(*torch.tensor([[0, 2], *ordinary_tokens(model, [[7, 8]])], device=model.device))
-    return torch.cat([first, reader.logits])
+    cache = kind(model, ordinary_tokens(model, _PROBES))
+    first = cache.logits
+    cache.advance(*torch.tensor([[0, 2], *ordinary_tokens(model, [[7, 8]])], device=model.device))
+    return torch.cat([first, cache.logits])

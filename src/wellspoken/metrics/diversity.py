@@ -1,4 +1,4 @@
-"""Metrics of how much replies differ from one another, and how much they repeat."""
+"""Metrics of diversity: how replies differ, how rare their words are, and what they repeat."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence

@@ -36,8 +36,6 @@ if TYPE_CHECKING:
 # None marks a score that does not exist, such as any score over no replies.
 Scores = dict[str, float | None]
 
-# Not the encoder behind relatedness, which training sees.
-
 
 @dataclass(frozen=True)
 class ScoredReplies:
@@ -78,45 +76,12 @@ class ScoredReplies:
         return [(tuple(reply.context), reply.reference) for reply in self.replies]
 
 
-class CorpusStatistics:
-    def __init__(self, conversations: Sequence[Conversation], vectors: str) -> None:
-        utterances = [text for each in conversations for text in spoken(each.turns)]
-        self._scorers = Scorers.fit(conversations, None, vectors)
-        self._entropies = [Entropy(utterances, order) for order in (1, 2)]
-        self.names = ["ent_1", "ent_2", *self._scorers.names]
-
-    def score(self, replies: Sequence[Reply]) -> np.ndarray:
-        """[replies, names]."""
-        bits = [[entropy.bits(reply.reply) for reply in replies] for entropy in self._entropies]
-        attributes = self._scorers.score([Exchange(r.context, r.reply) for r in replies])
-        return np.column_stack([*bits, attributes])
-
-
-class CrossFittedStatistics:
-    """For test conversations as their own corpus: each half is measured against the other.
-
-    Otherwise a reply that resembles the person's would find its own words in the corpus.
-    `halves` holds the conversations whose `Reply.conversation` is even, then the odd ones.
-    """
-
-    def __init__(self, halves: Sequence[Sequence[Conversation]], vectors: str) -> None:
-        self._halves = [CorpusStatistics(half, vectors) for half in halves]
-        self.names = self._halves[0].names
-
-    def score(self, replies: Sequence[Reply]) -> np.ndarray:
-        """[replies, names]."""
-        scores = np.zeros((len(replies), len(self.names)))
-        for parity, statistics in enumerate(self._halves):
-            rows = [n for n, each in enumerate(replies) if (each.conversation or 0) % 2 != parity]
-            scores[rows] = statistics.score([replies[row] for row in rows])
-        return scores
-
-
 class Evaluator:
     """Fit once, then score any number of systems.
 
     With `tested`, the two halves of `CrossFittedStatistics`, the conversations are not training
-    data but the test's own, and no pair counts as seen.
+    data but the test's own, and no pair counts as seen. `similarity_model` should not be the
+    encoder of `vectors`, which is behind relatedness and which training may see.
     """
 
     def __init__(
@@ -142,17 +107,10 @@ class Evaluator:
             else CorpusStatistics(train_conversations, vectors)
         )
 
-        utterances = [
-            turn.content for chat in train_conversations for turn in chat.turns if turn.is_spoken
-        ]
+        utterances = [text for each in train_conversations for text in spoken(each.turns)]
         self._similarity_statistics = self._similarity_vectors.gather(utterances)
-        self._vocabulary_size = len(
-            {
-                token
-                for turn in track(utterances, "Counting tokens", "turns")
-                for token in tokens(turn)
-            }
-        )
+        turns = track(utterances, "Counting tokens", "turns")
+        self._vocabulary_size = len({token for turn in turns for token in tokens(turn)})
         self._seen_pairs = set(
             pair_keys(track(train_conversations, "Indexing pairs", "chats"), with_calls=True)
             if not tested
@@ -231,13 +189,37 @@ class Evaluator:
         )
 
 
-def score_replies(
-    replies: Sequence[Reply],
-    train_conversations: Sequence[Conversation],
-    vectors: str = DEFAULT_VECTORS,
-    similarity_model: str = DEFAULT_SIMILARITY_MODEL,
-    fluency_model: str | None = None,
-) -> Scores:
-    """Every metric, also with the prefixes `unseen_`, `human_` and `human_unseen_`."""
-    evaluator = Evaluator(train_conversations, vectors, similarity_model, fluency_model)
-    return evaluator.report(evaluator.score(replies))
+class CorpusStatistics:
+    """The metrics that measure a reply against a corpus: entropies and the attributes."""
+
+    def __init__(self, conversations: Sequence[Conversation], vectors: str) -> None:
+        utterances = [text for each in conversations for text in spoken(each.turns)]
+        self._scorers = Scorers.fit(conversations, None, vectors)
+        self._entropies = [Entropy(utterances, order) for order in (1, 2)]
+        self.names = ["ent_1", "ent_2", *self._scorers.names]
+
+    def score(self, replies: Sequence[Reply]) -> np.ndarray:
+        """[replies, names]."""
+        bits = [[entropy.bits(reply.reply) for reply in replies] for entropy in self._entropies]
+        attributes = self._scorers.score([Exchange(r.context, r.reply) for r in replies])
+        return np.column_stack([*bits, attributes])
+
+
+class CrossFittedStatistics:
+    """For test conversations as their own corpus: each half is measured against the other.
+
+    Otherwise a reply that resembles the person's would find its own words in the corpus.
+    `halves` holds the conversations whose `Reply.conversation` is even, then the odd ones.
+    """
+
+    def __init__(self, halves: Sequence[Sequence[Conversation]], vectors: str) -> None:
+        self._halves = [CorpusStatistics(half, vectors) for half in halves]
+        self.names = self._halves[0].names
+
+    def score(self, replies: Sequence[Reply]) -> np.ndarray:
+        """[replies, names]."""
+        scores = np.zeros((len(replies), len(self.names)))
+        for parity, statistics in enumerate(self._halves):
+            rows = [n for n, each in enumerate(replies) if (each.conversation or 0) % 2 != parity]
+            scores[rows] = statistics.score([replies[row] for row in rows])
+        return scores

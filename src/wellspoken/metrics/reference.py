@@ -1,10 +1,10 @@
 """Metrics of the wording that replies share with their references."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.metrics.helpers import extract_all_char_ngrams
 
 from wellspoken.generation.reply import Reply
 from wellspoken.metrics.counts import MetricCounts, mean
@@ -29,21 +29,32 @@ def smoothed_bleu(replies: Sequence[Reply]) -> MetricCounts:
 
 
 def sacrebleu(replies: Sequence[Reply]) -> MetricCounts:
-    # `force` only silences the warning about text that is already tokenized.
-    return _corpus_counts(BLEU(force=True), replies)
+    """Corpus BLEU. A reply's row: its length, its reference's, then matches and totals by order."""
+    metric = BLEU(effective_order=True)  # Silences a warning, and changes no count.
+    scores = (metric.sentence_score(each.reply, [each.reference]) for each in replies)
+    counts = [[each.sys_len, each.ref_len, *each.counts, *each.totals] for each in scores]
+    return MetricCounts(np.array(counts, dtype=float), _corpus_bleu)
+
+
+def _corpus_bleu(sums: np.ndarray) -> float:
+    length, reference_length, *ngrams = sums.astype(int).tolist()
+    return BLEU.compute_bleu(ngrams[:4], ngrams[4:], length, reference_length, "exp").score
 
 
 def chrf(replies: Sequence[Reply]) -> MetricCounts:
-    return _corpus_counts(CHRF(), replies)
+    """Corpus chrF (Popović 2015) as in sacreBLEU, which does not give out a sentence's counts."""
+    counts = []
+    for each in replies:
+        said = extract_all_char_ngrams(each.reply, CHRF.CHAR_ORDER)
+        wanted = extract_all_char_ngrams(each.reference, CHRF.CHAR_ORDER)
+        for ours, theirs in zip(said, wanted, strict=True):
+            counts += [ours.total() if theirs else 0, theirs.total(), (ours & theirs).total()]
+    return MetricCounts(np.array(counts, dtype=float).reshape(len(replies), -1), _corpus_chrf)
 
 
-def _corpus_counts(metric: BLEU | CHRF, replies: Sequence[Reply]) -> MetricCounts:
-    # sacreBLEU has no public per-sentence counts; its own bootstrap uses these two methods.
-    counts = metric._extract_corpus_statistics(
-        [reply.reply for reply in replies], [[reply.reference for reply in replies]]
-    )
-    return MetricCounts(np.array(counts, dtype=float), partial(_corpus_score, metric))
-
-
-def _corpus_score(metric: BLEU | CHRF, sums: np.ndarray) -> float:
-    return metric._compute_score_from_stats(sums.astype(int).tolist()).score
+def _corpus_chrf(sums: np.ndarray) -> float:
+    said, wanted, matched = sums.reshape(-1, 3).T
+    if not matched.any():
+        return 0.0
+    precision, recall = ((matched[said > 0] / whole[said > 0]).mean() for whole in (said, wanted))
+    return 100 * ((1 + CHRF.BETA**2) * precision * recall / (CHRF.BETA**2 * precision + recall))

@@ -6,13 +6,12 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
-from unittest.mock import patch
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from transformers.modeling_layers import GradientCheckpointingLayer
 
-from wellspoken.models.dropout import train_without_dropout
 from wellspoken.models.hardware import aligned, product_dtype
 from wellspoken.models.kernels.attention import packs, try_packing
 from wellspoken.models.kernels.fused_layers import fused_states, has_fused_layers
@@ -85,7 +84,7 @@ class Backbone(nn.Module):
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
         if mode and not self.dropout:
-            train_without_dropout(self.model)
+            _switch_off_dropout(self.model)
         return self
 
     @property
@@ -171,7 +170,10 @@ class Backbone(nn.Module):
 
     @contextmanager
     def _body_skipped(self) -> Iterator[None]:
-        """The layers run for the first token ever. After that, their output is replayed."""
+        """The layers run for the first token ever. After that, a stand-in replays their output.
+
+        Running them for each chunk of logits would be slow, and put sharded processes out of step.
+        """
         body = self.model.get_decoder()
         if self.model.get_output_embeddings() in body.modules():
             yield
@@ -179,8 +181,12 @@ class Backbone(nn.Module):
             with body.register_forward_hook(lambda *call: setattr(self, "_body_output", call[2])):
                 yield
         else:
-            with patch.object(body, "forward", lambda *_, **__: self._body_output):
+            name = next(name for name, part in self.model.named_modules() if part is body)
+            self.model.set_submodule(name, _Replay(body, self._body_output))
+            try:
                 yield
+            finally:
+                self.model.set_submodule(name, body)
 
     @contextmanager
     def _head_given(self, substitute: Tensor | None) -> Iterator[list[Tensor]]:
@@ -217,6 +223,35 @@ class Backbone(nn.Module):
         expected = functional.linear(states, weight, bias).float()
         tolerance = 8 * torch.finfo(weight.dtype).eps * float(expected.abs().max())
         return torch.allclose(self._own_logits(states).float(), expected, 0, tolerance) and plain
+
+
+class _Replay(nn.Module):
+    """Has the attributes of `body`, and gives `output` whatever it is called with."""
+
+    def __init__(self, body: nn.Module, output: Any) -> None:
+        super().__init__()
+        self.body, self.output = body, output
+
+    def forward(self, *_: Any, **__: Any) -> Any:
+        return self.output
+
+    def __getattr__(self, name: str) -> Any:
+        body = super().__getattr__("body")
+        return body if name == "body" else getattr(body, name)
+
+
+def _switch_off_dropout(model: nn.Module) -> None:
+    """Evaluation mode, except where cuDNN's backward pass and gradient checkpointing need more."""
+    model.eval()
+    for module in model.modules():
+        if isinstance(module, nn.RNNBase):
+            module.training = True
+        elif isinstance(module, GradientCheckpointingLayer) and module.gradient_checkpointing:
+            module.training = True
+            # BART's relatives apply dropout by that same flag, at rates that the layer holds.
+            for name, value in vars(module).items():
+                if "drop" in name and isinstance(value, float):
+                    setattr(module, name, 0.0)
 
 
 def _ungrouped(values: Tensor, group: Tensor) -> Tensor:

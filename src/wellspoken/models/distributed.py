@@ -16,10 +16,8 @@ def map_across_processes(
     work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item]
 ) -> list[Result]:
     """Each process works on a stretch of the items, and gets all the results, in order."""
-    world = PartialState()
-    size = -(-len(items) // world.num_processes)
-    own = items[world.process_index * size :][:size]
-    return gather_object(work(own) if own else [])
+    with PartialState().split_between_processes(list(items)) as own:
+        return gather_object(work(own) if own else [])
 
 
 def will_shard() -> bool:

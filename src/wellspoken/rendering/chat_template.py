@@ -1,4 +1,8 @@
-"""A tokenizer's chat template: what a few probes show of its habits, and ours where it has none."""
+"""A tokenizer's chat template, and the plain one for a tokenizer that has none.
+
+Templates differ in the roles and the orders that they accept, and none says which. `ChatTemplate`
+finds out by rendering probes, and rearranges messages to suit.
+"""
 
 import json
 import re
@@ -13,6 +17,12 @@ from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerBase
 
 from wellspoken.data.conversation import Message, Tool, tool_call
+
+# Without role markers, one sequence trains both sides of a conversation.
+IN_ORDER = "{% for message in messages %}{{ message['content'] }}{{ eos_token }}{% endfor %}"
+# The turn to answer always starts at position 0, where a small encoder soon learns to look.
+LATEST_FIRST = IN_ORDER.replace("in messages", "in messages | reverse")
+
 
 # Texts that no template holds, so that they can be found in what it writes.
 ASKED, ANSWERED, ASIDE, TOOL_NAME = "Qzq asked", "Qzq answered", "Qzq aside", "qzq_tool"
@@ -30,11 +40,19 @@ _RESULT = Message("tool", ASIDE, tool_call_id="call00001")
 
 _CLOCK = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 
-# Without role markers, one sequence trains both sides of a conversation.
-IN_ORDER = "{% for message in messages %}{{ message['content'] }}{{ eos_token }}{% endfor %}"
 
-# The turn to answer always starts at position 0, where a small encoder soon learns to look.
-LATEST_FIRST = IN_ORDER.replace("in messages", "in messages | reverse")
+def ensure_template(tokenizer: PreTrainedTokenizerBase) -> None:
+    """Give a tokenizer without a template the plain one, with its start token if it adds one."""
+    if tokenizer.chat_template is None:
+        opens_with_start = tokenizer.encode("a")[0] == tokenizer.bos_token_id
+        tokenizer.chat_template = ("{{ bos_token }}" if opens_with_start else "") + IN_ORDER
+
+
+def stored_template(tokenizer: Any) -> str | list[dict[str, str]]:
+    """The chat template as files hold it: several are a list of names and texts."""
+    if isinstance(template := tokenizer.chat_template, dict):
+        return [{"name": name, "template": text} for name, text in template.items()]
+    return template
 
 
 class ChatTemplate:
@@ -167,17 +185,3 @@ def _joined(messages: Sequence[Message], separator: str) -> Message:
 def _on_date(source: str, date: datetime) -> str:
     # `transformers` hands a template only plain data, so its clock cannot be swapped for ours.
     return _CLOCK.sub(lambda call: json.dumps(date.strftime(call[2]), ensure_ascii=False), source)
-
-
-def ensure_template(tokenizer: PreTrainedTokenizerBase) -> None:
-    """Give a tokenizer without a template the plain one, with its start token if it adds one."""
-    if tokenizer.chat_template is None:
-        opens_with_start = tokenizer.encode("a")[0] == tokenizer.bos_token_id
-        tokenizer.chat_template = ("{{ bos_token }}" if opens_with_start else "") + IN_ORDER
-
-
-def stored_template(tokenizer: Any) -> str | list[dict[str, str]]:
-    """The chat template as files hold it: several are a list of names and texts."""
-    if isinstance(template := tokenizer.chat_template, dict):
-        return [{"name": name, "template": text} for name, text in template.items()]
-    return template

@@ -1,4 +1,8 @@
-"""Words and sentences, in any script."""
+"""Words and sentences, in any script.
+
+`words` is for counting, and normalises the text first. `located_words` is for pointing into a
+text, and so reads it as it stands.
+"""
 
 import unicodedata
 from typing import NamedTuple
@@ -12,6 +16,14 @@ _RUN = rf"{_LETTER}[{_LETTER}\p{{M}}\u200c\u200d]*"
 _WORDS = regex.compile(rf"{_RUN}(?:'{_RUN})*|[\p{{L}}\p{{N}}]\p{{M}}*", regex.V1)
 # Pre-tokenized corpora write "don ' t" where a model writes "don't".
 _SPLIT_CONTRACTION = regex.compile(r"(?<=\w) ' ?(?=(?:s|t|m|d|re|ve|ll)\b)")
+_LETTER_OR_MARK = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]"
+_LOCATED_WORD = regex.compile(
+    rf"{_LETTER_OR_MARK}++(?: ?['’] ?(?:s|t|m|d|re|ve|ll)\b)?|{UNSPACED}", regex.V1
+)
+# A full stop inside a price or an e-mail address ends nothing, nor does that of "Mr.".
+_SENTENCE = regex.compile(
+    r"[^\s.!?。！？](?:[^.!?。！？\n]++|[.!?](?=\w)|(?<=\b(?:Mrs?|Ms|Dr))\.)*+[.!?。！？]*+"
+)
 
 _FUNCTION_WORDS = frozenset(
     """
@@ -30,19 +42,15 @@ _FUNCTION_WORDS = frozenset(
     """.split()  # noqa: SIM905
 )
 
-_LETTER_OR_MARK = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]"
-_WORD = regex.compile(
-    rf"{_LETTER_OR_MARK}++(?: ?['’] ?(?:s|t|m|d|re|ve|ll)\b)?|{UNSPACED}", regex.V1
-)
-# A full stop inside a price or an e-mail address ends nothing, nor does that of "Mr.".
-_SENTENCE = regex.compile(
-    r"[^\s.!?。！？](?:[^.!?。！？\n]++|[.!?](?=\w)|(?<=\b(?:Mrs?|Ms|Dr))\.)*+[.!?。！？]*+"
-)
-
 
 def words(text: str) -> list[str]:
     """The lower-cased words of `text`, without punctuation."""
     return _WORDS.findall(_normalized(text))
+
+
+def _normalized(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text).lower().replace("’", "'")
+    return _SPLIT_CONTRACTION.sub("'", text) if " '" in text else text
 
 
 def is_content_word(word: str) -> bool:
@@ -52,11 +60,6 @@ def is_content_word(word: str) -> bool:
 
 def content_words(text: str) -> list[str]:
     return [word for word in words(text) if word not in _FUNCTION_WORDS]
-
-
-def _normalized(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text).lower().replace("’", "'")
-    return _SPLIT_CONTRACTION.sub("'", text) if " '" in text else text
 
 
 class Word(NamedTuple):
@@ -70,11 +73,12 @@ class Word(NamedTuple):
 def located_words(text: str) -> list[Word]:
     return [
         Word(match[0].lower().replace(" ", "").replace("’", "'"), *match.span())
-        for match in _WORD.finditer(text)
+        for match in _LOCATED_WORD.finditer(text)
     ]
 
 
 def plain_words(text: str) -> list[str]:
+    """`located_words`, without their places."""
     return [word.text for word in located_words(text)]
 
 

@@ -1,7 +1,7 @@
 """The public corpora that can be asked for by name: fetched once, checked, and cached."""
 
-import hashlib
 import os
+import sys
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from wellspoken.cache import cache_folder
 from wellspoken.data.files.text import replacing
 from wellspoken.data.splits import SPLITS, no_such_split
 from wellspoken.errors import InputError
-from wellspoken.terminal import note, progress_bar
+from wellspoken.terminal import note
 
 
 class Download(NamedTuple):
@@ -80,10 +80,7 @@ def _install(downloads: list[Download], folder: Path) -> None:
     if mirror := os.environ.get("WELLSPOKEN_MIRROR"):
         url = f"{mirror.rstrip('/')}/{folder.name}/{PurePosixPath(url).name}"
     with TemporaryDirectory(dir=folder, prefix=".") as scratch:
-        archive = Path(scratch, "archive")
-        digest = _fetch(url, archive)
-        if sha256 and digest != sha256:
-            raise _failed(url, f"its SHA-256 is {digest}, not {sha256}")
+        archive = _fetch(url, sha256, scratch)
         for download in downloads:
             content = _member(archive, download.member, url)
             lines = sum(bool(line.strip()) for line in content.splitlines())
@@ -93,25 +90,20 @@ def _install(downloads: list[Download], folder: Path) -> None:
                 file.write(content)
 
 
-def _fetch(url: str, target: Path) -> str:
-    """Save `url`, and return its SHA-256."""
-    from http.client import HTTPException
-    from urllib.request import urlopen
+def _fetch(url: str, sha256: str | None, folder: str) -> Path:
+    from urllib.request import urlretrieve
+
+    import pooch
 
     note(f"Downloading {url}")
-    digest = hashlib.sha256()
+    pooch.get_logger().setLevel("WARNING")  # Or it advises the user on pooch's own arguments.
+    # A mirror may be a folder, and pooch has no downloader for those.
+    copy = (lambda url, file, _: urlretrieve(url, file)) if url.startswith("file:") else None
     try:
-        with (
-            urlopen(url, timeout=30) as response,
-            target.open("wb") as file,
-            progress_bar("Downloading", getattr(response, "length", None), "bytes") as bar,
-        ):
-            while block := response.read(1 << 16):
-                digest.update(block)
-                bar.update(file.write(block))
-    except (OSError, HTTPException, ValueError) as error:
+        name, shown = PurePosixPath(url).name, sys.stderr.isatty()
+        return Path(pooch.retrieve(url, sha256, name, folder, downloader=copy, progressbar=shown))
+    except (OSError, ValueError) as error:
         raise _failed(url, str(error)) from error
-    return digest.hexdigest()
 
 
 def _member(archive: Path, name: str, url: str) -> bytes:

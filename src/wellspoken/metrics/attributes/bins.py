@@ -1,6 +1,6 @@
 """The registry of attributes, and a set of them fitted to one training corpus."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Self
@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from wellspoken.choices import DEFAULT_VECTORS
-from wellspoken.data.conversation import Conversation, Exchange
+from wellspoken.data.conversation import Conversation, Exchange, spoken
 from wellspoken.errors import unknown
 from wellspoken.metrics.attributes.scorers import (
     Informativeness,
@@ -18,7 +18,7 @@ from wellspoken.metrics.attributes.scorers import (
     Specificity,
 )
 from wellspoken.terminal import progress_bar
-from wellspoken.text.vectors import Vectors, load_vectors
+from wellspoken.text.vectors import load_vectors
 
 ATTRIBUTES: dict[str, type[Scorer]] = {
     "specificity": Specificity,
@@ -47,10 +47,8 @@ class Scorers:
     ) -> Self:
         """Gather statistics from every spoken turn, for the attributes in `names` or for all."""
         kinds = {name: _scorer_named(name) for name in (ATTRIBUTES if names is None else names)}
-        utterances = [
-            turn.content for chat in conversations for turn in chat.turns if turn.is_spoken
-        ]
-        load = _loaded_on_demand(vectors)
+        utterances = [text for each in conversations for text in spoken(each.turns)]
+        load = cache(partial(load_vectors, vectors))
         scorers = {name: kind(kind.gather(utterances, load), load) for name, kind in kinds.items()}
         return cls(scorers)
 
@@ -88,7 +86,3 @@ def _scorer_named(name: str) -> type[Scorer]:
     if name not in ATTRIBUTES:
         raise unknown("attribute", name, ATTRIBUTES)
     return ATTRIBUTES[name]
-
-
-def _loaded_on_demand(vectors: str) -> Callable[[], Vectors]:
-    return cache(partial(load_vectors, vectors))

@@ -20,7 +20,7 @@ from wellspoken.text.words import content_words, words
 
 Statistics = dict[str, Any]
 
-_START = "<s>"
+_START = "<s>"  # What precedes the first word in the bigram model.
 
 
 class Scorer(ABC):

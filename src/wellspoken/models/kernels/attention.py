@@ -1,4 +1,8 @@
-"""Attention within a packed row, where each token sees only the tokens before it on its path."""
+"""Attention within a packed row, where each token sees only the tokens before it on its path.
+
+`try_packing` makes a model use it, and `attend` picks one of three kernels: FlashAttention for
+ragged rows on a GPU, a block of queries at a time on a CPU, and else torch's own over padded rows.
+"""
 
 from collections.abc import Sequence
 from functools import cache
@@ -18,11 +22,11 @@ from wellspoken.models.loading import position_limit
 ATTENTION = "wellspoken_packed"
 
 _CAUSAL = (-1, 0)  # As a window: any number of tokens back, and none ahead.
-_WORK_WORTH_A_CALL = 2**20  # Products of a query and a key, times their width.
+_WORK_WORTH_A_CALL = 2**20  # Pairs of a query and a key, times their width.
 
 
 def packs(model: Any) -> bool:
-    return model.config.get_text_config()._attn_implementation == ATTENTION
+    return _attention_of(model) == ATTENTION
 
 
 @torch.no_grad()
@@ -32,7 +36,7 @@ def try_packing(model: Any) -> None:
         return
     rows = ordinary_tokens(model, [[1, 3, 5, 4, 6, 2], [1, 3, 4, 7, 8, 0]])
     tokens = torch.tensor(rows, device=model.device)
-    packing, config = Packing.of(tokens), model.config.get_text_config()
+    packing = Packing.of(tokens)
 
     def packed() -> Tensor:
         kept = packing.place.flatten()
@@ -40,9 +44,9 @@ def try_packing(model: Any) -> None:
 
     with evaluating(model):
         expected = model(input_ids=tokens, attention_mask=tokens >= 0, use_cache=False).logits
-        own, config._attn_implementation = config._attn_implementation, ATTENTION
+        _set_attention(model, ATTENTION)
         if not agrees(packed, expected.flatten(0, 1)):
-            config._attn_implementation = own
+            _set_attention(model, "sdpa")
 
 
 def _has_plain_attention(model: Any) -> bool:
@@ -50,11 +54,23 @@ def _has_plain_attention(model: Any) -> bool:
     config = model.config.get_text_config()
     return (
         not model.config.is_encoder_decoder
-        and getattr(model, "_supports_attention_backend", False)
-        and config._attn_implementation == "sdpa"
+        and model.is_backend_compatible()
+        and _attention_of(model) == "sdpa"
         and set(getattr(config, "layer_types", None) or ()) <= {"full_attention"}
         and not 0 < (getattr(config, "sliding_window", None) or 0) < position_limit(config)
     )
+
+
+def _attention_of(model: Any) -> str | None:
+    # `transformers` has a public setter but no getter, and a caller's own choice must stand.
+    return getattr(model.config.get_text_config(), "_attn_implementation", None)
+
+
+def _set_attention(model: Any, name: str) -> None:
+    """For text alone, in a model that also reads images."""
+    config, text = model.config, model.config.get_text_config()
+    parts = {part: name for part in config.sub_configs if getattr(config, part) is text}
+    model.set_attn_implementation(parts or name)
 
 
 def _attention(
@@ -71,6 +87,10 @@ def _attention(
     query, key, value = (each[0].transpose(0, 1).to(value.dtype) for each in (query, key, value))
     output = attend(query, key, value, packing, options.get("scaling"), options.get("dropout", 0.0))
     return output[None], None
+
+
+AttentionInterface.register(ATTENTION, _attention)
+AttentionMaskInterface.register(ATTENTION, sdpa_mask)
 
 
 def attend(
@@ -91,6 +111,34 @@ def attend(
     return _padded_attention(query, key, value, packing, scaling, dropout)
 
 
+def _padded_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    packing: Packing,
+    scaling: float | None = None,
+    dropout: float = 0.0,
+) -> Tensor:
+    """Right on any device, and the only kernel with dropout."""
+    visible = packing.visible
+    query, key, value = (
+        (spread(each, packing.paths) if visible is None else each[None]).transpose(1, 2)
+        for each in (query, key, value)
+    )
+    if not query.is_cpu:
+        key, value = _as_many_heads(key, query), _as_many_heads(value, query)
+    output = nn.functional.scaled_dot_product_attention(
+        query, key, value, visible, dropout, visible is None, scale=scaling, enable_gqa=True
+    ).transpose(1, 2)
+    return output.flatten(0, 1).index_select(0, packing.origin) if visible is None else output[0]
+
+
+def _as_many_heads(states: Tensor, query: Tensor) -> Tensor:
+    """Not every fused kernel of a GPU lets queries share a head of keys."""
+    sharing = query.shape[1] // states.shape[1]
+    return states if sharing == 1 else states.repeat_interleave(sharing, 1)
+
+
 def ragged_attention(
     query: Tensor, key: Tensor, value: Tensor, packing: Packing, scaling: float | None = None
 ) -> Any:
@@ -103,12 +151,6 @@ def ragged_attention(
     key, value = (_as_many_heads(each.index_select(0, seen), query) for each in (key, value))
     layout = query_ends, key_ends, longest, longest
     return varlen.varlen_attn(query, key, value, *layout, scale=scaling, window_size=_CAUSAL)
-
-
-def _as_many_heads(states: Tensor, query: Tensor) -> Tensor:
-    """Not every fused kernel of a GPU lets queries share a head of keys."""
-    sharing = query.shape[1] // states.shape[1]
-    return states if sharing == 1 else states.repeat_interleave(sharing, 1)
 
 
 @cache
@@ -125,64 +167,20 @@ def _has_ragged_kernel(device: torch.device, dtype: torch.dtype, *shapes: torch.
     return agrees(lambda: ragged_attention(query, key, value, packing), expected)
 
 
-def _padded_attention(
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    packing: Packing,
-    scaling: float | None = None,
-    dropout: float = 0.0,
-) -> Tensor:
-    visible = packing.visible
-    query, key, value = (
-        (spread(each, packing.paths) if visible is None else each[None]).transpose(1, 2)
-        for each in (query, key, value)
-    )
-    if not query.is_cpu:
-        key, value = _as_many_heads(key, query), _as_many_heads(value, query)
-    output = nn.functional.scaled_dot_product_attention(
-        query, key, value, visible, dropout, visible is None, scale=scaling, enable_gqa=True
-    ).transpose(1, 2)
-    return output.flatten(0, 1).index_select(0, packing.origin) if visible is None else output[0]
-
-
-AttentionInterface.register(ATTENTION, _attention)
-AttentionMaskInterface.register(ATTENTION, sdpa_mask)
-
-
 def attention_by_block(
     query: Tensor, key: Tensor, value: Tensor, blocks: Sequence[Block], scaling: float | None = None
 ) -> Tensor:
-    """Each is [packed, heads, width], as is the result. Keys and values may have fewer heads."""
+    """For a CPU: a block of queries at a time, which reads no padding and keeps no weights.
+
+    It uses plain matmuls, as torch's fused kernel gains nothing from bfloat16 there.
+    """
     with torch.autocast("cpu", enabled=False):
         return _ByBlock.apply(query, key, value, blocks, scaling or query.shape[-1] ** -0.5)
 
 
-class _Attended(NamedTuple):
-    query: Tensor  # [key heads, queries * sharing, width], with the scaling
-    key: Tensor  # [key heads, keys, width]
-    value: Tensor
-    weights: Tensor  # [key heads, queries * sharing, keys]
-
-    @classmethod
-    def of(cls, block: Block, query: Tensor, key: Tensor, value: Tensor, scaling: float) -> Self:
-        query = _grouped(query[block.rows], key.shape[1]) * scaling
-        key, value = (each.index_select(0, block.seen).transpose(0, 1) for each in (key, value))
-        scores, (queries, masked) = query @ key.mT, block.mask.shape
-        scores.unflatten(1, (queries, -1))[..., -masked:].add_(block.mask[:, None])
-        return cls(query, key, value, scores.softmax(-1))
-
-
-def _grouped(states: Tensor, heads: int) -> Tensor:
-    """[queries, heads * sharing, width] to [heads, queries * sharing, width]."""
-    return states.unflatten(1, (heads, -1)).transpose(0, 1).flatten(1, 2)
-
-
-def _ungrouped(states: Tensor, rows: slice) -> Tensor:
-    return states.unflatten(1, (rows.stop - rows.start, -1)).transpose(0, 1).flatten(1, 2)
-
-
 class _ByBlock(torch.autograd.Function):
+    """The backward pass works each block's weights out again."""
+
     @staticmethod
     def forward(
         ctx: Any, query: Tensor, key: Tensor, value: Tensor, blocks: Sequence[Block], scaling: float
@@ -211,6 +209,30 @@ class _ByBlock(torch.autograd.Function):
             for_key.index_add_(0, block.seen, _by_token(for_scores.mT @ own.query, wide))
             for_value.index_add_(0, block.seen, _by_token(own.weights.mT @ given, wide))
         return for_query.mul_(scaling), for_key, for_value, None, None
+
+
+class _Attended(NamedTuple):
+    query: Tensor  # [key heads, queries * sharing, width], with the scaling
+    key: Tensor  # [key heads, keys, width]
+    value: Tensor
+    weights: Tensor  # [key heads, queries * sharing, keys]
+
+    @classmethod
+    def of(cls, block: Block, query: Tensor, key: Tensor, value: Tensor, scaling: float) -> Self:
+        query = _grouped(query[block.rows], key.shape[1]) * scaling
+        key, value = (each.index_select(0, block.seen).transpose(0, 1) for each in (key, value))
+        scores, (queries, masked) = query @ key.mT, block.mask.shape
+        scores.unflatten(1, (queries, -1))[..., -masked:].add_(block.mask[:, None])
+        return cls(query, key, value, scores.softmax(-1))
+
+
+def _grouped(states: Tensor, heads: int) -> Tensor:
+    """[queries, heads * sharing, width] to [heads, queries * sharing, width]."""
+    return states.unflatten(1, (heads, -1)).transpose(0, 1).flatten(1, 2)
+
+
+def _ungrouped(states: Tensor, rows: slice) -> Tensor:
+    return states.unflatten(1, (rows.stop - rows.start, -1)).transpose(0, 1).flatten(1, 2)
 
 
 def _by_token(states: Tensor, dtype: torch.dtype) -> Tensor:

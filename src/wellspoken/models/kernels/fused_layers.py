@@ -36,9 +36,12 @@ def has_fused_layers(model: Any) -> bool:
 
 
 def _is_hooked(module: Any) -> bool:
-    """By an objective, for instance. Our layers do the work of those for speed and memory."""
-    hooks = *module._forward_pre_hooks.values(), *module._forward_hooks.values()
-    return any(hook not in (as_one_matrix, trim_before) for hook in hooks)
+    """Whether it has a hook, an objective's for instance, that our pass would silently skip."""
+    try:  # torch has no public way to list hooks.
+        hooks = *module._forward_pre_hooks.values(), *module._forward_hooks.values()
+    except AttributeError:
+        return True
+    return any(hook not in (as_one_matrix, trim_before) for hook in hooks)  # We do their work.
 
 
 def fused_states(model: Any, packing: Packing) -> Tensor:
@@ -56,7 +59,7 @@ def fused_states(model: Any, packing: Packing) -> Tensor:
 
 
 def _layer(layer: Any, packing: Packing, cos: Tensor, sin: Tensor, hidden: Tensor) -> Tensor:
-    if trim_before in layer._forward_pre_hooks.values():
+    if layer.gradient_checkpointing and hidden.is_cpu:
         trim_before(layer, (hidden,))
     attention, mlp = layer.self_attn, layer.mlp
     parts = attention.q_proj, attention.k_proj, attention.v_proj

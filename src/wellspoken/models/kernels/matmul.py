@@ -1,9 +1,10 @@
-"""Matrix products, in the quickest way that this machine has."""
+"""Matrix multiplication, in the quickest way that this machine has."""
 
 import torch
 from torch import Tensor
 
-# MKL, torch's default for float32, uses AVX-512 on Intel's processors only.
+# MKL, torch's default for float32, uses AVX-512 on Intel's processors only, and takes twice
+# oneDNN's time on AMD's. The operator is private: the public way, `to_mkldnn`, copies the operands.
 _PREFERS_ONEDNN = (
     torch.backends.mkldnn.is_available()
     and "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")

@@ -1,4 +1,9 @@
-"""Writing `RUN/model/`: an ordinary Hugging Face folder."""
+"""Writing a model or an adapter as an ordinary Hugging Face folder.
+
+An export gets its source's own files back. `save_pretrained` rewrites them in the terms of the
+installed release, which an older one silently misreads, and leaves out files that llama.cpp and
+processors need.
+"""
 
 import json
 import shutil
@@ -15,6 +20,7 @@ from wellspoken.rendering.chat_template import stored_template
 from wellspoken.rendering.renderer import Renderer, stop_tokens
 from wellspoken.terminal import without_transformers_bars
 
+# Training changes none of these.
 _UNCHANGED = (
     "tokenizer.json",
     "tokenizer.model",
@@ -87,6 +93,7 @@ def write_adapter(model: Any, tokenizer: Any, card: str, folder: Path, source: s
 
 
 def restore_config(source: str, folder: Path, model: Any) -> None:
+    """Put the source's configuration in `folder`, with the saved weights' type and class."""
     saved, config = _read(folder / "config.json"), _read(_source_file(source, "config.json"))
     config.pop("task_specific_params", None)
     for part in (config, *(each for each in config.values() if isinstance(each, dict))):

@@ -1,4 +1,4 @@
-"""Vectors from a sentence-transformer."""
+"""A sentence-transformer's vectors and token states, and the cache that keeps its vectors."""
 
 from collections.abc import Sequence
 from hashlib import sha256
@@ -102,14 +102,6 @@ class SentenceEncoder:
         )
 
 
-def _fingerprint(model: SentenceTransformer) -> str:
-    """Identifies a model by what it is: a name or a folder can come to hold other weights."""
-    digest = sha256(f"{model} {model.max_seq_length}".encode())
-    for weights in model.state_dict().values():
-        digest.update(weights.cpu().flatten().view(torch.uint8).numpy().data)
-    return digest.hexdigest()[:32]
-
-
 class VectorCache:
     """One model's unit vectors, at half precision, under a hash of their text."""
 
@@ -125,3 +117,11 @@ class VectorCache:
         stored = dict(zip(texts, vectors.astype("<f2"), strict=True))
         self._disk.write({text: vector.tobytes() for text, vector in stored.items()})
         return stored
+
+
+def _fingerprint(model: SentenceTransformer) -> str:
+    """Identifies a model by what it is: a name or a folder can come to hold other weights."""
+    digest = sha256(f"{model} {model.max_seq_length}".encode())
+    for weights in model.state_dict().values():
+        digest.update(weights.cpu().flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()[:32]
