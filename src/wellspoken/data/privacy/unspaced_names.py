@@ -100,7 +100,8 @@ def _is_a_name(name: str, language: str, cue: _Cue) -> bool:
         return False
     is_plausible = _characters(language).issuperset(given) and zipf(given, language) < COMMON
     if frequency:  # A word, or a name that somebody famous has.
-        return cue >= _Cue.TITLE and is_plausible and frequency < COMMON
+        is_rare = frequency < COMMON and given[-1] not in _KO_SHARED_ENDINGS
+        return cue >= _Cue.TITLE and is_plausible and is_rare
     if is_introduced:
         return language == "zh" or len(given) > 1
     if is_plausible or language != "ko" or cue == _Cue.WEAK:
