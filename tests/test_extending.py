@@ -1,4 +1,4 @@
-"""The example of docs/extending.md, installed and typed as the page says."""
+"""The example of docs/how-to/extend.md, installed and typed as the page says."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from wellspoken.extending import Scorer, Settings, add_attribute, add_objective
 from wellspoken.metrics.attributes.bins import ATTRIBUTES
 from wellspoken.training.objectives import OBJECTIVES
 
-GUIDE = (Path(__file__).parents[1] / "docs" / "extending.md").read_text()
+GUIDE = (Path(__file__).parents[1] / "docs" / "how-to" / "extend.md").read_text()
 MODULE, ENTRY_POINT, COMMANDS = re.findall(r"```\w+\n(.*?)```", GUIDE, re.DOTALL)
 
 

@@ -40,9 +40,9 @@ NAMES = {"hred": "HRED", "transformer": "Transformer"}
 
 LEGEND = f"""# The paper's tables
 
-`paper_tables.py` writes this page; [Reproducing the paper](../../docs/reproduction.md) has the
+`paper_tables.py` writes this page; [Reproducing the paper](README.md) has the
 method. The paper's figure is in brackets, its BLEU beside our smoothed one. `{OURS}` is
-[our change to the method](../../docs/method.md#our-change-the-kl-on-the-negative).
+[our change to the method](../../docs/explanation/research.md#our-change-the-kl-on-the-negative).
 
 ± is half the range of three seeds. Other rows have the first seed only. A table's last column
 compares each seed with the same seed of `mle`: Dist-2 over the prompts not seen in training, and

@@ -1,6 +1,6 @@
 """Variety against similarity to the reference, for every validation trial of the plan `rivals`.
 
-python benchmarks/quality/plot.py benchmarks/results/recipe.jsonl docs/rivals.png
+python benchmarks/quality/plot.py benchmarks/results/recipe.jsonl benchmarks/quality/rivals.png
 """
 
 import json

@@ -21,7 +21,7 @@ from search import (
 
 PAGE = """# The mechanism and the search
 
-`search_tables.py` writes this page; [Reproducing the paper](../../docs/reproduction.md)
+`search_tables.py` writes this page; [Reproducing the paper](README.md)
 says what it shows. Every figure is from DailyDialog's validation data and one Transformer, trained
 by likelihood for two epochs.
 
