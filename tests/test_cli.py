@@ -19,8 +19,10 @@ from torch.nn.modules.module import register_module_forward_hook
 import wellspoken as api
 from wellspoken.cli import app
 from wellspoken.cli.options import assignments
+from wellspoken.runs.folder import RunFolder
 from wellspoken.terminal import note, progress_bar
 from wellspoken.training.recipes import make_config
+from wellspoken.training.selection import PLAIN, stored_selection
 
 
 def test_train_generate_evaluate(wellspoken, toy_files, tmp_path):
@@ -181,9 +183,9 @@ def test_demo_shows_before_and_after_and_a_chat_command_that_works(wellspoken, t
         "demo", "--out", tmp_path / "a demo", "--model", toy_files.model("gpt2")
     )
     assert code == 0
-    assert (
-        out.count("Before:") == out.count("Plain:") == out.count("After:") == 5 and "Dist-2" in out
-    )
+    assert out.count("Before:") == out.count("After:") == 5 and "Dist-2" in out
+    kept_plain = stored_selection(RunFolder(tmp_path / "a demo"))["kept"] == PLAIN
+    assert out.count("Plain:") == (0 if kept_plain else 5)
     chat, report = (line.partition(": ")[2] for line in out.splitlines()[-2:])
     assert "Most overused" in Path(report).read_text()
     command = shlex.split(chat)

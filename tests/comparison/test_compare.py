@@ -8,6 +8,7 @@ import toy
 from wellspoken import sample
 from wellspoken.comparison.highlights import overused_phrases, overused_replies
 from wellspoken.data import pairs_of, read_corpus
+from wellspoken.generation.replies_file import as_record
 from wellspoken.generation.reply import Reply
 from wellspoken.generation.systems import names_of
 from wellspoken.generation.systems.stored import StoredReplies
@@ -40,7 +41,8 @@ def test_without_training_data_a_reply_is_never_measured_against_its_own_referen
     pairs = pairs_of(read_corpus(sample.TRAIN).conversations)
     files = [
         toy.write(
-            tmp_path / name, [Reply(*pair.exchange, start + pair.reply)._asdict() for pair in pairs]
+            tmp_path / name,
+            [as_record(Reply(*pair.exchange, start + pair.reply)) for pair in pairs],
         )
         for name, start in (("people", ""), ("sure", "Sure. "))
     ]

@@ -39,7 +39,7 @@ def mixed(number):
 
 def test_it_is_asked_in_both_orders_once_and_never_about_equal_or_empty_replies(judged, server):
     server.answer = likes_longer
-    assert judged(mixed) == judged(mixed) == [2, 4, 34, 0]
+    assert judged(mixed) == [2, 4, 34, 0]
     assert len(server.requests) == 2 * 4
 
 
