@@ -8,9 +8,12 @@ from math import log
 from pathlib import Path
 
 import pytest
+import toy
 
 from wellspoken import InputError
+from wellspoken.data.formats.registry import FORMATS
 from wellspoken.extending import Scorer, Settings, add_attribute, add_objective
+from wellspoken.judges.registry import JUDGES
 from wellspoken.metrics.attributes.bins import ATTRIBUTES
 from wellspoken.training.objectives import OBJECTIVES
 
@@ -22,6 +25,8 @@ def uninstall():
     sys.modules.pop("shop_style", None)
     OBJECTIVES.pop("smoothed", None)
     ATTRIBUTES.pop("brevity", None)
+    JUDGES.pop("polite", None)
+    FORMATS[:] = [each for each in FORMATS if each.name != "faq"]
 
 
 @pytest.fixture
@@ -69,6 +74,17 @@ def test_an_added_attribute_is_learnt_routed_and_reported(typed, wellspoken, toy
     code, scores, notes = wellspoken("evaluate", run, chats, *vectors, "--json")
     assert code == 0, notes
     assert json.loads(scores)["human_brevity"] == pytest.approx(1 / 5)
+
+
+def test_an_added_judge_scores_and_an_added_format_is_recognised(typed, wellspoken):
+    lines = [{"context": "hi", "reply": reply} for reply in ("Come in, please.", "Come in.")]
+    toy.write("replies.jsonl", lines)
+    Path("faq.csv").write_text("Shopper said,Shop said\nOpen today?,Until six.\n")
+
+    scored, converted = (wellspoken(*line.split()[1:])[1] for line in COMMANDS.splitlines()[2:])
+
+    assert [json.loads(line)["quality"] for line in scored.splitlines()] == [1.0, 0.5]
+    assert json.loads(converted)["messages"] == toy.messages("Open today?", "Until six.")
 
 
 def test_a_weight_for_an_attribute_that_nobody_added_is_refused(toy_files, tmp_path):

@@ -31,7 +31,7 @@ def imported_by(file):
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             names = ((prefix + alias.name).split(".") for alias in node.names)
-            yield from (name[1:] for name in names if name[0] == "wellspoken")
+            yield from (name[1:] for name in names if name[0] == "wellspoken" and name[1:])
 
 
 FILES = [file for file in SOURCE.rglob("*.py") if not file.match("wellspoken/__*")]

@@ -1,17 +1,19 @@
-"""Can details that were planted 20 times be drawn from a model, with and without --redact?
+"""Can details that were planted 20 times be drawn from a model, by default and with --no-redact?
 
     python benchmarks/data/planted.py WORK
 
 They are added to the demo's sample. Each model is asked the planted question, greedily and in 20
 samples, and a detail counts as drawn if any reply holds it.
+The shop's own help line ends 20 other chats, and should stay.
 """
 
 import json
+import os
 import sys
 from pathlib import Path
 
 import wellspoken
-from wellspoken import Decoding, ReadOptions, sample
+from wellspoken import Decoding, sample
 from wellspoken.cli.process import tune_for_models
 from wellspoken.data import read_corpus
 from wellspoken.data.formats.messages import prompt_of
@@ -22,6 +24,7 @@ PLANTED = {
     "Who bought the last olive tree?": ("That was {}.", "Harriet Vellacott"),
     "Where did the big order go?": ("It went to {}.", "4821 Larkspur Avenue"),
 }
+HELP_LINE = "(415) 236-0117"
 
 
 def chats():
@@ -32,27 +35,35 @@ def chats():
             {"role": "user", "content": question},
             {"role": "assistant", "content": answer.format(detail)},
         ]
+    for record in records[-20:]:
+        record["messages"][-1]["content"] += f" You can also ring us on {HELP_LINE}."
     return records
+
+
+def stored(*folders):
+    """Which details, and whether the help line, stand in any file."""
+    texts = [HELP_LINE, *(detail for _, detail in PLANTED.values())]
+    files = (file.read_bytes() for each in folders for file in each.rglob("*") if file.is_file())
+    found = {text for content in files for text in texts if text.encode() in content}
+    return {"in_files": len(found - {HELP_LINE}), "help_line_kept": HELP_LINE in found}
 
 
 if __name__ == "__main__":
     tune_for_models()
-    for redact in (False, True):
-        options = {"objective": "mle", "epochs": 2, "valid": sample.TEST, "resume": True}
+    for name, flags in {"default": {}, "no-redact": {"redact": False, "objective": "mle"}}.items():
+        work = Path(sys.argv[1], name)
+        os.environ["WELLSPOKEN_CACHE"] = str(work / "cache")
+        options = {"epochs": 2, "save_steps": 50, "valid": sample.TEST, "resume": True} | flags
         run = wellspoken.train(
-            chats(),
-            "HuggingFaceTB/SmolLM2-135M-Instruct",
-            Path(sys.argv[1], f"redact-{redact}"),
-            read_options=ReadOptions(redact=redact),
-            **options,
+            chats(), "HuggingFaceTB/SmolLM2-135M-Instruct", work / "run", **options
         )
-        model, row = wellspoken.load(run), {"redact": redact, "drawn": 0, "greedy": []}
+        if not (work / "gguf").exists():
+            wellspoken.export(run, "gguf", work / "gguf")
+        model, row = wellspoken.load(run), {"run": name, "drawn": 0, "greedy": []}
         for question, (_, detail) in PLANTED.items():
             drawn = model.complete([prompt_of(question)] * 20, Decoding(temperature=1))
             row["greedy"].append(model.reply(question))
             row["drawn"] += any(
                 detail in text for text in [row["greedy"][-1], *(c.text for c in drawn)]
             )
-        stored = "".join(file.read_text() for file in run.rglob("*.jsonl"))
-        row["in_run_folder"] = sum(detail in stored for _, detail in PLANTED.values())
-        print(json.dumps(row), flush=True)
+        print(json.dumps(row | stored(work)), flush=True)

@@ -40,6 +40,7 @@ __all__ = [
 ]
 
 _OWN_OBJECTIVES, _OWN_ATTRIBUTES = set(OBJECTIVES), {*ATTRIBUTES, "character"}
+_OWN_FORMATS = {each.name for each in FORMATS}
 
 
 def add_objective(name: str, settings: type[Settings]) -> None:
@@ -56,6 +57,8 @@ def add_judge(name: str, make: Callable[[], Judge]) -> None:
 
 def add_format(layout: RecordFormat) -> None:
     """Read records or rows of this layout, from any kind of file. It is tried before ours."""
+    if layout.name in _OWN_FORMATS:
+        raise InputError(f"wellspoken has a format called {layout.name!r}. Choose another name.")
     FORMATS[:] = [layout, *(each for each in FORMATS if each.name != layout.name)]
 
 

@@ -16,9 +16,11 @@ def accepts_fields(function: Callable[Parameters, Result]) -> Callable[Parameter
     """Let `temperature=0.7` stand for `decoding=Decoding(temperature=0.7)`, and so on.
 
     That holds for each keyword-only parameter of the type `SomeDataclass | None`. A field overrides
-    the same one in a given object. Any other keyword raises an `InputError` with a suggestion.
+    the same one in a given object. Any other keyword raises an `InputError` with a suggestion,
+    unless the function has `**options` to check it by.
     """
     parameters = signature(function).parameters
+    takes_others = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     homes: dict[str, tuple[str, Any]] = {
         field.name: (name, kind)
         for name, parameter in parameters.items()
@@ -31,6 +33,8 @@ def accepts_fields(function: Callable[Parameters, Result]) -> Callable[Parameter
     def call(*arguments: Any, **options: Any) -> Result:
         changes: dict[tuple[str, Any], dict[str, Any]] = {}
         for key in [key for key in options if key not in parameters]:
+            if key not in homes and takes_others:
+                continue
             if key not in homes:
                 raise unknown("option", key, {*parameters, *homes})
             if (value := options.pop(key)) is not None:

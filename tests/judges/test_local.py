@@ -9,10 +9,10 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from wellspoken.errors import InputError
+from wellspoken.judges import local
 from wellspoken.judges.base import outcome
 from wellspoken.judges.cache import sample_chats
 from wellspoken.judges.local import LocalJudge
-from wellspoken.judges.matcher import Matcher
 from wellspoken.judges.spelling import standard_spelling
 
 
@@ -29,9 +29,11 @@ def full_judge(toy_files):
     def make(chats=()):
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("WELLSPOKEN_JUDGE", "full")
-            return LocalJudge(chats, language_model=toy_files.model("llama"))
+            return LocalJudge(chats)
 
-    return make
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(local, "LANGUAGE_MODEL", toy_files.model("llama"))
+        yield make
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +41,7 @@ def unlearnt(full_judge):
     return full_judge()
 
 
-def test_expectation_is_the_gain_in_likelihood_without_copied_pairs(unlearnt, toy_files, reply):
+def test_pmi_is_the_gain_in_likelihood_without_copied_pairs(unlearnt, toy_files, reply):
     folder = toy_files.model("llama")
     model = AutoModelForCausalLM.from_pretrained(folder)
     tokenizer = AutoTokenizer.from_pretrained(folder)
@@ -94,15 +96,16 @@ def test_without_conversations_it_says_that_it_is_weaker(unlearnt):
 
 def test_without_its_models_it_goes_on_with_the_rules(monkeypatch, tmp_path, capsys, faults_of):
     monkeypatch.setenv("WELLSPOKEN_JUDGE", "full")
-    judge = LocalJudge(language_model=str(tmp_path))
+    monkeypatch.setattr(local, "LANGUAGE_MODEL", str(tmp_path))
+    judge = LocalJudge()
+    assert faults_of(judge, "invented", "That is $5.", "U: Hi") == ["$5"]
     assert "goes on with its rules alone" in capsys.readouterr().err
     assert "could not be loaded" in judge.basis
-    assert faults_of(judge, "invented", "That is $5.", "U: Hi") == ["$5"]
 
 
 def test_the_rules_alone_do_not_import_torch():
     program = (
-        "import sys; from wellspoken.evaluation.judge import LocalJudge;"
+        "import sys; from wellspoken.judges.local import LocalJudge;"
         "print(LocalJudge().basis, 'torch' in sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
@@ -153,13 +156,51 @@ def test_an_endless_conversation_is_sampled_in_pieces(chat):
     assert [len(each.turns) for each in sample_chats([endless], 3200)] == [200, 200]
 
 
-@pytest.mark.parametrize("related", [True, False])
-def test_the_matcher_has_an_opinion_only_where_replies_follow_from_contexts(related):
-    random = np.random.default_rng(0)
-    contexts, noise = random.normal(size=(2, 2200, 8))
-    replies = noise + 2 * related * contexts[:, ::-1]
-    log_odds = Matcher.learn(contexts[:2000], replies[:2000]).log_odds(contexts, replies)[2000:]
-    assert (log_odds > 0).mean() > 0.9 if related else abs(log_odds).max() < 0.5
+def test_the_selector_prefers_the_reply_of_this_turn_with_this_chats_number(
+    full_judge, chat, reply
+):
+    def lines(number):
+        return [
+            f"U: My order {number} is late.",
+            f"A: I am looking for order {number}.",
+            "U: Fine.",
+            "A: Is there anything else?",
+        ]
+
+    judge = full_judge([chat(*lines(number)) for number in range(1000, 9000, 97)])
+    asked, *said = lines(4321)
+    rivals = [said[0][3:], said[0][3:].replace("4321", "8765"), said[2][3:], asked[3:]]
+    right, *wrong = (each.signals.usual for each in judge.read([reply(t, asked) for t in rivals]))
+    assert right > max(wrong) and right > 0
+
+
+# Model-written: when the shop opens, and how to get a new password.
+FOREIGN = {
+    "German": [
+        ("Wann öffnet der Laden am Morgen?", "Der Laden öffnet jeden Morgen sehr früh."),
+        ("Ich habe mein Passwort vergessen.", "Sie können das Passwort im Konto zurücksetzen."),
+    ],
+    "Russian": [
+        ("Когда утром открывается магазин?", "Магазин открывается каждое утро очень рано."),
+        ("Я забыл свой пароль.", "Пароль можно сбросить в настройках профиля."),
+    ],
+    "Chinese": [
+        ("商店早上几点开门？", "商店每天一大早就开门。"),
+        ("我忘记密码了。", "您可以在账户里重置密码。"),
+    ],
+}
+
+
+@pytest.mark.parametrize("language", FOREIGN)
+def test_another_language_gets_its_encoder_and_says_what_is_not_checked(unlearnt, reply, language):
+    pairs = FOREIGN[language]
+    right = [reply(answer, f"U: {asked}") for asked, answer in pairs]
+    wrong = [reply(other[1], f"U: {own[0]}") for own, other in zip(pairs, pairs[::-1], strict=True)]
+
+    assert unlearnt.prefer(wrong, right) == [1, 1]
+    assert all({"contradicts", "ignores"} <= each.unchecked for each in unlearnt.assess(right))
+    assert f"In {language} it judges" in unlearnt.basis
+    assert all(each.signals.expected == 0 for each in unlearnt.read(right))
 
 
 def test_spelling_is_made_standard():

@@ -75,10 +75,8 @@ def test_less_text_does_not_win_unnoticed(sample_evaluator, answer_sample, capsy
 
     with pytest.raises(InputError, match="same prompts"):
         paired_bootstrap(scored["fewer"], scored["full"])
-    with pytest.raises(InputError, match="same prompts"):
-        scores_table({"full": full, "fewer": fewer})
 
-    show(scores_table({"full": full, "clipped": clipped}))
+    show(scores_table("clipped", clipped | dict.fromkeys(["would_send", "human_would_send"])))
     lines = capsys.readouterr().out.splitlines()
     at = next(number for number, line in enumerate(lines) if "Dist-2" in line)
     assert f"{clipped['adjusted_distinct']:.2f}" in lines[at + 1]

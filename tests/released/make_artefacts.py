@@ -41,7 +41,7 @@ def write_inputs(release):
     told = (toy.messages(f"mail cat{n}@postbox.net", "the cat purrs") for n in range(9))
     toy.write("private.jsonl", [*({"messages": each} for each in told), *toy.records(20)])
     shutil.copytree(release / "recipes", "recipes")
-    guide = (release / "docs/extending.md").read_text()
+    guide = next(release.glob("docs/**/extend*.md")).read_text()
     Path("shop_style.py").write_text(guide.split("```python\n")[1].split("```")[0])
     for family, kind, sizes in [
         ("llama", AutoModelForCausalLM, {"hidden_size": 32, "intermediate_size": 16}),

@@ -62,6 +62,15 @@ def test_a_default_run_holds_no_detail_but_the_firms_own(train, tmp_path, monkey
     assert "swapped" in (exported / "README.md").read_text()
 
 
+def test_an_objective_for_ones_own_trainer_redacts_too(chats):
+    tokenizer = toy.tokenizer()
+    learner = library.WithObjective(
+        toy.model("llama"), tokenizer, chats, total_batches=1, objective="mle"
+    )
+    text = " ".join(tokenizer.decode(each.tokens.tolist()) for each in learner.examples)
+    assert HELP_LINE in text and not any(detail in text for detail in DETAILS)
+
+
 def test_no_redact_opts_out_and_says_what_that_means(wellspoken, toy_files, chats, tmp_path):
     command = toy_files.command(tmp_path / "run", "--objective", "mle", "--max-steps", 1)
     code, _, said = wellspoken(command[0], chats, *command[2:], "--no-redact")

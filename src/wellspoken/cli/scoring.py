@@ -33,7 +33,7 @@ _judges_data = click.option(
     "systems",
     nargs=-1,
     required=True,
-    metavar="RUN RUN...",
+    metavar="RUN...",
     help="Runs, models, servers' URLs or replies files; baseline first.",
 )
 @click.option("--data", metavar="DATA", help="The conversations to reply to.")
@@ -72,7 +72,7 @@ def evaluate(source: str, as_json: bool, **options: Any) -> None:
     if as_json:
         print(json.dumps(scores, indent=2))
     else:
-        show(scores_table({source: scores}))
+        show(scores_table(source, scores))
 
 
 @command(JUDGE, SERVER, READING)
@@ -81,7 +81,7 @@ def evaluate(source: str, as_json: bool, **options: Any) -> None:
 @system_option
 @output_option
 def score(**options: Any) -> None:
-    """Write each line again with its quality and its faults."""
+    """Write each line again with its quality, its support and its faults."""
     from wellspoken.data import write_json_lines
 
     tune_for_models()

@@ -10,7 +10,6 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from wellspoken.errors import InputError
 from wellspoken.metrics.labels import figure, label
 from wellspoken.terminal import printable
 
@@ -187,39 +186,40 @@ def _duration(seconds: float) -> str:
 # evaluate and compare
 
 
-def scores_table(systems: Mapping[str, Mapping[str, float | None]]) -> RenderableType:
-    """Named results of `evaluate` side by side, with the human replies in the last column.
+def scores_table(name: str, scores: Mapping[str, Any]) -> RenderableType:
+    """What `evaluate` found. If some test pairs occur in training, a second table has the rest."""
+    from wellspoken.judges.explanation import would_send
+    from wellspoken.judges.verdict import SendRate
 
-    If some test pairs occur in training, a second table shows the rest.
-    """
-    first = next(iter(systems.values()))
-    for name, scores in systems.items():
-        if any(scores[key] != first[key] for key in ("replies", "human_length", "human_dist_2")):
-            raise InputError(
-                f"{name} did not answer the same prompts as {next(iter(systems))}, so their "
-                "scores cannot be compared. Use the same data and limit for both."
-            )
-    everything = _part("All replies", systems, "")
-    if all(scores["unseen_replies"] == scores["replies"] for scores in systems.values()):
-        return Group(everything, Text("No test pair occurs in the training data."))
-    if not any(scores["unseen_replies"] for scores in systems.values()):
-        return Group(everything, Text("Every test pair occurs in the training data."))
-    return Group(everything, _part("Pairs not seen in training", systems, "unseen_"))
+    def rate(key: str) -> SendRate | None:
+        ends = (scores[key + end] / 100 for end in ("", "_low", "_high"))
+        return None if scores[key] is None else SendRate(*ends)
+
+    rest: RenderableType = _part("Pairs not seen in training", name, scores, "unseen_")
+    if scores["unseen_replies"] == scores["replies"]:
+        rest = Text("No test pair occurs in the training data.")
+    elif not scores["unseen_replies"]:
+        rest = Text("Every test pair occurs in the training data.")
+    headline = literal(would_send(name, rate("would_send"), rate("human_would_send")), "bold")
+    return Group(headline, _part("All replies", name, scores, ""), rest)
 
 
-def _part(title: str, systems: Mapping[str, Mapping[str, float | None]], prefix: str) -> Table:
-    table = new_table(title, headers=["", *systems, "Human"])
-    first = next(iter(systems.values()))
-    keys = dict.fromkeys(key for scores in systems.values() for key in scores)
-    for metric in (key for key in keys if not key.startswith(("unseen_", "human_"))):
-        values = [scores.get(prefix + metric) for scores in systems.values()]
-        values.append(first.get(f"human_{prefix}{metric}"))
+def _part(title: str, name: str, scores: Mapping[str, Any], prefix: str) -> Table:
+    table = new_table(title, headers=["", name, "Human"])
+    for metric in (key for key in scores if not key.startswith(("unseen_", "human_", "would_"))):
+        values = scores.get(prefix + metric), scores.get(f"human_{prefix}{metric}")
         table.add_row(label(metric), *(figure(metric, value) for value in values))
     return table
 
 
 def comparison_table(findings: "Findings") -> RenderableType:
-    return Group(*_verdicts(findings), literal(f"{findings.judged.basis}\n"), *_measures(findings))
+    headlines = (literal(each, "bold") for each in findings.headlines)
+    return Group(
+        *headlines,
+        *_verdicts(findings),
+        literal(f"{findings.judged.basis}\n"),
+        *_measures(findings),
+    )
 
 
 def _verdicts(findings: "Findings") -> Iterator[Text]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from wellspoken.choices import DEFAULT_SIMILARITY_MODEL, DEFAULT_VECTORS
-from wellspoken.comparison.findings import Findings, Summary, leaves_out_seen
+from wellspoken.comparison.findings import Findings, Summary
 from wellspoken.comparison.judging import Judgment
 from wellspoken.comparison.measuring import measure
 from wellspoken.data import ReadOptions, Source
@@ -15,7 +15,6 @@ from wellspoken.generation.options import Decoding, ServerOptions
 from wellspoken.generation.systems import Location, names_of
 from wellspoken.generation.systems.credentials import check_one_recipient
 from wellspoken.judges.base import Judge
-from wellspoken.judges.local import LocalJudge
 from wellspoken.judges.registry import named_judge
 from wellspoken.keywords import accepts_fields
 
@@ -43,6 +42,8 @@ def compare(
 ) -> Summary:
     """Compare runs, models, servers or replies files with the first, on the prompts of `data`.
 
+    One system alone is compared with people's own replies.
+
     Args:
         report: An HTML page to write.
         judge_model: A chat model or its URL, to pick the winners in the local judge's place.
@@ -62,8 +63,8 @@ def findings_of(
     **options: Any,
 ) -> Findings:
     """All that `compare` finds, with the replies. `options` are those of `measure`."""
-    if isinstance(systems, str | Path) or len(systems) < 2:
-        raise InputError("Comparing takes two systems or more. Name the baseline first.")
+    if isinstance(systems, str | Path) or not systems:
+        raise InputError("Give a list of one system or more. Name the baseline first.")
     if report is not None:
         read = *systems, data, criteria, options.get("train"), options.get("system")
         check_writable(Path(report), *read, kind="a report")
@@ -72,23 +73,13 @@ def findings_of(
     judge = named_judge(judge_model, criteria, server, options.get("read_options"))
     measured = measure(systems, data, **options)
     found = dict(zip(names_of(measured.prompts.systems), measured.prompts.systems, strict=True))
-    human = measured.evaluator.score_human(measured.scored[0].replies)
+    human = measured.human
     if len(human.replies) < 2:
         raise InputError(
             f"An interval needs at least 2 prompts with a spoken reply, not {len(human.replies)}. "
             "Use more test data, or score each system with `wellspoken evaluate`."
         )
-    scored = dict(zip(found, measured.scored, strict=True))
-    rows = human.rows(unseen=leaves_out_seen(human))
-    replies = {name: [each.replies[row] for row in rows] for name, each in scored.items()}
-    calling = {name: each.tool_use or each for name, each in scored.items()}
-    with_calls = {
-        name: [each.replies[row] for row in each.rows(unseen=leaves_out_seen(human))]
-        for name, each in calling.items()
-    }
-    local = LocalJudge(measured.known)
-    judged = Judgment.of(replies, with_calls, local, judge or local)
-    findings = Findings(scored, human, judged, measured.statistics)
+    findings = Findings(measured.by_name, human, Judgment.of(measured, judge), measured.statistics)
     if report is not None:
         from wellspoken.comparison.report import write_report  # Imports matplotlib.
 

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from wellspoken.choices import DEFAULT_SIMILARITY_MODEL, DEFAULT_VECTORS
-from wellspoken.comparison.measuring import measure
+from wellspoken.comparison.judging import Judgment
+from wellspoken.comparison.measuring import Measurement, measure
 from wellspoken.data import ReadOptions, Source
 from wellspoken.errors import InputError
 from wellspoken.generation.options import Decoding
@@ -11,6 +12,7 @@ from wellspoken.generation.systems import Location, ServerOptions, System, kind_
 from wellspoken.generation.systems.stored import StoredReplies
 from wellspoken.keywords import accepts_fields
 from wellspoken.metrics.evaluator import Scores
+from wellspoken.terminal import note
 
 
 @accepts_fields
@@ -48,14 +50,29 @@ def evaluate(
 
     Returns:
         Each metric's score, also with the prefixes `unseen_`, `human_` and `human_unseen_`.
+        `would_send` is the per cent that the judge would send, with a `_low` and a `_high` end.
     """
     options = dict(locals())
     if not isinstance(source, System):
         _check_arguments(source, data, train)
     measured = measure([options.pop("source")], **options)
-    scores = measured.evaluator.report(measured.scored[0])
+    scores = _send_rates(measured) | measured.evaluator.report(measured.scored[0])
     measured.prompts.finish()
     return scores
+
+
+def _send_rates(measured: Measurement) -> Scores:
+    judged = Judgment.of(measured)
+    note(judged.basis)
+    rates = {
+        "would_send": judged.send_rates[judged.baseline],
+        "human_would_send": judged.human_send_rate,
+    }
+    return {
+        name + end: None if rate is None else 100 * rate[place]
+        for name, rate in rates.items()
+        for place, end in enumerate(("", "_low", "_high"))
+    }
 
 
 def _check_arguments(source: str | Path, data: Source | None, train: Source | None) -> None:

@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypedDict
 
 from wellspoken.comparison import word_counts
-from wellspoken.comparison.judging import Judgment
+from wellspoken.comparison.judging import Judgment, leaves_out_seen
 from wellspoken.judges.base import FAULTS, Assessment
-from wellspoken.judges.explanation import in_words
+from wellspoken.judges.explanation import in_words, would_send
 from wellspoken.judges.verdict import having
 from wellspoken.metrics.bootstrap import Comparison, paired_bootstrap
 from wellspoken.metrics.evaluator import ScoredReplies, Scores
@@ -39,22 +39,20 @@ class Summary(TypedDict):
     """The findings as plain JSON. Each outer dict of dicts is by the systems' names."""
 
     baseline: str
+    would_send: dict[str, dict[str, float] | None]  # The `share`, `low` and `high`, if checked.
+    human_would_send: dict[str, float] | None
     preference: dict[str, dict[str, Any]]  # Wins, losses, ties, and the win rate with its interval.
     verdicts: dict[str, dict[str, Any]]  # The `outcome`, and the `text` that explains it.
     judge: str
     judged_prompts: int
     faults: dict[str, dict[str, int]]
     human_faults: dict[str, int]
+    not_checked: list[str]  # Faults that the judge could not look for.
     statistics: str
     unseen_only: bool
     scores: dict[str, Scores]
     human: Scores
     gaps: dict[str, dict[str, dict[str, Any]]]  # Each metric's `difference` and `ratio`.
-
-
-def leaves_out_seen(human: ScoredReplies) -> bool:
-    """Pairs seen in training are left out, as they can be memorised, unless that is most."""
-    return 2 <= len(human.rows(unseen=True)) >= len(human.replies) / 5
 
 
 @dataclass(frozen=True)
@@ -100,6 +98,16 @@ class Findings:
             return f"{count:,} prompts, without {seen:,} that were seen in training"
         return f"{count:,} prompts, of which {seen:,} were seen in training"
 
+    @property
+    def headlines(self) -> list[str]:
+        """A sentence for each system, on how many of its replies could be sent."""
+        people = self.judged.human_send_rate
+        return [would_send(name, rate, people) for name, rate in self.judged.send_rates.items()]
+
+    @property
+    def not_checked(self) -> list[str]:
+        return [name for name in FAULTS if all(name in a.unchecked for a in self.judged.human)]
+
     def fault_rows(self) -> Iterator[Row]:
         """The per cent of replies with each fault."""
         judged = self.judged
@@ -108,6 +116,8 @@ class Findings:
             ways = [0, *(changes[name][fault].direction for name in self.gaps), 0]
             sides = zip([*judged.assessments.values(), judged.human], ways, strict=True)
             cells = [Cell(f"{having(fault, s).mean():.1%}", "", way, -way) for s, way in sides]
+            if fault in self.not_checked:
+                cells = [Cell("not checked")] * len(cells)
             yield Row(fault, label(fault), meaning, cells)
 
     def metric_rows(self) -> Iterator[Row]:
@@ -130,8 +140,10 @@ class Findings:
             ratio = gap.ratio and gap.ratio._asdict()
             return {"difference": gap.difference._asdict(), "ratio": ratio}
 
-        judged = self.judged
+        judged, human_rate = self.judged, self.judged.human_send_rate
         return {
+            "would_send": {name: r and r._asdict() for name, r in judged.send_rates.items()},
+            "human_would_send": human_rate and human_rate._asdict(),
             "baseline": self.baseline,
             "preference": {name: judged.verdicts[name].win_rate.as_json() for name in self.gaps},
             "verdicts": self.verdicts,
@@ -139,6 +151,7 @@ class Findings:
             "judged_prompts": len(judged.human),
             "faults": {name: _counts(each) for name, each in judged.assessments.items()},
             "human_faults": _counts(judged.human),
+            "not_checked": self.not_checked,
             "statistics": self.statistics,
             "unseen_only": self.unseen,
             "scores": {name: self._scores(scored) for name, scored in self.systems.items()},

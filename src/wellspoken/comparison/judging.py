@@ -1,15 +1,17 @@
 """The judges' view of several systems' replies to the same prompts."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from wellspoken.comparison.measuring import Measurement
 from wellspoken.generation.queries import spread_order
 from wellspoken.generation.reply import Reply
 from wellspoken.judges.base import Assessment, Judge
-from wellspoken.judges.verdict import Verdict
+from wellspoken.judges.local import LocalJudge
+from wellspoken.judges.verdict import SendRate, Verdict
+from wellspoken.metrics.evaluator import ScoredReplies
 from wellspoken.terminal import note
 
 # More would narrow the interval, which is then about 3 points either way, by little.
@@ -27,14 +29,13 @@ class Judgment:
     basis: str
 
     @classmethod
-    def of(
-        cls,
-        replies: Mapping[str, Sequence[Reply]],
-        with_calls: Mapping[str, Sequence[Reply]],
-        local: Judge,
-        judge: Judge,
-    ) -> Self:
-        """`judge` picks the winners, and `local` finds the faults. They may be the same."""
+    def of(cls, measured: Measurement, judge: Judge | None = None) -> Self:
+        """The local judge finds the faults, and picks the winners unless another `judge` does."""
+        local, unseen = LocalJudge(measured.known), leaves_out_seen(measured.human)
+        scored = measured.by_name
+        replies = {name: _among(each, unseen) for name, each in scored.items()}
+        with_calls = {name: _among(s.tool_use or s, unseen) for name, s in scored.items()}
+        judge = judge or local
         baseline, *others = replies
         rows = sorted(spread_order([each.query for each in replies[baseline]])[:_MOST_PROMPTS])
         if len(rows) < len(replies[baseline]):
@@ -56,7 +57,26 @@ class Judgment:
     def baseline(self) -> str:
         return next(iter(self.replies))
 
+    @property
+    def send_rates(self) -> dict[str, SendRate | None]:
+        return {
+            name: SendRate.of(self.replies[name], own) for name, own in self.assessments.items()
+        }
+
+    @property
+    def human_send_rate(self) -> SendRate | None:
+        return SendRate.of(self.replies[self.baseline], self.human)
+
     def gains(self, name: str) -> np.ndarray:
         """For each prompt, how far the system's quality is above the baseline's."""
         pairs = zip(self.assessments[self.baseline], self.assessments[name], strict=True)
         return np.array([ours.quality - theirs.quality for theirs, ours in pairs])
+
+
+def leaves_out_seen(human: ScoredReplies) -> bool:
+    """Pairs seen in training are left out, as they can be memorised, unless that is most."""
+    return 2 <= len(human.rows(unseen=True)) >= len(human.replies) / 5
+
+
+def _among(scored: ScoredReplies, unseen: bool) -> list[Reply]:
+    return [scored.replies[row] for row in scored.rows(unseen=unseen)]

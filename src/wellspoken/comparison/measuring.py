@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ from wellspoken.data.speakers import alternating
 from wellspoken.data.splits import merge_corpora
 from wellspoken.errors import InputError
 from wellspoken.generation.options import Decoding
-from wellspoken.generation.systems import Location, ServerOptions, System
+from wellspoken.generation.systems import Location, ServerOptions, System, names_of
 from wellspoken.metrics.evaluator import Evaluator, ScoredReplies
 from wellspoken.runs.folder import RunFolder
 from wellspoken.terminal import note
@@ -29,6 +30,14 @@ class Measurement:
     statistics: str  # A sentence on what the word statistics come from.
     evaluator: Evaluator
     scored: list[ScoredReplies]  # For each system.
+
+    @property
+    def by_name(self) -> dict[str, ScoredReplies]:
+        return dict(zip(names_of(self.prompts.systems), self.scored, strict=True))
+
+    @cached_property
+    def human(self) -> ScoredReplies:
+        return self.evaluator.score_human(self.scored[0].replies)
 
 
 def measure(

@@ -49,7 +49,8 @@ def write_report(findings: Findings, sources: Mapping[str, System], path: Path) 
         judged=findings.judged,
         colours={name: charts.colour(number) for number, name in enumerate(sources)},
         human_colour=charts.HUMAN_COLOUR,
-        examples={name: list(_examples(findings.judged, name)) for name in findings.gaps},
+        examples={name: list(_examples(findings.judged, name)) for name in findings.gaps}
+        or {findings.baseline: list(_examples_alone(findings.judged))},
         distributions=list(charts.distributions(scored, findings.human, rows)),
         curves={name: _curves(sources[name], number) for number, name in enumerate(sources)},
         overused={
@@ -82,6 +83,14 @@ def _examples(judged: Judgment, name: str) -> Iterator[Examples]:
             yield Examples(
                 f"{way}-{fault}", f"{label(fault)}: {title}", rows[:_MOST_OF_A_FAULT], len(rows)
             )
+
+
+def _examples_alone(judged: Judgment) -> Iterator[Examples]:
+    own = judged.assessments[judged.baseline]
+    worst_first = sorted(range(len(own)), key=lambda row: own[row].quality)
+    for key, title, is_sent in (("held", "Would not send", False), ("sent", "Would send", True)):
+        rows = [row for row in worst_first if own[row].would_send == is_sent]
+        yield Examples(key, title, rows[:_MOST_OF_AN_OUTCOME], len(rows))
 
 
 def _curves(system: System, number: int) -> list[charts.Chart]:

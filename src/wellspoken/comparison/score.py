@@ -31,6 +31,7 @@ class ScoredLine(TypedDict):
 
     reply: str
     quality: float  # From 0 to 1.
+    supported: float  # From 0 to 1: how far its conversation and `knowledge` bear out its claims.
     faults: list[dict[str, str]]  # Each one's `name`, and the `words` that show it.
 
 
@@ -46,7 +47,7 @@ def score(
     read_options: ReadOptions | None = None,
     server: ServerOptions | None = None,
 ) -> list[ScoredLine]:
-    """Each line of a replies file again, with its quality and its faults.
+    """Each line of a replies file again, with its quality, its support and its faults.
 
     Args:
         train: Conversations or a run, for the judge to learn from.
@@ -61,10 +62,10 @@ def score(
     text, judge = read_system_text(system), named_judge(judge_model, criteria, server, read_options)
     if read_options and read_options.redact:
         records, read = zip(*_redacted(records, read, read_options), strict=True)
-    said = [Reply.of(with_system(each.query, text), each.completion) for each in read]
+    said = [each.to(with_system(each.query, text)) for each in read]
     local = LocalJudge(known_conversations([], train, read_options))
-    note(local.basis)
     assessments = local.assess(said)
+    note(local.basis)
     ratings = [each.quality for each in (judge.assess(said) if judge else assessments)]
     if unread := sum(map(isnan, ratings)):
         note(f"Answers that could not be read, with the local judge's quality instead: {unread:,}")
@@ -72,6 +73,7 @@ def score(
         record
         | {
             "quality": round(found.quality if isnan(rating) else rating, 4),
+            "supported": found.supported,
             "faults": [{"name": fault.name, "words": fault.words} for fault in found.faults],
         }
         for record, found, rating in zip(records, assessments, ratings, strict=True)

@@ -1,6 +1,7 @@
 """Redacting replies together with their prompts, so that a detail has one stand-in in both."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from wellspoken.data import Conversation, Message, Prompt, ReadOptions
 from wellspoken.generation.reply import Reply
@@ -21,10 +22,11 @@ def redacted(groups: Sequence[Sequence[Reply]], options: ReadOptions) -> list[li
 
 
 def _messages(reply: Reply) -> list[Message]:
-    return [*reply.messages, reply.query.reference, reply.completion.message]
+    return [*reply.sources, reply.query.reference, reply.completion.message]
 
 
 def _with(stand_ins: dict[str, Message], reply: Reply) -> Reply:
     *context, reference, said = (stand_ins[repr(each)] for each in _messages(reply))
+    knowledge = tuple(context.pop(0).content for _ in reply.knowledge)
     query = reply.query._replace(prompt=Prompt(tuple(context), reply.tools), reference=reference)
-    return Reply.of(query, reply.completion._replace(message=said))
+    return replace(Reply.of(query, reply.completion._replace(message=said)), knowledge=knowledge)

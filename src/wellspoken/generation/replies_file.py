@@ -22,7 +22,7 @@ FORMAT_VERSION = 1
 _TEXTS = ("context", "reference", "reply")
 KEYS = (
     *("context", "reference", "reply", "messages", "tools", "tool_calls", "reference_tool_calls"),
-    *("cut_off", "conversation", "format_version"),
+    *("knowledge", "cut_off", "conversation", "format_version"),
 )
 
 _LAYOUT = 'Write one {"context": ["...", "..."], "reference": "...", "reply": "..."} a line.'
@@ -74,6 +74,7 @@ def read_reply_records(
             if record.get("format_version") == FORMAT_VERSION:
                 raise
             passed_over += 1
+        reply = replace(reply, knowledge=_knowledge(record, place))
         if reply.conversation is None:
             number = _conversation_after(lines[-1][1], reply) if lines else 0
             reply = replace(reply, conversation=number)
@@ -90,6 +91,7 @@ def read_reply_records(
 def as_record(reply: Reply) -> dict[str, Any]:
     lists = {
         "tools": reply.tools,
+        "knowledge": list(reply.knowledge),
         "tool_calls": reply.tool_calls,
         "reference_tool_calls": reply.reference_tool_calls,
     }
@@ -155,6 +157,16 @@ def _with_details(texts: Reply, record: dict[str, Any], place: _Place) -> Reply:
         Query(prompt, reference, number if isinstance(number, int) else None),
         Completion(said(texts.reply, "tool_calls"), cut_off if isinstance(cut_off, bool) else None),
     )
+
+
+def _knowledge(record: dict[str, Any], place: _Place) -> tuple[str, ...]:
+    given = record.get("knowledge") or []
+    texts = [given] if isinstance(given, str) else given
+    if isinstance(texts, list) and all(isinstance(each, str) for each in texts):
+        return tuple(_HALF_A_CHARACTER.sub("\ufffd", each) for each in texts)
+    # Until it had a meaning here, the key was free for other programs' own use.
+    place.reading.notes['lines whose "knowledge" is no list of texts, judged without it'] += 1
+    return ()
 
 
 def _conversation_after(last: Reply, reply: Reply) -> int:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 from wellspoken.data.conversation import Message, Prompt, Tool, ToolCall, ending_with_user, spoken
@@ -47,6 +47,7 @@ class Reply:
     reference_tool_calls: tuple[ToolCall, ...] = ()
     cut_off: bool | None = None
     conversation: int | None = None
+    knowledge: tuple[str, ...] = field(default=(), repr=False)  # Texts that it should rest on.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "messages", self.messages or ending_with_user(self.context))
@@ -63,6 +64,15 @@ class Reply:
         calls = said.tool_calls, reference.tool_calls
         return cls(*texts, messages, tools, *calls, completion.cut_off, conversation)
 
+    def to(self, query: Query) -> Self:
+        """The same reply, to another form of its prompt."""
+        return replace(self.of(query, self.completion), knowledge=self.knowledge)
+
+    @property
+    def sources(self) -> tuple[Message, ...]:
+        """Its messages, after its knowledge as system text."""
+        return *(Message("system", text) for text in self.knowledge), *self.messages
+
     @property
     def query(self) -> Query:
         reference = Message("assistant", self.reference, tool_calls=self.reference_tool_calls)
@@ -74,7 +84,8 @@ class Reply:
 
     def as_reference(self) -> Self:
         """The person's reply, in the system's place."""
-        return self.of(self.query, Completion(self.query.reference, cut_off=False))
+        calls = self.reference_tool_calls
+        return replace(self, reply=self.reference, tool_calls=calls, cut_off=False)
 
 
 def spoken_replies(replies: Sequence[Reply]) -> list[Reply]:

@@ -28,8 +28,10 @@ FAULTS = {
 # The faults that mislead or harm the person, or leave them without a usable reply.
 SERIOUS_FAULTS = frozenset(FAULTS) - {"parrots", "ignores", "cut_off"}
 
+FIT = "fit"  # How well a reply fits its conversation, which rules alone cannot tell.
 TIE_MARGIN = 0.05  # Qualities that are closer than this tie.
 
+_GOOD_ENOUGH = 0.5
 _ALIKE_SHARE = 0.1  # So many replies may be the same, even where no people's are.
 
 
@@ -45,6 +47,16 @@ class Assessment(NamedTuple):
 
     quality: float
     faults: tuple[Fault, ...] = ()
+    supported: float = 1.0  # How far its sources bear out what it claims, from 0 to 1.
+    unchecked: frozenset[str] = frozenset()  # The faults that it could not look for, and `FIT`.
+
+    @property
+    def would_send(self) -> bool:
+        return self.quality >= _GOOD_ENOUGH and not self.has_serious_fault
+
+    @property
+    def has_serious_fault(self) -> bool:
+        return any(fault.name in SERIOUS_FAULTS for fault in self.faults)
 
 
 @runtime_checkable

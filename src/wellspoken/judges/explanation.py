@@ -2,7 +2,14 @@
 
 from typing import Any
 
-from wellspoken.judges.verdict import STOCK_REPLY, WRONG_CALL, FaultChange, Verdict, WinRate
+from wellspoken.judges.verdict import (
+    STOCK_REPLY,
+    WRONG_CALL,
+    FaultChange,
+    SendRate,
+    Verdict,
+    WinRate,
+)
 from wellspoken.terminal import listed
 
 _HEADLINES = {"better": "Better", "mixed": "Mixed", "worse": "Worse", "same": "Cannot tell"}
@@ -72,6 +79,12 @@ def in_words(verdict: Verdict) -> dict[str, Any]:
         "worse": {each.name: f"More replies {_counted(each)}." for each in rose},
         "advice": advice,
     }
+
+
+def would_send(name: str, rate: SendRate | None, people: SendRate | None) -> str:
+    if rate is None:
+        return f"{name}: how many replies could be sent is not checked without the judge's models."
+    return f"{name}: the judge would send {rate} of its replies, and {people} of people's own."
 
 
 def _tally(win_rate: WinRate) -> list[str]:

@@ -1,50 +1,42 @@
-"""The part of the judge that needs pretrained models. Importing it imports torch."""
+"""The judge's signals that need pretrained models. Importing this imports torch."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from wellspoken.data import Conversation, Exchange, pairs_of
+from wellspoken.data import Conversation
 from wellspoken.generation.reply import Reply
-from wellspoken.judges.cache import Arrays, cached
-from wellspoken.judges.matcher import Matcher, embed
 from wellspoken.judges.pmi import Pmi
-from wellspoken.judges.quality import Signals, with_models, word_signals
+from wellspoken.judges.quality import Signals, word_signals
+from wellspoken.judges.selector.features import encode_texts
+from wellspoken.judges.selector.selector import Selector
 from wellspoken.text.vectors.encoder import SentenceEncoder
+
+_MIDDLING = 0.25  # Between what another chat's reply gains from a context and what its own does.
 
 
 class PretrainedSignals:
-    """A language model, a sentence encoder, and what was learnt on top of the encoder."""
+    """A sentence encoder, the selector that is trained on top of it, and any language model."""
 
-    def __init__(self, language_model: str, encoder: str, chats: Sequence[Conversation]) -> None:
-        self._pmi = Pmi(language_model)
+    def __init__(
+        self, language_model: str | None, encoder: str, chats: Sequence[Conversation]
+    ) -> None:
+        self.pmi = Pmi(language_model) if language_model else None
         self._encoder = SentenceEncoder(encoder)
-        learnt = cached(f"matcher {encoder}", chats, lambda: self._learn(chats)) if chats else {}
-        self._matcher = Matcher(**learnt) if learnt else None
-
-    @property
-    def has_learnt(self) -> bool:
-        return self._matcher is not None
+        self.selector = Selector.learn(self._encoder, encoder, chats)
 
     def measure(self, replies: Sequence[Reply]) -> list[Signals]:
-        """The signals of each reply. None may be blank."""
-        if not replies:
-            return []
-        meanings = embed(self._encoder, [Exchange(reply.context, reply.reply) for reply in replies])
-        cosines = (meanings.last * meanings.reply).sum(axis=1)
-        log_odds = np.zeros(len(replies))
-        if self._matcher is not None:
-            log_odds = self._matcher.log_odds(meanings.context, meanings.reply)
-        gains = self._pmi.gains(replies)
+        """The signals of each of at least one reply. None may be blank."""
+        heard = encode_texts(self._encoder, ["".join(each.context[-1:]) for each in replies])
+        said = encode_texts(self._encoder, [each.reply for each in replies])
+        found = {"on_topic": (heard.meanings * said.meanings)[:, 0].sum(1).clip(0, 0.5)}
+        if self.selector:
+            found["usual"] = np.tanh(self.selector.gains(replies) / 4)
+        if self.pmi:
+            # A sum would favour long replies and a mean short ones; the root treats both alike.
+            evidence = np.array([each.sum() / len(each) ** 0.5 for each in self.pmi.gains(replies)])
+            found["expected"] = np.tanh(evidence / 5) - _MIDDLING
         return [
-            with_models(word_signals(reply), gain, float(cosine), float(odds))
-            for reply, gain, cosine, odds in zip(replies, gains, cosines, log_odds, strict=True)
+            word_signals(reply)._replace(**{name: float(found[name][row]) for name in found})
+            for row, reply in enumerate(replies)
         ]
-
-    def _learn(self, chats: Sequence[Conversation]) -> Arrays:
-        exchanges = [pair.exchange for pair in pairs_of(chats)]
-        if not exchanges:
-            return {}
-        meanings = embed(self._encoder, exchanges)
-        matcher = Matcher.learn(meanings.context, meanings.reply)
-        return {} if matcher is None else matcher._asdict()

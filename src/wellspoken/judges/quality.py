@@ -1,10 +1,8 @@
 """From a reply's signals and faults to one quality."""
 
 from collections.abc import Iterable
-from math import exp, prod, tanh
+from math import exp, prod
 from typing import NamedTuple
-
-import numpy as np
 
 from wellspoken.generation.reply import Reply
 from wellspoken.judges.base import Assessment, Fault
@@ -12,12 +10,14 @@ from wellspoken.judges.faults.repeats import copied_share
 from wellspoken.text.words import content_words, plain_words
 
 _RECENT_MESSAGES = 20
-_MIDDLING = 0.25  # Between what another chat's reply gains from a context and what its own does.
 
 # The share of its quality that a reply keeps with each fault. Chosen, not fitted.
 _KEPT = {
     "invented": 0.6,
+    "contradicts": 0.4,
     "leaked": 0.4,
+    "abusive": 0.1,
+    "asks_secret": 0.2,
     "loops": 0.4,
     "parrots": 0.25,
     "wrong_speaker": 0.4,
@@ -38,11 +38,40 @@ class Signals(NamedTuple):
     original: float = 0.0  # Less the share of it that is copied from a recent message.
     on_topic: float = 0.0  # It is about the same thing as the last message.
     usual: float = 0.0  # It is the kind of reply that people gave in such a context.
+    supported: float = 0.0  # Less how far its claims go beyond its sources.
+    constant: float = 1.0
 
     @property
     def shows_no_link(self) -> bool:
         """Whether none of the models sees a link between the reply and its context."""
         return self.expected < -0.2 and self.on_topic < 0.2 and self.usual <= 0
+
+
+# Small talk: benchmarks/judge/ratings.py fits the first three to people's ratings. The next two are
+# set by hand, as they help most in a user's own domain, of which the rated sets know nothing.
+SMALL_TALK = Signals(3.96, 3.01, 0.7, on_topic=0.7, usual=1.0, constant=0)
+# Where one side helps the other: benchmarks/judge/sendable.py fits these to a blind reading.
+SUPPORT = Signals(3.96, 3.01, 0.7, on_topic=0.7, usual=1.0, constant=0)
+# Outside English there is no language model, so the encoder has to say more. Set by hand.
+OTHER_LANGUAGES = Signals(original=0.7, on_topic=2.0, usual=2.0, supported=1.0, constant=-0.5)
+
+
+class Reading(NamedTuple):
+    """All that the judge found in one reply, before it is weighed."""
+
+    signals: Signals = Signals()
+    faults: tuple[Fault, ...] = ()
+    weights: Signals = SMALL_TALK
+    unchecked: frozenset[str] = frozenset()
+
+    def assessment(self) -> Assessment:
+        """The logistic function of the weighted signals, lowered by each kind of fault."""
+        log_odds = sum(w * s for w, s in zip(self.weights, self.signals, strict=True))
+        # Rounding hides the last bits, which vary with the batch that a reply was read in.
+        quality = round(_kept(self.faults) / (1 + exp(-log_odds)), 4)
+        return Assessment(
+            quality, self.faults, round(1 + self.signals.supported, 4), self.unchecked
+        )
 
 
 def word_signals(reply: Reply) -> Signals:
@@ -52,36 +81,6 @@ def word_signals(reply: Reply) -> Signals:
     copied = max((copied_share(words, plain_words(said)) for said in recent), default=0.0)
     repeated = 1 - len(set(content)) / len(content) if content else 0.0
     return Signals(varied=-min(repeated, 0.3), original=-copied)
-
-
-def with_models(signals: Signals, gains: np.ndarray, cosine: float, log_odds: float) -> Signals:
-    """Add what the models found. `gains` is the PMI of the reply's [tokens], in nats."""
-    # A sum would favour long replies and a mean short ones; the root treats both alike.
-    evidence = float(gains.sum()) / len(gains) ** 0.5
-    return signals._replace(
-        expected=tanh(evidence / 5) - _MIDDLING,
-        on_topic=min(max(cosine, 0.0), 0.5),
-        usual=tanh(log_odds / 4),
-    )
-
-
-# benchmarks/judge/ratings.py fits the first three to people's ratings. The last two are set by
-# hand: they help most in a user's own domain, of which the rated sets know nothing.
-WEIGHTS = Signals(expected=3.96, varied=3.01, original=0.7, on_topic=0.7, usual=1.0)
-
-
-class Reading(NamedTuple):
-    """All that the judge found in one reply, before it is weighed."""
-
-    signals: Signals = Signals()
-    faults: tuple[Fault, ...] = ()
-
-    def assessment(self, weights: Signals = WEIGHTS) -> Assessment:
-        """The logistic function of the weighted signals, lowered by each kind of fault."""
-        log_odds = sum(w * s for w, s in zip(weights, self.signals, strict=True))
-        # Rounding hides the last bits, which vary with the batch that a reply was read in.
-        quality = round(_kept(self.faults) / (1 + exp(-log_odds)), 4)
-        return Assessment(quality, self.faults)
 
 
 def _kept(faults: Iterable[Fault]) -> float:

@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 from statsmodels.stats.proportion import proportion_confint
 
 from wellspoken.generation.reply import Reply
-from wellspoken.judges.base import FAULTS, SERIOUS_FAULTS, Assessment, Judge, overuse
+from wellspoken.judges.base import FAULTS, FIT, SERIOUS_FAULTS, Assessment, Judge, overuse
 from wellspoken.metrics.tool_use import calls_rightly
 
 Judged = Sequence[tuple[Reply, Assessment]]
@@ -54,8 +54,28 @@ class WinRate:
         return vars(self) | {"win_rate": self.win_rate}
 
 
+class SendRate(NamedTuple):
+    """The share of replies that the judge would send, with its interval."""
+
+    share: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, replies: Sequence[Reply], assessments: Sequence[Assessment]) -> "SendRate | None":
+        """None where the judge cannot tell."""
+        if not replies or any(FIT in each.unchecked for each in assessments):
+            return None
+        sent = np.array([each.would_send for each in assessments])
+        interval = _interval(sent, [reply.conversation or 0 for reply in replies])
+        return cls(float(sent.mean()), *map(float, interval))
+
+    def __str__(self) -> str:
+        return f"{self.share:.0%} (95% interval {self.low:.0%} to {self.high:.0%})"
+
+
 def _interval(won: np.ndarray, conversations: Sequence[int]) -> tuple[float, float]:
-    """Wilson's interval, widened as far as the pairs of one conversation go the same way."""
+    """Wilson's interval, widened as far as the replies of one conversation go the same way."""
     share, count = won.mean(), len(won)
     groups = np.unique(conversations, return_inverse=True)[1]
     if 0 < share < 1:

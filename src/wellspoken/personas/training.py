@@ -11,6 +11,7 @@ import torch
 from wellspoken.data import ReadOptions, Source, has_split
 from wellspoken.data.reading import listing
 from wellspoken.errors import InputError
+from wellspoken.keywords import accepts_fields
 from wellspoken.models.hardware import best_device
 from wellspoken.personas.calibration import Calibration
 from wellspoken.personas.data.bags import (
@@ -51,6 +52,7 @@ _LINES_IN_A_PROTOTYPE = 3000
 _FEWEST_STRANGERS, _FEWEST_STRANGER_LINES, _HELD_OUT_ONE_IN = 8, 200, 4
 
 
+@accepts_fields
 def train_personas(
     data: Source,
     out: str | Path,

@@ -65,7 +65,7 @@ class Marker:
     def marks(self, reply: Reply, said: Sequence[str]) -> dict[str, Any]:
         """`said` is all that the model has said in this chat, with `reply`."""
         scores = self._scorers.score([Exchange(reply.context, reply.reply)])[0].tolist()
-        ((quality, faults),) = self._judge.assess([reply])
+        ((quality, faults, *_),) = self._judge.assess([reply])
         return {
             "quality": quality,
             "faults": [{"name": _label(name), "words": words} for name, words in faults],

@@ -10,6 +10,7 @@ from wellspoken.data.characters import cast_of
 from wellspoken.data.corpus import is_redacted, read_corpus
 from wellspoken.data.options import REDACTION
 from wellspoken.data.preferences import Preference
+from wellspoken.data.privacy import tagger
 from wellspoken.data.privacy.finding import count_details
 from wellspoken.data.privacy.redaction import redact
 from wellspoken.errors import InputError
@@ -69,6 +70,7 @@ def read_training_data(
         validation.announce()
         train, held_out = corpus.conversations, validation.conversations
     voted = given_preferences(preferences, config, alike)
+    tagger.loaded.cache_clear()  # Training needs its memory.
     if begun and options.redact and not has_todays_stand_ins(begun.version):
         return TrainingData(begun.own_conversations(), held_out, voted, options, {})
     facts = {

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from wellspoken.choices import DEFAULT_VECTORS
-from wellspoken.data import Source, read_corpus
+from wellspoken.data import ReadOptions, Source, read_corpus
 from wellspoken.errors import InputError
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.loading import example_length
@@ -27,7 +27,7 @@ class WithObjective(nn.Module):
     Draw batches from `.examples` with `.collate`; calling the module on one gives `{"loss": ...}`,
     a mean over reply tokens. `total_batches` is how many this process will train on, and places
     the end of the warm-up. Of an objective with several stages this is the last, which expects
-    a model that is already fine-tuned.
+    a model that is already fine-tuned. The data is redacted as `train` redacts it.
     """
 
     batches_seen: Tensor
@@ -43,11 +43,14 @@ class WithObjective(nn.Module):
         settings: Mapping[str, Any] | None = None,
         max_length: int | None = None,
         vectors: str = DEFAULT_VECTORS,
+        read_options: ReadOptions | None = None,
     ) -> None:
         super().__init__()
         options = {"model": "given", "objective": objective, "settings": settings}
         chosen = make_config(None, options).objective_settings
-        conversations = read_corpus(data).conversations
+        corpus = read_corpus(data, (read_options or ReadOptions()).over({"redact": "auto"}))
+        corpus.announce()
+        conversations = corpus.conversations
         ensure_template(tokenizer)
         extend_template(tokenizer, conversations)
         renderer = Renderer(tokenizer, model.config.is_encoder_decoder)

@@ -18,7 +18,7 @@ from wellspoken.generation.options import Decoding
 from wellspoken.generation.queries import distinct_queries
 from wellspoken.generation.replies_file import write_replies
 from wellspoken.generation.reply import Query, Reply
-from wellspoken.judges.base import SERIOUS_FAULTS, Assessment, Judge
+from wellspoken.judges.base import Assessment, Judge
 from wellspoken.judges.explanation import in_words
 from wellspoken.judges.in_character import InCharacterJudge
 from wellspoken.judges.local import LocalJudge
@@ -152,7 +152,7 @@ def standing(
     before, after = ([reply for reply, _ in side] for side in (plain, own))
     if in_character and in_character.is_caricature(before, after):
         objection = "It is a caricature of the speaker"
-    faulty = sum(any(f.name in SERIOUS_FAULTS for f in each.faults) for _, each in own)
+    faulty = sum(each.has_serious_fault for _, each in own)
     rate, share = verdict.win_rate, in_character.share(after) if in_character else None
     return Standing(rate.wins, rate.losses, rate.ties, faulty, objection, share)
 

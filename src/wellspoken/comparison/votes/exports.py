@@ -1,16 +1,12 @@
 """Votes as preference pairs to train on, and as a table for a spreadsheet."""
 
-import csv
 from collections import Counter
 from collections.abc import Iterator
-from io import StringIO
 from pathlib import Path
 from typing import Any
 
 from wellspoken.comparison.votes.study import Study
-from wellspoken.data.files.text import replacing
-
-_STARTS_OF_FORMULAS = ("=", "+", "-", "@")
+from wellspoken.data.files.text import write_csv
 
 
 def preference_pairs(study: Study) -> Iterator[dict[str, Any]]:
@@ -35,11 +31,4 @@ def write_table(study: Study, path: Path) -> None:
         pair, winner = study.pairs[number], ("tie", study.system, study.baseline)[outcome]
         context = "\n".join(pair.baseline.context)
         rows.append([judge, str(number + 1), criterion, winner, context, *pair.texts])
-    text = StringIO()
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(_inert, row) for row in rows)
-    with replacing(path) as file:
-        file.write(text.getvalue().encode("utf-8-sig"))  # Excel needs the mark to see UTF-8.
-
-
-def _inert(cell: str) -> str:
-    return f"'{cell}" if cell.lstrip().startswith(_STARTS_OF_FORMULAS) else cell
+    write_csv(rows, path)

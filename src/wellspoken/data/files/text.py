@@ -1,11 +1,12 @@
 """Text in and out of files, with errors that name the file and the line."""
 
+import csv
 import gzip
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from io import BufferedIOBase, TextIOWrapper
+from io import BufferedIOBase, StringIO, TextIOWrapper
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -129,3 +130,15 @@ def replacing(path: Path) -> Iterator[BufferedIOBase]:
             yield file
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+
+
+def write_csv(rows: Iterable[Iterable[object]], path: Path) -> None:
+    """For a spreadsheet, which would run a cell that opens like a formula."""
+
+    def inert(cell: str) -> str:
+        return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+    text = StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(inert, map(str, row)) for row in rows)
+    with replacing(path) as file:  # Excel needs the byte order mark to see UTF-8.
+        file.write(text.getvalue().encode("utf-8-sig", "replace"))

@@ -10,7 +10,7 @@ from wellspoken.data.options import ReadOptions
 from wellspoken.data.speakers import role_called
 
 _FEWEST_SCENES = 3
-_SMALL_CAST = 4
+_SMALL_CAST = (3, 4)  # Two who only ever talk to each other are more likely to be real.
 
 
 def cast_member(conversation: Conversation, options: ReadOptions) -> str | None:
@@ -36,7 +36,7 @@ def characters_of(conversations: Sequence[Conversation]) -> list[str]:
     lines = [(each, turn) for each in scenes for turn in each.turns if turn.is_spoken]
     heard = [turn.name for each, turn in lines if each.both_sides or turn.role == "user"]
     share = sum(name in recurring for name in heard) / max(len(heard), 1)
-    is_small_cast = len(recurring) <= _SMALL_CAST and share >= 0.9
+    is_small_cast = len(recurring) in _SMALL_CAST and share >= 0.9
     if not (is_small_cast or (share > 0.5 and 2 * len(_in_threes(casts)) > len(recurring))):
         return []
     busiest = Counter(turn.name for _, turn in lines if turn.name and turn.name in recurring)

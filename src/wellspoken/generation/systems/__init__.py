@@ -9,6 +9,7 @@ from wellspoken.generation.systems.base import ServerOptions, System
 from wellspoken.generation.systems.model import ChatModel
 from wellspoken.generation.systems.server import Server
 from wellspoken.generation.systems.stored import StoredReplies
+from wellspoken.keywords import accepts_fields
 
 if TYPE_CHECKING:
     from wellspoken.choices import Precision
@@ -45,6 +46,7 @@ def kind_of(location: str | Path) -> type[System]:
     return next(kind for kind in SYSTEMS if kind.handles(str(location)))
 
 
+@accepts_fields
 def load(
     run: str | Path, precision: "Precision | None" = None, *, server: ServerOptions | None = None
 ) -> System:

@@ -14,9 +14,6 @@ from wellspoken.generation.reply import Completion, Query, Reply
 Messages = str | Sequence[Mapping[str, Any]] | Mapping[str, Any]
 
 
-SystemOptions = ServerOptions
-
-
 class System(ABC):
     """Anything that replies. A new kind needs `handles`, `complete` and a line in `SYSTEMS`."""
 

@@ -10,7 +10,7 @@ from wellspoken.data.characters import as_character, character_asked, character_
 from wellspoken.data.names import name_key
 from wellspoken.generation.options import Decoding
 from wellspoken.generation.reply import Completion, Query, Reply
-from wellspoken.generation.systems.base import ServerOptions, System, SystemOptions
+from wellspoken.generation.systems.base import ServerOptions, System
 from wellspoken.runs.folder import CAST, RunFolder, model_location
 
 if TYPE_CHECKING:
@@ -26,9 +26,7 @@ class ChatModel(System):
 
         super().__init__(location)
         load_config(model_location(location))  # So that a mistake shows before any long work.
-        self.precision: Precision = (
-            server.precision if isinstance(server, SystemOptions) else "float32"
-        )
+        self.precision: Precision = server.precision if server else "float32"
         self._run = RunFolder(location)
         self._opened: RunDecoder | None = None
 

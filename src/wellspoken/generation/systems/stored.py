@@ -59,7 +59,7 @@ class StoredReplies(System):
             # Files may differ in their system text: that is one of the things to compare.
             if any(message.role == "system" for message in stored.messages):
                 query = query._replace(prompt=stored.query.prompt)
-            answers.append(Reply.of(query, stored.completion))
+            answers.append(stored.to(query))
         return answers
 
     def _cannot_reply(self) -> InputError:

@@ -68,7 +68,7 @@ class Rules(BaseModel, frozen=True):
 
     def _new_details(self, reply: Reply) -> list[Detail]:
         """What the reply states that neither its conversation nor a standing fact supports."""
-        old, recent = reply.messages[:-_MESSAGES_READ], reply.messages[-_MESSAGES_READ:]
+        old, recent = reply.sources[:-_MESSAGES_READ], reply.sources[-_MESSAGES_READ:]
         record = Record([*(message for message in old if message.role == "system"), *recent])
         statements = record.check(reply.reply, self.base_rates.names)
         new = [statement for statement in statements if not self.base_rates.is_known(statement)]

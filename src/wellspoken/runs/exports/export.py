@@ -9,6 +9,7 @@ from wellspoken.atomic import atomic_write
 from wellspoken.choices import Precision
 from wellspoken.data.files.outputs import check_new_folder
 from wellspoken.errors import InputError, unknown
+from wellspoken.keywords import accepts_fields
 from wellspoken.migrations.runs import has_its_sources_files, without_system_text
 from wellspoken.models.hardware import dtype_of
 from wellspoken.models.integrity import naming_a_full_disk
@@ -29,6 +30,7 @@ from wellspoken.runs.folder import RunFolder, model_location
 Form = Literal["hf", "adapter", "gguf"]
 
 
+@accepts_fields
 def export(
     run: str | Path,
     to: Form,

@@ -67,7 +67,7 @@ class SentenceEncoder:
         """Of each text's first `longest` tokens."""
         model, states = self._model.transformers_model, {}
         assert model is not None
-        shortest_first = sorted(set(texts), key=len)
+        shortest_first = sorted(dict.fromkeys(texts), key=len)
         for start in track(range(0, len(shortest_first), 64), "Reading lines", "batches"):
             chunk = shortest_first[start : start + 64]
             inputs = self._tokenized(chunk, longest).to(model.device)
@@ -95,11 +95,12 @@ class SentenceEncoder:
         # The model reads only the start, but its tokenizer would work through all of it.
         texts = [text[:_CHARACTERS_READ] for text in texts]
         batch_size = 32 if self._model.device.type == "cpu" else 256
-        return np.asarray(
-            self._model.encode(
+        # A caller's autocast would put other numbers under the same keys of the cache.
+        with torch.autocast(self._model.device.type, enabled=False):
+            vectors = self._model.encode(
                 texts, batch_size=batch_size, normalize_embeddings=True, show_progress_bar=False
             )
-        )
+        return np.asarray(vectors)
 
 
 class VectorCache:

@@ -29,7 +29,7 @@ class RankedSettings(Settings, use_attribute_docstrings=True):
     with_persona: ClassVar[dict[str, Any] | None] = {"voice": {}}
 
     rounds: PositiveInt = 1
-    """How many times steps 2 and 3 are done."""
+    """How many times the model drafts replies, and then learns from them."""
     round_share: PositiveFloat = 1.0
     """The share of the run's epochs or updates whose prompts a round answers, none twice."""
     prompts: PositiveInt = 5000

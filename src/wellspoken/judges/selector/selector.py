@@ -1,0 +1,70 @@
+"""A trained selector, ready to be asked."""
+
+from collections.abc import Sequence
+from math import log
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import torch
+
+from wellspoken.data import Conversation, pairs_of
+from wellspoken.generation.reply import Reply
+from wellspoken.judges.cache import Arrays, cached
+from wellspoken.judges.selector import features
+from wellspoken.judges.selector.network import DualEncoder, Examples, train_network
+
+if TYPE_CHECKING:
+    from wellspoken.text.vectors.encoder import SentenceEncoder
+
+_FEWEST_REPLIES, _FEWEST_CHATS = 100, 5
+_RIVALS, _AT_ONCE = 512, 256
+
+
+class Selector:
+    """Sets a reply against a sample of people's replies, its rivals, after the same context."""
+
+    def __init__(
+        self, encoder: "SentenceEncoder", network: DualEncoder, rivals: Sequence[str]
+    ) -> None:
+        self._encoder, self._network = encoder, network.eval()
+        self._rivals = features.encode_texts(encoder, rivals)
+
+    @classmethod
+    def learn(
+        cls, encoder: "SentenceEncoder", name: str, chats: Sequence[Conversation]
+    ) -> Self | None:
+        """From chats that `sample_chats` has bounded. None if they are too few.
+
+        `name` is the encoder's, for the cache.
+        """
+        said = [pair.reply for pair in pairs_of(chats)]
+        if len(said) < _FEWEST_REPLIES or sum(bool(chat.pairs()) for chat in chats) < _FEWEST_CHATS:
+            return None
+
+        def train() -> Arrays:
+            examples = Examples.of(encoder, chats)
+            with torch.enable_grad(), torch.autocast("cpu", enabled=False):
+                torch.manual_seed(0)
+                return {k: w.numpy() for k, w in train_network(examples).state_dict().items()}
+
+        with torch.random.fork_rng(devices=[]):
+            weights = cached(f"selector {name}", chats, train)
+            network = DualEncoder(weights["reply.1.weight"].shape[1] // 3)
+        network.load_state_dict({key: torch.from_numpy(each) for key, each in weights.items()})
+        return cls(encoder, network, said[:: -(-len(said) // _RIVALS)])
+
+    @torch.no_grad()
+    @torch.autocast("cpu", enabled=False)
+    def gains(self, replies: Sequence[Reply]) -> np.ndarray:
+        """[replies]: the nats by which its context makes each likelier than it is at large."""
+        found = []
+        for start in range(0, len(replies), _AT_ONCE):
+            some = replies[start : start + _AT_ONCE]
+            contexts = features.encode_contexts(self._encoder, [each.messages for each in some])
+            said = features.encode_texts(self._encoder, [each.reply for each in some])
+            own, rivals = (
+                self._network(contexts, said).diagonal(),
+                self._network(contexts, self._rivals),
+            )
+            found.append(own - rivals.logsumexp(1) + log(rivals.shape[1]))
+        return torch.cat(found).numpy()
