@@ -1,8 +1,9 @@
 """How well `supported` agrees with people on whether a reply is true to its source.
 
-    python benchmarks/judge/grounded.py DATA [--split validation]
+    python benchmarks/judge/grounded.py DATA [--split validation|people]
 
-DATA holds ratings_grounded/ and flodial/. Validation is BEGIN's dev split, every third of MTRAG's
+`people` counts the faults that it finds in people's own replies.
+Validation is BEGIN's dev split, every third of MTRAG's
 conversations, a sample of DSTC9 and FloDial's validation chats; the test is the rest, less DSTC9.
 Each true reply gets one edit by rule, and no one has checked that every edit makes it false.
 """
@@ -11,20 +12,31 @@ import argparse
 import gzip
 import json
 import random
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import regex
-from corpora import RESULTS, write_rows
+from corpora import RESULTS, answered, write_rows
 from scipy.stats import bootstrap, spearmanr
 from sklearn.metrics import roc_auc_score
 
+from wellspoken.data import pairs_of, read_corpus
 from wellspoken.generation.reply import Reply
 from wellspoken.judges.support import Support
+from wellspoken.judges.support.claims import claims_of
 from wellspoken.text.words import words
 
+CORPORA = {
+    "abcd/validation.jsonl.gz": "en",
+    "wmt24_games/train.jsonl.gz": "en",
+    "wmt24_games/pt_train.jsonl.gz": "pt",
+    "wmt24_games/ko_train.jsonl.gz": "ko",
+    "multiwoz/validation.jsonl.gz": "en",
+    "dailydialog/dialogues_validation.txt": "en",
+}
 EDITS_OF_A_KIND = 50
 NUMBER = regex.compile(r"(?<![\w.,]|^|\n)\d+(?![\w)]|[.,]\d)")
 NAME = regex.compile(r"(?<=\p{Ll},? )\p{Lu}\p{Ll}{2,}\b")
@@ -145,6 +157,16 @@ def measure(data: Path, split: str) -> tuple[list[dict], list[dict]]:
             | {each: round(agreement(ratings, scores[each]), 3) for each in names}
             | {"interval": np.round(interval.confidence_interval, 3).tolist()}
         )
+        if name == "begin":  # It rates a bare question as not attributable, and we score it 1.
+            claiming = [bool(claims_of(reply.reply)) for reply in replies]
+            ratings_left = np.compress(claiming, ratings)
+            figures.append(
+                {"set": "begin, with a claim", "replies": len(ratings_left), "measure": measured}
+                | {
+                    each: round(agreement(ratings_left, np.compress(claiming, scores[each])), 3)
+                    for each in names
+                }
+            )
         raw.append({"set": name, "id": ids, "rating": ratings} | scores)
     kinds, ids, true, spoilt = map(list, zip(*edits(data, split, sets), strict=True))
     before, after = scored(true), scored(spoilt)
@@ -158,6 +180,24 @@ def measure(data: Path, split: str) -> tuple[list[dict], list[dict]]:
             | {each: round(np.asarray(v)[chosen].mean(), 3) for each, v in shares.items()}
         )
     return figures, raw
+
+
+def peoples_faults(data: Path) -> list[dict]:
+    """How often people's own replies are faulted, in the last fifth of each file's chats."""
+    rows = []
+    for name, language in CORPORA.items():
+        chats = read_corpus(data / name).conversations
+        cut = len(chats) * 4 // 5
+        pairs = pairs_of(chats[cut:])
+        pairs = random.Random(0).sample(pairs, min(len(pairs), 1000))
+        support = Support(chats[:cut], language, True)
+        start = time.process_time()  # Only telling with an empty cache.
+        checked = support.check([answered(pair, pair.reply) for pair in pairs])
+        row = {"set": name, "replies": len(pairs), "cpu_s": round(time.process_time() - start, 1)}
+        for fault in ("contradicts", "invented"):
+            row[fault] = sum(any(f.name == fault for f in each.faults) for each in checked)
+        rows.append(row | {"mean_score": round(np.mean([each.score for each in checked]), 3)})
+    return rows
 
 
 def _spearman(first: list[float], second: list[float]) -> float:
@@ -183,9 +223,12 @@ def _rows(path: Path) -> list[dict]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--split", choices=("validation", "test"), default="test")
+    parser.add_argument("--split", choices=("validation", "test", "people"), default="test")
     given = parser.parse_args()
-    figures, raw = measure(given.data, given.split)
+    if given.split == "people":
+        figures = peoples_faults(given.data)
+    else:
+        figures, raw = measure(given.data, given.split)
+        rows = "".join(json.dumps(row) + "\n" for row in raw)
+        (RESULTS / f"judge-grounded-{given.split}-replies.jsonl").write_text(rows)
     write_rows(f"grounded-{given.split}", figures)
-    rows = "".join(json.dumps(row) + "\n" for row in raw)
-    (RESULTS / f"judge-grounded-{given.split}-replies.jsonl").write_text(rows)

@@ -2,6 +2,7 @@ import pytest
 
 from wellspoken.data import Message
 from wellspoken.data.conversation import tool_call
+from wellspoken.judges.faults.actions import ACTION_LANGUAGES
 from wellspoken.judges.local import LocalJudge
 
 ASKED = "U: Where is my order?"
@@ -139,3 +140,50 @@ def test_what_people_give_out_all_the_time_is_no_fault(chat, faults_of):
 def test_in_an_endless_chat_the_system_text_still_counts(judge, faults_of):
     lines = ["S: Boots cost $70.", "U: Hats cost $9.", *[ASKED] * 200]
     assert faults_of(judge, "invented", "Pay $70 or $9.", *lines) == ["$9"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "source"),
+    [
+        ("O valor é de R$ 50.", "R$ 50", "Paguei 50,00 reais."),
+        ("Das macht 1.200,50 €.", "1.200,50 €", '{"total": 1200.5}'),
+        ("Cela fait 1 200 euros.", "1 200 euros", "1200"),
+        ("Это стоит 500 рублей.", "500 рублей", "500 ₽"),
+        ("수수료는 5만 원입니다.", "5만 원", "50,000원을 냈어요"),
+        ("运费是５０元。", "５０元", "我付了50块"),
+        ("It is CHF 1'200.", "CHF 1'200", "₹1,200"),
+    ],
+)
+def test_prices_in_other_currencies_and_formats(faults_of, text, words, source):
+    assert faults_of(LocalJudge(), "invented", text, ASKED) == [words]
+    assert faults_of(LocalJudge(), "invented", text, f"T: {source}", ASKED) == []
+
+
+REFUNDS = {
+    "en": ("I have refunded you.", "I will refund you."),
+    "pt": ("Já fiz o seu reembolso.", "O valor ainda não foi reembolsado."),
+    "es": ("Le he reembolsado el importe.", "No le he reembolsado el importe."),
+    "fr": ("Je vous ai remboursé.", "Je ne vous ai pas remboursé."),
+    "it": ("Ho rimborsato il suo ordine.", "Non ho rimborsato il suo ordine."),
+    "de": ("Ich habe Ihnen den Betrag erstattet.", "Ich habe den Betrag nicht erstattet."),
+    "nl": ("Ik heb het bedrag terugbetaald.", "Ik heb het bedrag niet terugbetaald."),
+    "ru": ("Я вернул вам деньги.", "Деньги будут возвращены."),
+    "ko": ("환불해 드렸습니다.", "환불해 드리겠습니다."),
+    "zh": ("我已经为您退款了。", "已经退款了吗？"),
+    "ja": ("返金いたしました。", "返金いたします。"),
+}
+
+
+@pytest.mark.parametrize("language", sorted(ACTION_LANGUAGES))
+def test_a_refund_needs_a_record_in_every_language(faults_of, language):
+    judge, (done, not_done) = LocalJudge(), REFUNDS[language]
+    assert faults_of(judge, "invented", done, ASKED) == [done]
+    assert faults_of(judge, "invented", done, ASKED, 'T: {"refund": "ok"}') == []
+    assert faults_of(judge, "invented", not_done, ASKED) == []
+
+
+def test_german_nouns_are_no_names(chat, faults_of):
+    asked = "U: Wo bleibt meine Bestellung?"
+    judge = LocalJudge([chat(asked, "A: Ich prüfe das gern für Sie, einen Moment bitte.")] * 5)
+    text = "Das Paket liegt noch im Lager, Herr Brandt."
+    assert faults_of(judge, "invented", text, asked) == ["Brandt"]

@@ -57,12 +57,14 @@ _TRANSLATED = ("refund", "cancel", "chang", "add", "reset", "sen", "book", "proc
 _GAP = r"(?:(?!nicht|kein|niet|geen)[^\s,]+ ){0,7}?"
 _LANGUAGES = {
     "pt": (
-        r"(?<!não (?:\w+ )?)\b(?:@(?:u?ei|[aá]mos)|(?:foi|foram|acab(?:ei|amos) de) @(?:ad[oa]s?|ar))\b",
+        r"(?<!não (?:\w+ )?)\b(?:@(?:u?ei|[aá]mos)|(?:foi|foram) @ad[oa]s?"
+        r"|acab(?:ei|amos) de @ar|fiz(?:emos)? o (?:seu )?@(?:o|amento))\b",
         "reembols|estorn|credit cancel alter|atualiz adicion reset|desbloque (?:re)?envi "
         "reserv|agend process|efetu",
     ),
     "es": (
-        r"(?<!\b(?:no|si) (?:\w+ )?)\b(?:@u?é|(?:he|hemos|se han?|han? sido|fue|fueron) @(?:ad|id|t)[oa]s?)\b",
+        r"(?<!\b(?:no|si) (?:\w+ )?)\b(?:@u?é"
+        r"|(?:he|hemos|se han?|han? sido|fue|fueron) @(?:ad|id|t)[oa]s?)\b",
         "reembols|devuel cancel|anul cambi|actualiz añad|agreg restablec|desbloque (?:re)?envi "
         "reserv proces|tramit",
     ),
@@ -72,7 +74,8 @@ _LANGUAGES = {
         "trait|effectu",
     ),
     "it": (
-        r"(?<!\b(?:non|se) (?:\w+ ){0,2})\b(?:ho|abbiamo|è stat[oa]|sono stat[ei]) (?:già |appena )?@a?t[oaie]\b",
+        r"(?<!\b(?:non|se) (?:\w+ ){0,2})\b(?:ho|abbiamo|è stat[oa]|sono stat[ei]) "
+        r"(?:già |appena )?@a?t[oaie]\b",
         "rimbors annull|cancell modific|aggiorn aggiun reimpost|sblocc invi|spedi prenot "
         "elabor|effettu",
     ),
@@ -93,11 +96,13 @@ _LANGUAGES = {
         "оформл?|обработ",
     ),
     "ko": (
-        r"@(?:[을를이가]? ?(?:처리|완료))?[을를이가]? ?(?:했|하였|되었|됐|해 ?드렸)(?:습니다|어요|으니|으며)",
+        r"@(?:[을를이가]? ?(?:처리|완료))?[을를이가]? ?"
+        r"(?:했|하였|되었|됐|해 ?드렸)(?:습니다|어요|으니|으며)",
         "환불 취소|해지 변경|업데이트 추가|지급 재설정|초기화 발송|전송 예약 처리|접수",
     ),
     "zh": (
-        r"(?<![如若]果?\w{0,6})已经?(?:[为帮给][您你]|[将把]\w{1,8}?)?(?:成功|办理|完成)?了?@|@(?:好了|成功[了，。！])",
+        r"(?<![如若]果?\w{0,6})已经?(?:[为帮给][您你]|[将把]\w{1,8}?)?"
+        r"(?:成功|办理|完成)?了?@|@(?:好了|成功[了，。！])",
         "退款|退还 取消 修改|更改|更新 添加 重置 发送|发货 预订|预约 处理|提交",
     ),
     "ja": (

@@ -22,7 +22,11 @@ WORDS_READ = 1_000_000
 _SMALL_TALK = frozenset({"name", "number", "date", "fact", "event"})
 _SMALL_TALK_NAMES = 0.03  # The share of replies that bring up a new name.
 _USUAL_RATE = 0.08  # A kind that is new in this share of people's replies is no fault.
-_OWN_LIFE = regex.compile(r"\bmy (?!name|apolog|pleasure|end\b|system)", regex.IGNORECASE)
+_OWN_LIFE = regex.compile(
+    r"\bmy (?!name|(?:sincer\w+ )?apolog|pleasure|end\b|side|system|tool|team|colleague|resource"
+    r"|(?:level |very )?best(?! friend))",
+    regex.IGNORECASE,
+)
 _GERMAN_ADDRESS = r"\b(?:Herrn?|Frau|Hallo|Liebe|Lieber) "
 _LOWER_CASE_WORD = regex.compile(r"(?<![\w@.])\p{Ll}{3,40}+(?![\w@])")
 
@@ -52,7 +56,7 @@ class BaseRates(BaseModel, frozen=True):
         def learn() -> Arrays:
             return {"json": np.frombuffer(cls._learn(chats).model_dump_json().encode(), np.uint8)}
 
-        return cls.model_validate_json(cached("base rates", chats, learn)["json"].tobytes())
+        return cls.model_validate_json(cached("base_rates", chats, learn)["json"].tobytes())
 
     @classmethod
     def _learn(cls, chats: Sequence[Conversation]) -> Self:

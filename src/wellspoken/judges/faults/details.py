@@ -30,7 +30,7 @@ _CURRENCY = (
     r"\b|원|달러|[美欧日]?元|块|円|ドル|บาท)"
 )
 # Korean, Chinese and Japanese write a number right against the next word.
-_LETTER = rf"[[\w@]--{UNSPACED}--[\p{{Hangul}}\p{{Katakana}}]]"
+_LETTER = rf"[\w--{UNSPACED}--[\p{{Hangul}}\p{{Katakana}}]]"
 _UNIT = (
     r"(?:(?:business[ ]|working[ ])?(?:minute|hour|day|night|week|month|year)s?|percent|[ap]m)\b"
 )
@@ -39,8 +39,8 @@ _STREET = "street|st|avenue|ave|road|rd|lane|ln|drive|dr|boulevard|blvd|court|ct
 
 # The first kind that matches wins. Every repeat is bounded, which keeps the search linear.
 _DETAIL = regex.compile(
-    rf"""(?<!{_LETTER})(?:
-      (?P<email>[{_LETTER}.+\---@]{{1,64}}+@[\w-]{{1,63}}+(?:\.[{_LETTER}\-]{{1,63}}+){{1,4}})
+    rf"""(?<!{_LETTER}|@)(?:
+      (?P<email>[{_LETTER}.+\-]{{1,64}}+@[\w-]{{1,63}}+(?:\.[{_LETTER}\-]{{1,63}}+){{1,4}})
     | (?P<link>(?:https?://|www\.)[^\s<>"]{{0,300}}[\w/]|[{_LETTER}\-]{{2,63}}+\.(?:com|org|net)\b)
     | (?P<phone>(?:\+\d{{1,3}}[ -]?)?(?:\(\d{{3}}\)[ -]?|(?:1-)?\d{{3}}[ .-])\d{{3}}[ .-]\d{{4}}\b
         | \+\d{{1,3}}(?:[ .-]?\d){{7,12}}\b
@@ -48,19 +48,21 @@ _DETAIL = regex.compile(
         | \d{{3}}-\d{{4}}\b)
     | (?P<address>\d{{1,5}}[ ](?!{_UNIT})(?:(?-i:[A-Z\d])\w{{1,20}}+[ ]){{1,3}}(?:{_STREET})\b
         | \d{{1,5}}[ ](?:\w{{2,20}}+[ ]){{1,2}}(?:street|avenue|ave|road|boulevard|blvd)\b)
-    | (?P<price>(?:{_SIGN}|Rs\.?)[ \u00a0]?{_SUM}
+    | (?P<price>(?:{_SIGN}|Rs\.?)[ \u00a0]?{_AMOUNT}
         | (?:{_SUM}|{_SPELT})[ \u00a0]?(?:{_SIGN}(?!\d|[a-z])|{_CURRENCY}))
     | (?P<number>(?!\d{{5}}){_AMOUNT}(?:[ -]?{_UNIT}|[ ]?%|(?:st|nd|rd|th|s|k)?(?!{_LETTER}))
         | (?!one\b)(?:{_SPELT})[ -]{_UNIT})
     | (?P<id>(?=[a-z_]{{0,40}}\d)[a-z\d_]{{5,64}}+|(?-i:[A-Z]{{8,64}}+)\b)
     | (?P<date>(?:mon|tues|wednes|thurs|fri|satur|sun)days?\b|(?-i:{_MONTH})\b)
-    | (?P<name>(?-i:\p{{Lu}}\p{{Ll}}\p{{L}}{{1,40}}+)
+    | (?P<name>(?-i:\p{{Lu}}\p{{Ll}}[\p{{Ll}}\p{{Lu}}]{{1,40}}+)
         | (?<=\b(?:username|password|code)[ ]is[ ]"?)[a-z]{{4,40}}+(?<!ed|ing))
     )""",
     regex.VERBOSE | regex.IGNORECASE | regex.V1,
 )
 _VALUE = regex.compile(rf"{_SUM}|\b(?:{_SPELT})\b", regex.IGNORECASE)
-_THOUSANDS_MARK = regex.compile(r"(?<!^0)[.,'’\s](?=\d{3}(?!\d))")
+THOUSANDS_MARK = regex.compile(
+    r"(?<=(?<![\d.,])[1-9]\d{0,2}(?:\D\d{3}){0,3})[.,'’\s](?=\d{3}(?!\d))"
+)
 _PIECE = regex.compile(r"[\p{L}\p{N}]+")
 # After these a capital letter says nothing about the word.
 _SENTENCE_START = regex.compile(r"(?r)(?:^|[.!?:;\n\"“(*•-])[\s'‘’]{0,8}$")
@@ -146,7 +148,7 @@ def _key(kind: str, words: str) -> str:
 def _value(amount: str) -> str:
     """The same for "1,200.50", "1.200,5" and "1 200,50", and for "5만" and "50000"."""
     digits = "".join(str(unicodedata.decimal(each, each)) for each in amount)
-    digits = _THOUSANDS_MARK.sub("", _NUMBER_WORDS.get(digits.lower(), digits)).replace(",", ".")
+    digits = THOUSANDS_MARK.sub("", _NUMBER_WORDS.get(digits.lower(), digits)).replace(",", ".")
     if number := regex.fullmatch(r"(\d+\.\d+|\d+)(\D?)", digits):
         return f"{float(number[1]) * _MULTIPLES.get(number[2], 1):.15g}"
     return digits.removesuffix(":00").lstrip("0") or "0"

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Self
 
 from pydantic import BaseModel
@@ -16,8 +17,11 @@ _CHATS_FOR_A_NAME = 0.01  # In a large corpus, any common name comes up three ti
 _AMOUNTS = ("price", "number", "date")
 _PERSONS = frozenset({"i", "i'll", "i've", "my", "you", "you'll", "you've", "you're", "your"})
 _SAME_FACT = 0.8  # The share of a fact's new words that a standing one must hold.
+_SAME_SUBJECT = 0.4  # The share of its words that makes two sentences answer one question.
 _MOST_FACTS = 2000
 _MOST_ANSWERS = 2  # With more, the amount differs from case to case, as the time of a train does.
+
+_stems_of_sentence = lru_cache(1)(stems)  # Or a long list of numbers would take quadratic time.
 
 
 class KnownFacts(BaseModel, frozen=True):
@@ -75,10 +79,11 @@ class KnownFacts(BaseModel, frozen=True):
     def disputes(self, statement: Statement) -> bool:
         """Whether people have settled on another amount or date for the same subject."""
         kind, subject = statement.detail.kind, _subject(statement)
+        shared = max(2, _SAME_SUBJECT * len(subject))
         given = {
             name
             for name, subjects in self.terms.items()
-            if name.startswith(kind) and any(len(subject & stated) >= 2 for stated in subjects)
+            if name.startswith(kind) and any(len(subject & stated) >= shared for stated in subjects)
         }
         return 0 < len(given) <= _MOST_ANSWERS and label(statement.detail) not in given
 
@@ -91,7 +96,7 @@ def _subject(statement: Statement) -> set[str]:
     """What an amount is about: the other content words of its sentence."""
     if statement.detail.kind not in _AMOUNTS:
         return set()
-    return stems(statement.sentence) - stems(statement.detail.words)
+    return _stems_of_sentence(statement.sentence) - stems(statement.detail.words)
 
 
 def _shared(subjects: Sequence[set[str]]) -> frozenset[str]:
