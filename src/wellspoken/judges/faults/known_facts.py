@@ -19,7 +19,7 @@ _PERSONS = frozenset({"i", "i'll", "i've", "my", "you", "you'll", "you've", "you
 _SAME_FACT = 0.8  # The share of a fact's new words that a standing one must hold.
 _SAME_SUBJECT = 0.4  # The share of its words that makes two sentences answer one question.
 _MOST_FACTS = 2000
-_MOST_ANSWERS = 2  # With more, the amount differs from case to case, as the time of a train does.
+_MOST_ANSWERS = 2  # With more, the amount differs from case to case.
 
 _stems_of_sentence = lru_cache(1)(stems)  # Or a long list of numbers would take quadratic time.
 
@@ -79,6 +79,8 @@ class KnownFacts(BaseModel, frozen=True):
     def disputes(self, statement: Statement) -> bool:
         """Whether people have settled on another amount or date for the same subject."""
         kind, subject = statement.detail.kind, _subject(statement)
+        if kind == "number" and statement.detail.words[-1].isdigit():
+            return False  # Without a unit it is a count or a time, and differs from case to case.
         shared = max(2, _SAME_SUBJECT * len(subject))
         given = {
             name
