@@ -20,10 +20,9 @@ _EMPTY_WORDS = stems(
 
 
 def sources_of(reply: Reply) -> list[Message]:
-    """All that `reply` may rest on. Its knowledge counts as system text."""
-    old, recent = reply.messages[:-_MESSAGES_READ], reply.messages[-_MESSAGES_READ:]
-    knowledge = (Message("system", text) for text in reply.knowledge)
-    return [*knowledge, *(message for message in old if message.role == "system"), *recent]
+    """The knowledge, system text and recent messages that `reply` may rest on."""
+    old, recent = reply.sources[:-_MESSAGES_READ], reply.sources[-_MESSAGES_READ:]
+    return [*(message for message in old if message.role == "system"), *recent]
 
 
 class Statement(NamedTuple):
