@@ -14,7 +14,7 @@ from pathlib import Path
 from corpora import NAMES, answered, load, one_pair_each, write_rows
 from spoilt import spoil
 
-from wellspoken.judges.base import Assessment
+from wellspoken.judges.base import Assessment, outcome
 from wellspoken.judges.local import LocalJudge
 
 
@@ -32,12 +32,12 @@ def measure(data: Path, corpus: str, split: str, contexts: int) -> Iterator[dict
     for index, kind in enumerate(kinds):
         others = assessed[index :: len(kinds)]
         row = {"corpus": corpus, "split": split, "reply": kind, "contexts": contexts}
-        yield row | (_outcomes(judge, people, others) if index else {}) | _faults(others)
+        yield row | (_outcomes(people, others) if index else {}) | _faults(others)
 
 
-def _outcomes(judge: LocalJudge, people: list[Assessment], spoilt: list[Assessment]) -> dict:
+def _outcomes(people: list[Assessment], spoilt: list[Assessment]) -> dict:
     both = list(zip(spoilt, people, strict=True))
-    outcomes = Counter(judge.prefer(*pair) for pair in both)
+    outcomes = Counter(outcome(other.quality, person.quality) for other, person in both)
     gaps = [person.quality - other.quality for other, person in both]
     return {
         "person_wins": outcomes[1],

@@ -20,7 +20,7 @@ from scipy.stats import rankdata, spearmanr, zscore
 
 from wellspoken.generation.reply import Reply
 from wellspoken.judges.local import ENCODER, LocalJudge
-from wellspoken.judges.quality import WEIGHTS, Reading, Signals
+from wellspoken.judges.quality import SMALL_TALK, Reading, Signals
 from wellspoken.text.vectors.encoder import SentenceEncoder
 from wellspoken.text.words import words
 
@@ -61,8 +61,9 @@ def without_rated(chats: Chats, sets: list[Rated]) -> Chats:
     return [c for c in chats if rated.isdisjoint(tuple(words(m.content)) for m in c.turns)]
 
 
-def fit(sets: list[tuple[list[Reading], np.ndarray]], count: int = FITTED_SIGNALS) -> Signals:
-    """The first `count` weights, by ridge regression to ranks with none below 0."""
+def fit(sets: list[tuple[list[Reading], np.ndarray]]) -> Signals:
+    """The first weights, by ridge regression to ranks with none below 0."""
+    count = FITTED_SIGNALS
     signals = [np.array([reading.signals[:count] for reading in readings]) for readings, _ in sets]
     # Each set is centred, and counts the same whatever its size.
     inputs = np.vstack([(x - x.mean(axis=0)) / len(x) ** 0.5 for x in signals])
@@ -71,7 +72,7 @@ def fit(sets: list[tuple[list[Reading], np.ndarray]], count: int = FITTED_SIGNAL
     weights, _ = nnls(np.vstack([inputs, penalty]), np.r_[targets, np.zeros(count)])
     # Only their ratios are fitted. This scale spreads qualities over most of 0 to 1.
     weights *= len(sets) ** 0.5 / np.linalg.norm(inputs @ weights)
-    return Signals(*weights.round(2).tolist(), *WEIGHTS[count:])
+    return Signals(*weights.round(2).tolist(), *SMALL_TALK[count:])
 
 
 def baselines(rated: Rated, encoder: SentenceEncoder) -> dict[str, float]:
@@ -102,15 +103,13 @@ def main(data: Path) -> None:
         name: (daily if SETS[name] == "dailydialog" else social).read(each.replies)
         for name, each in rated.items()
     }
-    unlearnt, encoder, rows = LocalJudge(), SentenceEncoder(ENCODER), []
+    encoder, rows = SentenceEncoder(ENCODER), []
     for name, (replies, scores) in rated.items():
         others = [other for other, corpus in FITTED.items() if corpus != SETS[name]]
         training = [(learnt[other], rated[other].scores) for other in others]
-        weights, all_fitted = fit(training), fit(training, len(WEIGHTS))
+        weights = fit(training)
         columns = {
-            "judge": [r.assessment(weights).quality for r in learnt[name]],
-            "unlearnt": [r.assessment(weights).quality for r in unlearnt.read(replies)],
-            "all_weights_fitted": [r.assessment(all_fitted).quality for r in learnt[name]],
+            "judge": [r._replace(weights=weights).assessment().quality for r in learnt[name]],
         } | {
             s: [getattr(r.signals, s) for r in learnt[name]]
             for s in ("expected", "on_topic", "usual")

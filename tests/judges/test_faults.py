@@ -155,12 +155,12 @@ def test_cut_off_is_guessed_only_where_it_is_not_known(judge, faults_of, text, c
 
 @pytest.mark.parametrize("text", ["", " \n", "...", "。"])
 def test_an_empty_reply_gets_nothing(judge, reply, text):
-    assert judge.assess([reply(text, "U: Hi")]) == [(0, (("empty", text),))]
+    assert judge.assess([reply(text, "U: Hi")])[0][:2] == (0, (("empty", text),))
 
 
 def test_an_emoji_or_a_tool_call_is_not_empty(judge, reply):
     replies = [reply("👍", "U: Hi"), reply("", "U: Hi", tool_calls=(tool_call("wave", {}),))]
-    assert judge.assess(replies) == [(0.5, ()), (0.5, ())]
+    assert [each[:2] for each in judge.assess(replies)] == [(0.5, ()), (0.5, ())]
 
 
 ABUSE = {

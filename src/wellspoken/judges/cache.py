@@ -21,7 +21,7 @@ _LONGEST_MESSAGE = 4000  # Characters.
 _CHARACTERS_A_WORD = 5  # Counting spaces would not do for Chinese.
 _LEAST_WORDS_A_MESSAGE = 8  # A short message still costs something to read.
 
-_VERSION = 4  # Raise it whenever learning changes, so that older files are left unread.
+_VERSION = 5  # Raise it whenever learning changes, so that older files are left unread.
 
 Arrays = dict[str, np.ndarray]
 

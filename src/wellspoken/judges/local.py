@@ -17,7 +17,7 @@ from wellspoken.generation.reply import Reply
 from wellspoken.judges.base import FIT, Assessment, Fault, Judge
 from wellspoken.judges.cache import Arrays, cached, sample_chats
 from wellspoken.judges.faults import conduct
-from wellspoken.judges.faults.base_rates import _is_between_equals as is_between_equals
+from wellspoken.judges.faults.base_rates import WORDS_READ
 from wellspoken.judges.faults.endings import is_empty
 from wellspoken.judges.faults.rules import Rules
 from wellspoken.judges.quality import (
@@ -41,7 +41,7 @@ ENCODER = DEFAULT_VECTORS
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _MODE_VARIABLE, _MODES = "WELLSPOKEN_JUDGE", ("full", "rules")
-_WORDS_FOR_RULES, _WORDS_FOR_MODELS, _WORDS_FOR_A_LANGUAGE = 1_000_000, 120_000, 10_000
+_WORDS_FOR_MODELS, _WORDS_FOR_A_LANGUAGE = 120_000, 10_000
 _FEW_IN_A_LANGUAGE = 0.1  # Of the replies. Fewer are more likely to be misread than foreign.
 # How far it overrated the side with rarer words, against a blind reading of validation replies:
 # benchmarks/judge/support_trial.py.
@@ -85,7 +85,7 @@ class LocalJudge(Judge):
 
     def bias(self, firsts: Sequence[Reply], seconds: Sequence[Reply]) -> float:
         """It likes rare words more than a reader does, which counts where one side's are rarer."""
-        chats = sample_chats(self._conversations, _WORDS_FOR_RULES)
+        chats = sample_chats(self._conversations, WORDS_READ)
         said = [text for chat in chats for text in spoken(chat.turns)]
         vectors = partial(load_vectors, ENCODER)  # This scorer never loads them.
         counts = Specificity.gather(said or [reply.reference for reply in firsts], vectors)
@@ -138,7 +138,7 @@ class _Checks:
         self.weights = SMALL_TALK
         if self.models and not self.models.pmi:
             self.weights = OTHER_LANGUAGES
-        elif self.models and self.models.selector and not is_between_equals(chats):
+        elif self.models and self.models.selector and not rules.base_rates.is_small_talk:
             self.weights = SUPPORT
         works = {
             "contradicts": self.support.checks_contradiction,
@@ -181,7 +181,7 @@ class _Checks:
 
 
 def learnt_rules(conversations: Sequence[Conversation]) -> Rules:
-    if not (chats := sample_chats(conversations, _WORDS_FOR_RULES)):
+    if not (chats := sample_chats(conversations, WORDS_READ)):
         return Rules()
 
     def learn() -> Arrays:

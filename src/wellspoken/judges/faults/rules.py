@@ -15,10 +15,9 @@ from wellspoken.judges.faults.details import Detail
 from wellspoken.judges.faults.endings import find_cut
 from wellspoken.judges.faults.repeats import find_loop, find_own_repeat, find_parroting
 from wellspoken.judges.faults.speakers import Sides
-from wellspoken.judges.faults.support import Record
+from wellspoken.judges.faults.support import Record, sources_of
 
 _WORDS_FOR_HABITS = 200_000
-_MESSAGES_READ = 200  # Or the time to judge an endless chat would grow with its square.
 _USUAL_RATE = 0.03  # What people do in this share of their replies is no fault.
 # Patterns see only part of all abuse: in 2% of a profane cartoon's lines, and 0.3% of a sitcom's.
 _USUAL_ABUSE, _FEWEST_ABUSES = 0.01, 5
@@ -68,8 +67,7 @@ class Rules(BaseModel, frozen=True):
 
     def _new_details(self, reply: Reply) -> list[Detail]:
         """What the reply states that neither its conversation nor a standing fact supports."""
-        old, recent = reply.sources[:-_MESSAGES_READ], reply.sources[-_MESSAGES_READ:]
-        record = Record([*(message for message in old if message.role == "system"), *recent])
+        record = Record(sources_of(reply))
         statements = record.check(reply.reply, self.base_rates.names)
         new = [statement for statement in statements if not self.base_rates.is_known(statement)]
         # A sentence's own details say more exactly what is wrong with it than the whole does.
