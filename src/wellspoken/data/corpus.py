@@ -12,9 +12,8 @@ from typing import Any
 from wellspoken.data.apps.timeline import propose_replier
 from wellspoken.data.conversation import Conversation, pairs_of
 from wellspoken.data.files.archives import unpacked
-from wellspoken.data.files.downloads import CORPORA, downloaded
-from wellspoken.data.files.folders import files_for, parts_of, splits_in_folder
-from wellspoken.data.files.hub import hub_rows, hub_splits, is_hub_name
+from wellspoken.data.files.downloads import CORPORA, downloaded, hub_splits, is_hub_name
+from wellspoken.data.files.folders import files_for, grouped_by_export, splits_in_folder
 from wellspoken.data.files.kinds import Found, read_export, read_file, read_values, splits_in_file
 from wellspoken.data.files.outputs import check_writable
 from wellspoken.data.files.text import kind_of
@@ -22,7 +21,7 @@ from wellspoken.data.formats.registry import chosen_format
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.privacy.swaps import Swap, write_swaps
 from wellspoken.data.reading import Reading, peek
-from wellspoken.data.splits import SPLITS, split_called, split_named_in
+from wellspoken.data.splits import SPLITS, pick_split, split_called, split_named_in
 from wellspoken.data.tidy import as_spoken, tidy
 from wellspoken.errors import InputError, unknown
 from wellspoken.terminal import note, track
@@ -104,7 +103,7 @@ def _read(
     split: str,
     rules: Callable[[Iterable[Conversation], Reading], list[Conversation]],
 ) -> Corpus:
-    chosen_format(reading.options)  # A misspelt name is reported before anything is downloaded.
+    chosen_format(reading)  # A misspelt name is reported before anything is downloaded.
     name = reading.source
     formats: dict[str, None] = {}
 
@@ -198,7 +197,7 @@ def found_in(source: Source, split: str, reading: Reading) -> Iterator[Found]:
         return
     name, path = str(source), _local_path(source)
     if name and path.is_dir():
-        for export, files in parts_of(files_for(path, split, reading), reading):
+        for export, files in grouped_by_export(files_for(path, split, reading), reading):
             reading.source = str(files[0] if len(files) == 1 else files[0].parent)
             if export:
                 yield read_export(export, files, reading)
@@ -212,7 +211,7 @@ def found_in(source: Source, split: str, reading: Reading) -> Iterator[Found]:
     elif name.lower() in CORPORA:
         yield read_file(downloaded(name.lower(), split), reading, split)
     elif is_hub_name(name):
-        rows = hub_rows(name, split)
+        rows = pick_split(name, split, hub_splits(name))
         reading.remark(f"Split: {rows.split}.")
         yield read_values(enumerate(track(rows, "Reading", "rows"), 1), "row", reading)
     else:

@@ -7,15 +7,9 @@ from typing import Any, NamedTuple
 from wellspoken.data.conversation import Conversation, Message, Prompt
 from wellspoken.data.corpus import Source, found_in, is_redacted, reading_of
 from wellspoken.data.files.archives import unpacked
+from wellspoken.data.formats import preference
 from wellspoken.data.formats.oasst import OASST, Forest
-from wellspoken.data.formats.preference import (
-    CHOSEN,
-    REJECTED,
-    first_field,
-    prompt_in,
-    side_names,
-    side_of,
-)
+from wellspoken.data.formats.preference import CHOSEN, PLAIN, REJECTED
 from wellspoken.data.formats.verdicts import objection, prompt_key, rank_of
 from wellspoken.data.options import REDACTION, ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, peek
@@ -76,7 +70,7 @@ def _pairs(records: Iterator[Record], reading: Reading) -> Iterator[Preference |
     (first,), records = peek(records)
     if OASST.matches(first.fields, reading.options):
         return _best_and_worst_answers(Forest(records, reading))
-    if not first_field(first, REJECTED) and first.fields.keys() & {"label", "kto_tag", "rank"}:
+    if not first.first_of(REJECTED) and first.fields.keys() & {"label", "kto_tag", "rank"}:
         return _paired_by_prompt(records, reading)
     return (_stated_pair(record, reading) for record in records)
 
@@ -114,7 +108,7 @@ def _paired_by_prompt(records: Iterator[Record], reading: Reading) -> Iterator[P
             len(group) - len(worse) - bool(worse)
         )
         for each in worse:
-            rejected = {"rejected": each.fields.get(first_field(each))}
+            rejected = {"rejected": each.fields.get(each.first_of(PLAIN))}
             yield _stated_pair(Record(each.place, best.fields | rejected), reading)
 
 
@@ -137,8 +131,8 @@ def _redacted(preferences: list[Preference], reading: Reading) -> list[Preferenc
 
 
 def _stated_pair(record: Record, reading: Reading) -> Preference | None:
-    names = side_names(record, reading)
-    chosen, rejected = (side_of(record, name, reading) for name in names)
+    names = preference.side_names(record, reading)
+    chosen, rejected = (preference.messages_in(record, n, "assistant", reading) for n in names)
     if len(rejected) == 1 and names[0] not in CHOSEN:
         rejected = chosen[:-1] + rejected
     if chosen[:-1] != rejected[:-1]:
@@ -153,6 +147,6 @@ def _stated_pair(record: Record, reading: Reading) -> Preference | None:
     if (better.content, better.tool_calls) == (worse.content, worse.tool_calls):
         reading.notes["pairs of two equal replies, skipped"] += 1
         return None
-    prompt = prompt_in(record, chosen[:-1], reading, besides=names[0])
+    prompt = preference.prompt_in(record, chosen[:-1], reading, besides=names[0])
     is_cut, draft = record.fields.get("rejected_is_cut") is True, record.fields.get("draft")
     return Preference(prompt, better, worse, is_cut, draft if isinstance(draft, str) else None)

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.files.text import Line
+from wellspoken.data.files.json import embedded_json
+from wellspoken.data.files.text import Line, text_lines
 from wellspoken.data.options import ReadOptions
 from wellspoken.errors import InputError
 
@@ -23,6 +24,10 @@ class Record(NamedTuple):
 
     place: str
     fields: dict[str, Any]
+
+    def first_of(self, names: Iterable[str]) -> str:
+        """The first of these fields that it has, if any."""
+        return next((name for name in names if name in self.fields), "")
 
 
 @dataclass
@@ -49,6 +54,13 @@ class Reading:
         """Say once how something was understood, where there is nothing to count."""
         if sentence not in self.remarks:
             self.remarks.append(sentence)
+
+    def lines(self, path: Path) -> Iterator[Line]:
+        return text_lines(path, self.options.encoding)
+
+    def decoded(self, value: Any, place: str) -> Any:
+        """The value, or what it holds if it is JSON text, as a table's cell may be."""
+        return embedded_json(value, f"{self.source}, {place}") if isinstance(value, str) else value
 
     def text(self, record: Record, name: str | None) -> str:
         """A field as text, whatever it looks like. A missing one is empty."""

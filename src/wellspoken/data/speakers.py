@@ -107,12 +107,8 @@ def conversations_of(scenes: list[list[Said]], reading: Reading) -> Iterator[Con
             _as_asked(said.speaker, known, reading.options) if known else ("user", said.speaker)
         )
         is_skipped = label and name_key(label) in skipped
-        return Message(
-            role,
-            said.text,
-            label if is_skipped else said.name or label,
-            context_only=said.context_only,
-        )
+        name = label if is_skipped else said.name or label
+        return Message(role, said.text, name, context_only=said.context_only)
 
     for scene in scenes:
         yield Conversation(tuple(map(turn, scene)), both_sides)

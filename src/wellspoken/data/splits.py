@@ -3,10 +3,11 @@
 import random
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from wellspoken.data.characters import part_of
 from wellspoken.data.conversation import Conversation
+from wellspoken.data.reading import Item
 from wellspoken.errors import InputError
 from wellspoken.terminal import note
 
@@ -32,11 +33,13 @@ def split_named_in(name: str) -> str | None:
     return next(filter(None, map(split_called, re.findall("[A-Za-z]+", name))), None)
 
 
-def no_such_split(source: str, split: str, present: Iterable[str]) -> InputError:
-    return InputError(
-        f"{source} has no {split} split, only {', '.join(present)}. Use one of those, or name "
-        "a file of the conversations that you mean."
-    )
+def pick_split(source: str, split: str, splits: Mapping[str, Item]) -> Item:
+    if split not in splits:
+        raise InputError(
+            f"{source} has no {split} split, only {', '.join(splits)}. Use one of those, or name "
+            "a file of the conversations that you mean."
+        )
+    return splits[split]
 
 
 def hold_out(

@@ -11,7 +11,7 @@ import numpy as np
 from wellspoken.choices import DEFAULT_VECTORS
 from wellspoken.data import Conversation, Exchange
 from wellspoken.data.conversation import spoken
-from wellspoken.data.privacy.languages import LANGUAGES, language_of
+from wellspoken.data.languages import LANGUAGES, language_of
 from wellspoken.errors import InputError, unknown
 from wellspoken.generation.reply import Reply
 from wellspoken.judges.base import FIT, Assessment, Fault, Judge

@@ -1,1 +1,1 @@
-"""Chat apps' own exports. Each is listed in `formats.FORMATS`."""
+"""Chat apps' own exports. Each is listed in `formats.registry.FORMATS`."""

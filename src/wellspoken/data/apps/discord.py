@@ -10,7 +10,6 @@ from wellspoken.data.apps.documents import has_keys, items
 from wellspoken.data.apps.timeline import Post
 from wellspoken.data.apps.times import DATE, TIME, clock_seconds, day_starts, seconds
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.files.text import text_lines
 from wellspoken.data.reading import ExportFormat, Reading, Record, RecordFormat
 
 _SPOKEN = ("Default", "Reply")
@@ -43,7 +42,7 @@ def _read_json(files: list[Path], reading: Reading) -> Iterator[Conversation]:
 
     partner = next(items(file, "channel.name", reading), None)
     posts = map(post, items(file, "messages.item", reading))
-    return timeline.conversations_in(timeline.with_owner(posts, partner, reading), reading)
+    return timeline.conversations_in(posts, reading, partner)
 
 
 def _read_table(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]:
@@ -57,7 +56,7 @@ def _read_table(records: Iterator[Record], reading: Reading) -> Iterator[Convers
 def _read_text(files: list[Path], reading: Reading) -> Iterator[Conversation]:
     entries: list[tuple[re.Match[str], list[str]]] = []
     is_text = False
-    for _, line in text_lines(files[0], reading.options.encoding):
+    for _, line in reading.lines(files[0]):
         if head := _HEAD.fullmatch(line):
             entries.append((head, []))
         is_text = bool(head) or (is_text and line not in _SECTIONS)

@@ -1,10 +1,12 @@
-"""Reading an export's JSON an item at a time, as a single chat can be larger than memory."""
+"""An export's JSON, an item at a time as one chat can be larger than memory, and its HTML."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from html.parser import HTMLParser
 from pathlib import Path
-from typing import IO, Any
+from types import SimpleNamespace
+from typing import Any
 
 import ijson
 
@@ -12,6 +14,8 @@ from wellspoken.data.files.text import open_text, opening_of
 from wellspoken.data.reading import Reading
 
 Events = Iterable[tuple[str, str, Any]]
+
+_BLOCKS = {"p", "div", "li", "tr", "pre", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6"}
 
 
 def has_keys(opening: str, *keys: str) -> bool:
@@ -25,7 +29,8 @@ def items(
 ) -> Iterator[Any]:
     """The values at an `ijson` prefix, such as `messages.item`. `watch` sees every event."""
     with open_text(path, reading.options.encoding, strict=True) as file:
-        source, options = _Utf8(file), {"use_float": True, "multiple_values": True}
+        source = SimpleNamespace(read=lambda size: file.read(size // 4).encode())  # As UTF-8.
+        options = {"use_float": True, "multiple_values": True}
         try:
             if watch:
                 yield from ijson.items(watch(ijson.parse(source, **options)), prefix)
@@ -36,10 +41,10 @@ def items(
             raise reading.error(None, f"not valid JSON ({cause}). Export it again.") from error
 
 
-def records(path: Path, reading: Reading) -> Iterator[Any]:
-    """The items of a list, or else each object."""
+def records(path: Path, reading: Reading, otherwise: str = "") -> Iterator[Any]:
+    """The items of a list; `otherwise`, the values at that prefix, or each object."""
     is_list = opening_of(path, reading.options.encoding).lstrip().startswith("[")
-    return items(path, "item" if is_list else "", reading)
+    return items(path, "item" if is_list else otherwise, reading)
 
 
 @contextmanager
@@ -55,9 +60,23 @@ def as_exported(app: str, reading: Reading) -> Iterator[None]:
         ) from error
 
 
-class _Utf8:
-    def __init__(self, file: IO[str]) -> None:
-        self._file = file
+def text_of_html(html: str) -> str:
+    parser = _HtmlText()
+    parser.feed(html)
+    parser.close()
+    return re.sub(r" *\n[ \n]*", "\n", "".join(parser.parts)).strip()
 
-    def read(self, size: int) -> bytes:
-        return self._file.read(size // 4).encode()
+
+class _HtmlText(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.parts: list[str] = []
+
+    def handle_starttag(self, tag: str, _: object) -> None:
+        self.parts.append("\n" if tag in _BLOCKS or tag == "br" else "")
+
+    def handle_endtag(self, tag: str) -> None:
+        self.parts.append("\n" if tag in _BLOCKS else "")
+
+    def handle_data(self, data: str) -> None:
+        self.parts.append("" if self.cdata_elem else data)

@@ -45,7 +45,7 @@ def _read(files: list[Path], reading: Reading) -> Iterator[Conversation]:
             spoken.reverse()
         spoken.sort(key=lambda post: post.time or 0)
         partner = _mended(next(items(chat[0], "title", reading), ""))
-        yield from timeline.conversations_in(timeline.with_owner(spoken, partner, reading), reading)
+        yield from timeline.conversations_in(spoken, reading, partner)
 
 
 def _post(message: dict[str, Any]) -> Post | str:

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from wellspoken.data.apps import timeline
-from wellspoken.data.apps.documents import has_keys, items, records
+from wellspoken.data.apps.documents import has_keys, records
 from wellspoken.data.apps.timeline import Post
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.files.text import opening_of
 from wellspoken.data.reading import ExportFormat, Reading
 
 _SPOKEN = {None, "thread_broadcast", "reply_broadcast", "file_share", "me_message"}
@@ -26,11 +25,8 @@ _REFERENCE = re.compile(r"<([@#!]?)([^<>|]*)(?:\|([^<>]*))?>")
 
 def _matches(opening: str) -> bool:
     is_stamped = re.search(r'(?<!\\)"ts"\s*:\s*"\d{9,10}\.\d+"', opening)
-    return (
-        bool(is_stamped)
-        and has_keys(opening, "text", "user|bot_id", "type")
-        and not has_keys(opening[:300], "purpose|topic|creator")
-    )
+    is_message = is_stamped and has_keys(opening, "text", "user|bot_id", "type")
+    return bool(is_message) and not has_keys(opening[:300], "purpose|topic|creator")
 
 
 def _read(files: list[Path], reading: Reading) -> Iterator[Conversation]:
@@ -38,8 +34,7 @@ def _read(files: list[Path], reading: Reading) -> Iterator[Conversation]:
     posts: list[tuple[Post, str | None]] = []
     for file in files:
         # The API's answer has its list under a key.
-        is_list = opening_of(file, reading.options.encoding).lstrip().startswith("[")
-        for message in items(file, "item" if is_list else "messages.item", reading):
+        for message in records(file, reading, otherwise="messages.item"):
             if profile := message.get("user_profile"):
                 names.setdefault(message["user"], _called(profile, reading))
             if reason := _left_out(message):

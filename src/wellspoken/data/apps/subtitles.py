@@ -9,7 +9,6 @@ from pathlib import Path
 from wellspoken.data.apps import timeline
 from wellspoken.data.apps.timeline import Post
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.files.text import text_lines
 from wellspoken.data.reading import ExportFormat, Reading
 
 _TIMING = re.compile(r"^(?:\d+:)?\d+:\d+[.,]\d+\s+-->\s+\d", re.MULTILINE)
@@ -37,7 +36,7 @@ def _read(files: list[Path], reading: Reading) -> Iterator[Conversation]:
 
 
 def _cues(file: Path, reading: Reading) -> Iterator[str]:
-    lines = (line.text.strip() for line in text_lines(file, reading.options.encoding))
+    lines = (line.text.strip() for line in reading.lines(file))
     for _, group in groupby(lines, bool):
         block = list(group)
         for place, line in enumerate(block[:2]):
@@ -60,12 +59,8 @@ def _by_name(cues: list[str], reading: Reading) -> Iterator[Post]:
 
 def _is_a_phrase(label: str) -> bool:
     """As in `One thing: ...`, where a name would end in a capitalised word."""
-    return (
-        " " in label
-        and label[0].isupper()
-        and label.split()[-1].isalpha()
-        and label.split()[-1].islower()
-    )
+    last = label.split()[-1]
+    return " " in label and label[0].isupper() and last.isalpha() and last.islower()
 
 
 def _plain(text: str) -> str:

@@ -1,5 +1,6 @@
-"""Telegram Desktop's JSON: one chat, or all chats of an account."""
+"""Telegram Desktop's JSON, of one chat or a whole account, and its HTML: messages.html and on."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import groupby
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from wellspoken.data.apps import timeline
-from wellspoken.data.apps.documents import Events, has_keys, items
+from wellspoken.data.apps.documents import Events, has_keys, items, text_of_html
 from wellspoken.data.apps.timeline import Post
 from wellspoken.data.apps.times import seconds
 from wellspoken.data.conversation import Conversation
@@ -16,25 +17,30 @@ from wellspoken.data.reading import ExportFormat, Reading
 
 _OF_ACCOUNT = ("chats.list.item.", "left_chats.list.item.")
 
+# A program writes the HTML, with people's own angle brackets escaped.
+_MESSAGE = re.compile(r'<div class="message (default|service)[^"]*" id="message(-?\d+)">')
+_NAME = re.compile(r'<div class="from_name">([^<]*)')
+_TEXT = re.compile(r'<div class="text">(.*?)</div>', re.DOTALL)
+_TIME = re.compile(r'date details" title="(\d\d)\.(\d\d)\.(\d{4}) (\d\d:\d\d:\d\d)')
+_PARENT = re.compile(r"#go_to_message(\d+)")
+
 
 def _is_account(opening: str) -> bool:
-    return has_keys(opening, "personal_information|chats", "list") and has_keys(
-        opening, "about|messages"
-    )
+    return has_keys(opening, "personal_information|chats", "list", "about|messages")
 
 
-def _matches(opening: str) -> bool:
+def _is_json_export(opening: str) -> bool:
     sender = "from_id|actor_id|text_entities|date_unixtime"
     return _is_account(opening) or has_keys(opening, "messages", "date", "type", sender)
 
 
-def _read(files: list[Path], reading: Reading) -> Iterator[Conversation]:
+def _read_json(files: list[Path], reading: Reading) -> Iterator[Conversation]:
     (file,) = files
     people: dict[str, list[object]] = {}
     if not _is_account(opening_of(file, reading.options.encoding)):
         partner = next(items(file, "name", reading), None)
-        posts = map(partial(_post, people), items(file, "messages.item", reading))
-        yield from timeline.conversations_in(timeline.with_owner(posts, partner, reading), reading)
+        posts = map(partial(_json_post, people), items(file, "messages.item", reading))
+        yield from timeline.conversations_in(posts, reading, partner)
         return
     chat: dict[str, Any] = {"number": 0}
 
@@ -51,12 +57,11 @@ def _read(files: list[Path], reading: Reading) -> Iterator[Conversation]:
     messages = items(file, "messages.item", reading, watch)
     for _, group in groupby(messages, lambda _: chat["number"]):
         is_bots = chat.get("type") == "bot_chat"
-        own = (timeline.BOT if is_bots else _post(people, each) for each in group)
-        named = timeline.with_owner(own, chat.get("name"), reading)
-        yield from timeline.conversations_in(named, reading)
+        own = (timeline.BOT if is_bots else _json_post(people, each) for each in group)
+        yield from timeline.conversations_in(own, reading, chat.get("name"))
 
 
-def _post(people: dict[str, list[object]], message: dict[str, Any]) -> Post | str:
+def _json_post(people: dict[str, list[object]], message: dict[str, Any]) -> Post | str:
     """`people` has the ids that go by each name."""
     if message["type"] == "service":
         return timeline.NOTICE
@@ -77,4 +82,29 @@ def _post(people: dict[str, list[object]], message: dict[str, Any]) -> Post | st
     return Post(speaker, text, time, message.get("id"), parent)
 
 
-TELEGRAM = ExportFormat("telegram", _matches, _read)
+def _read_html(files: list[Path], reading: Reading) -> Iterator[Conversation]:
+    return timeline.conversations_in(_html_posts(files, reading), reading)
+
+
+def _html_posts(files: list[Path], reading: Reading) -> Iterator[Post | str]:
+    speaker = ""
+    for file in files:
+        page = "\n".join(line.text for line in reading.lines(file))
+        _, *parts = _MESSAGE.split(page)
+        for kind, number, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+            own, is_forwarded, _ = body.partition('class="forwarded body"')
+            # A speaker's further messages carry no name.
+            speaker = text_of_html(named[1]) if (named := _NAME.search(own)) else speaker
+            if kind == "service" or is_forwarded:
+                yield timeline.FORWARDED if is_forwarded else timeline.NOTICE
+                continue
+            text, time, parent = (pattern.search(own) for pattern in (_TEXT, _TIME, _PARENT))
+            when = time and seconds(time.expand(r"\3-\2-\1T\4"))
+            said = text_of_html(text[1]) if text else ""
+            yield Post(speaker, said, when, number, parent and parent[1])
+
+
+TELEGRAM = ExportFormat("telegram", _is_json_export, _read_json)
+TELEGRAM_HTML = ExportFormat(
+    "telegram-html", lambda opening: bool(_MESSAGE.search(opening)), _read_html, in_parts=True
+)

@@ -29,17 +29,23 @@ class Post(NamedTuple):
     parent: object = None  # The id of the post that it answers.
 
 
-def conversations_in(posts: Iterable[Post | str], reading: Reading) -> Iterator[Conversation]:
+def conversations_in(
+    posts: Iterable[Post | str], reading: Reading, partner: str | None = None
+) -> Iterator[Conversation]:
     """One chat, oldest first. A text in place of a post says why that one is left out.
 
     A long pause ends a conversation. So does an answer to an earlier post than the last speaker's:
-    it opens a new one, after that post and what led to it.
+    it opens a new one, after that post and what led to it. A chat of two is named after the
+    `partner`, so the other speaker exported it.
     """
-    pause, speakers = reading.options.pause * 3600, set[str]()
+    pause = reading.options.pause * 3600
+    speakers, senders = set[str](), set[str]()  # A sender may have sent only attachments.
     turns: list[Message] = []
     places: OrderedDict[object, tuple[list[Message], int]] = OrderedDict()
     started = last = None
     for post in posts:
+        if isinstance(post, Post):
+            senders.add(post.speaker)
         if isinstance(post, str) or not post.text.strip():
             reading.notes[post if isinstance(post, str) else MEDIA] += 1
             continue
@@ -62,6 +68,8 @@ def conversations_in(posts: Iterable[Post | str], reading: Reading) -> Iterator[
         started, last = started or post.time, post.time or last
         speakers.add(name)
         reading.speakers[name] += 1
+    if len(senders) == 2 and partner in senders:
+        reading.owners.update(senders - {partner})
     if turns:
         reading.casts.append(speakers)
         yield Conversation(tuple(turns), True, started=started)
@@ -72,19 +80,6 @@ def _is_latest(turns: list[Message], place: int, speaker: str) -> bool:
     runs = (name for name, _ in groupby(turns[at].name for at in range(place, len(turns))))
     writer, *since = islice(runs, 3)
     return writer == speaker or since in ([], [speaker])
-
-
-def with_owner(
-    posts: Iterable[Post | str], partner: str | None, reading: Reading
-) -> Iterator[Post | str]:
-    """A chat of two is named after the `partner`, so the other speaker exported it."""
-    speakers = set()
-    for post in posts:
-        if isinstance(post, Post):
-            speakers.add(post.speaker)
-        yield post
-    if len(speakers) == 2 and partner in speakers:
-        reading.owners.update(speakers - {partner})
 
 
 def propose_replier(reading: Reading) -> None:

@@ -9,7 +9,6 @@ from wellspoken.data.apps import timeline
 from wellspoken.data.apps.timeline import Post
 from wellspoken.data.apps.times import DATE, TIME, clock_seconds, day_starts
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.files.text import text_lines
 from wellspoken.data.reading import ExportFormat, Reading
 
 _MARK = "\u200e"  # iOS puts it before all that the app wrote, in any language.
@@ -61,7 +60,7 @@ def _matches(opening: str) -> bool:
 
 def _read(files: list[Path], reading: Reading) -> Iterator[Conversation]:
     (file,) = files
-    lines = text_lines(file, reading.options.encoding)
+    lines = reading.lines(file)
     heads = (head for line in lines if (head := _HEAD.match(line.text)))
     days = day_starts(list(dict.fromkeys(head["date"] or head["late"] for head in heads)), reading)
     clock = cache(clock_seconds)
@@ -73,14 +72,13 @@ def _read(files: list[Path], reading: Reading) -> Iterator[Conversation]:
             yield _post(head, more, time, reading)
 
     named = _PARTNER.search(file.stem) or _PARTNER.search(Path(reading.source).parent.stem)
-    chat = timeline.with_owner(posts(), named and named[1], reading)
-    return timeline.conversations_in(chat, reading)
+    return timeline.conversations_in(posts(), reading, named and named[1])
 
 
 def _entries(file: Path, reading: Reading) -> Iterator[tuple[re.Match[str], list[str]]]:
     """Each message's first line, and the lines that continue it."""
     head, more = None, list[str]()
-    for _, text in text_lines(file, reading.options.encoding):
+    for _, text in reading.lines(file):
         found = _HEAD.match(text)
         # A line in the other system's style was pasted into a message.
         if found and (head is None or found["ios"] == head["ios"]):
@@ -114,11 +112,8 @@ def _post(head: re.Match[str], more: list[str], time: float | None, reading: Rea
         text = text.lstrip(_MARK)[attached.end() :]
     elif not head["ios"] and _MEDIA.fullmatch(text.partition("\n")[0]):
         text = text.partition("\n")[2]
-    return Post(
-        said["speaker"].removeprefix("~").strip(),
-        _EDITED.sub("", text) if text.endswith(">") else text,
-        time,
-    )
+    speaker = said["speaker"].removeprefix("~").strip()
+    return Post(speaker, _EDITED.sub("", text) if text.endswith(">") else text, time)
 
 
 WHATSAPP = ExportFormat("whatsapp", _matches, _read)

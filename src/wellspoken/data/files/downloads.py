@@ -1,16 +1,23 @@
-"""The public corpora that can be asked for by name: fetched once, checked, and cached."""
+"""Data that is asked for by name.
+
+The public corpora are fetched once, checked, and cached. A Hugging Face data set is named
+`owner/name` or `owner/name:subset`.
+"""
 
 import os
+import re
 import sys
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wellspoken.cache import cache_folder
-from wellspoken.data.files.text import replacing
-from wellspoken.data.splits import SPLITS, no_such_split
+from wellspoken.data.files.text import DATA_KINDS, kind_of, replacing
+from wellspoken.data.splits import SPLITS, pick_split, split_called, split_named_in
 from wellspoken.errors import InputError
 from wellspoken.terminal import note
+
+_HUB_NAME = re.compile(r"(\w[\w.-]*)/[\w.-]+(:[\w.-]+)?")
 
 
 class Download(NamedTuple):
@@ -53,11 +60,8 @@ def downloaded(name: str, split: str) -> Path:
     """The cached file of a corpus's split. A file is in the cache only once it is checked."""
     from filelock import FileLock
 
-    if split not in CORPORA[name]:
-        raise no_such_split(name, split, CORPORA[name])
-    wanted = CORPORA[name][split]
-    root = cache_folder()
-    folder = root / "corpora" / name
+    wanted = pick_split(name, split, CORPORA[name])
+    folder = cache_folder() / "corpora" / name
     path = folder / wanted.member
     if path.is_file():
         return path
@@ -121,9 +125,8 @@ def _member(archive: Path, name: str, url: str) -> bytes:
         else:
             with tarfile.open(archive) as tarred:
                 for entry in tarred:
-                    if PurePosixPath(entry.name).name == name and (
-                        file := tarred.extractfile(entry)
-                    ):
+                    is_wanted = PurePosixPath(entry.name).name == name
+                    if is_wanted and (file := tarred.extractfile(entry)):
                         return file.read()
     except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError) as error:
         raise _failed(url, f"it is not a whole archive: {error}") from error
@@ -135,3 +138,34 @@ def _failed(url: str, cause: str) -> InputError:
         f"Cannot use {url} ({cause}). Try again, set WELLSPOKEN_MIRROR to a copy, or fetch and "
         "unpack it yourself and name the folder."
     )
+
+
+def is_hub_name(name: str) -> bool:
+    """A mistyped path such as `data/chats.csv` is not sent to the Hub."""
+    match = _HUB_NAME.fullmatch(name)
+    return bool(match and kind_of(Path(name)) not in DATA_KINDS and not Path(match[1]).exists())
+
+
+def hub_splits(name: str) -> dict[str, Any]:
+    """The rows of each split. A split such as `train_sft` stands in where `train` is missing."""
+    repository, _, subset = name.partition(":")
+    try:
+        from datasets import load_dataset
+
+        loaded = load_dataset(repository, subset or None)
+    except ImportError as error:
+        raise InputError(
+            f"{name} is not a file or folder here. To read it as a Hugging Face data set, "
+            f"install the extra: pip install 'wellspoken[hub]' ({error})."
+        ) from error
+    # `datasets` has no common class for its errors, nor for those of the libraries below it.
+    except Exception as error:
+        raise InputError(
+            f"{name} is not a file or folder here, and did not load as a Hugging Face data set "
+            f"({error}). Check the path or name; name a subset as owner/name:subset; for a private "
+            "or gated data set, run `hf auth login`."
+        ) from error
+    splits: dict[str, Any] = {}
+    for own_name in sorted(loaded, key=lambda own_name: split_called(own_name) is None):
+        splits.setdefault(split_named_in(own_name) or own_name, loaded[own_name])
+    return splits

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from wellspoken.data.files.kinds import DATA_KINDS, EXPORT_KINDS
-from wellspoken.data.files.text import kind_of
+from wellspoken.data.files.text import DATA_KINDS, EXPORT_KINDS, kind_of
 from wellspoken.data.formats.registry import chosen_format, export_format
 from wellspoken.data.reading import ExportFormat, Reading, listing
-from wellspoken.data.splits import no_such_split, split_called, split_named_in
+from wellspoken.data.splits import pick_split, split_called, split_named_in
 
 # What ships beside a corpus: notes, Hugging Face's descriptions and DailyDialog's labels.
 _NOT_CONVERSATIONS = re.compile(
@@ -38,17 +37,14 @@ def would_read(folder: Path, path: Path) -> bool:
     return is_data and bool(_split_of(path, folder) or not splits_in_folder(folder))
 
 
-def parts_of(
+def grouped_by_export(
     files: list[Path], reading: Reading
 ) -> Iterator[tuple[ExportFormat | None, list[Path]]]:
     """The files that are read together. An app's export has others, which hold no chats."""
-    chosen = reading.layout or chosen_format(reading.options)
+    chosen = chosen_format(reading)
     groups: dict[object, tuple[ExportFormat | None, list[Path]]] = {}
-    for file in (
-        sorted(files, key=_in_counting_order)
-        if chosen is None or isinstance(chosen, ExportFormat)
-        else ()
-    ):
+    may_be_export = chosen is None or isinstance(chosen, ExportFormat)
+    for file in sorted(files, key=_in_counting_order) if may_be_export else ():
         if format := export_format(file, reading.options.encoding):
             key = (format.name, file.parent) if format.in_parts else file
             groups.setdefault(key, (format, []))[1].append(file)
@@ -66,9 +62,8 @@ def _is_an_export(path: Path) -> bool:
 
 
 def _in_counting_order(path: Path) -> tuple[Path, list[str]]:
-    return path.parent, [
-        part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.stem)
-    ]
+    parts = re.split(r"(\d+)", path.stem)
+    return path.parent, [part.zfill(20) if part.isdigit() else part for part in parts]
 
 
 def _split_of(path: Path, folder: Path) -> str | None:
@@ -85,9 +80,7 @@ def files_for(folder: Path, split: str, reading: Reading) -> list[Path]:
     zips = {path for path in folder.rglob("*.zip") if path.is_file()}
     reading.notes["zips beside other data, not read"] += len(zips.difference(files))
     splits = splits_in_folder(folder)
-    if splits and split not in splits:
-        raise no_such_split(reading.source, split, splits)
-    chosen = _one_version(splits[split], reading) if splits else files
+    chosen = _one_version(pick_split(reading.source, split, splits), reading) if splits else files
     reading.remark(f"Files: {listing((str(path.relative_to(folder)) for path in chosen), 4)}.")
     if splits:
         in_no_split = len(files) - sum(map(len, splits.values()))
@@ -117,13 +110,10 @@ def _one_version(paths: list[Path], reading: Reading) -> list[Path]:
     """Numbered shards and the files of a split's own folder add up. Other namesakes compete."""
     for mark in _USUAL_VERSION:
         paths = [path for path in paths if mark in path.name] or paths
-    versions = {
-        (
-            path.parent,
-            re.sub(r"-[0-9a-f]{16}|\d+", "", path.name) if split_named_in(path.name) else "",
-        )
-        for path in paths
-    }
+    versions = set()
+    for path in paths:
+        unnumbered = re.sub(r"-[0-9a-f]{16}|\d+", "", path.name)
+        versions.add((path.parent, unnumbered if split_named_in(path.name) else ""))
     if len(versions) > 1:
         raise reading.error(
             None,

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -81,22 +82,15 @@ def _as_line(record: Any) -> str:
 
 
 def _whole_text(lines: Iterable[Line], source: str) -> str:
-    blocks: list[str] = []
-    block: list[str] = []
-    size = 0
-    for _, text in lines:
-        size += len(text) + 1
-        if size > MAX_DOCUMENT_CHARACTERS:
+    whole = StringIO()  # Indented JSON has millions of tiny lines, each dearer to keep than text.
+    for number, text in lines:
+        whole.write(f"\n{text}" if number > 1 else text)
+        if whole.tell() >= MAX_DOCUMENT_CHARACTERS:
             raise InputError(
                 f"{source}: longer than the limit of {MAX_DOCUMENT_CHARACTERS:,} characters for "
                 "one JSON document. Save it as JSON Lines (.jsonl)."
             )
-        # Indented JSON has millions of tiny lines, each dearer to keep than its text.
-        if len(block) == 10_000:
-            blocks.append("\n".join(block))
-            block = []
-        block.append(text)
-    return "\n".join([*blocks, "\n".join(block)])
+    return whole.getvalue()
 
 
 class _Cursor:

@@ -8,24 +8,12 @@ from typing import Any, NamedTuple
 from wellspoken.data.apps.documents import as_exported
 from wellspoken.data.conversation import Conversation
 from wellspoken.data.files import json as json_files
-from wellspoken.data.files import tables
-from wellspoken.data.files.expansion import WORKBOOKS
-from wellspoken.data.files.parquet import parquet_rows
-from wellspoken.data.files.text import MAX_LINE_CHARACTERS, Line, kind_of, text_lines
-from wellspoken.data.files.workbooks import workbook_rows
-from wellspoken.data.formats import columns
+from wellspoken.data.files import tables, text
+from wellspoken.data.files.text import Line, kind_of
+from wellspoken.data.formats import columns, registry
 from wellspoken.data.formats.marks import unmarked
 from wellspoken.data.formats.oasst import OASST
 from wellspoken.data.formats.preference import PREFERENCE, unmarked_pairs
-from wellspoken.data.formats.registry import (
-    FORMATS,
-    THREADED,
-    chosen_format,
-    export_format,
-    record_format,
-    text_format,
-    unusual_columns,
-)
 from wellspoken.data.reading import (
     ExportFormat,
     Reading,
@@ -36,12 +24,8 @@ from wellspoken.data.reading import (
     named_fields,
     peek,
 )
-from wellspoken.data.splits import no_such_split, split_called
+from wellspoken.data.splits import pick_split, split_called
 
-_JSON_LINES = (".jsonl", ".ndjson")
-_TABLES = (".csv", ".tsv")
-EXPORT_KINDS = (".html", ".vtt", ".srt")
-DATA_KINDS = (*_JSON_LINES, *_TABLES, *WORKBOOKS, ".json", ".parquet", ".txt", *EXPORT_KINDS)
 _UNREAD_KINDS = {
     **dict.fromkeys((".xls", ".ods", ".numbers"), "Save it as .xlsx or .csv."),
     **dict.fromkeys((".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z"), "Unpack it first."),
@@ -60,17 +44,17 @@ class Found(NamedTuple):
 
 
 def read_file(path: Path, reading: Reading, split: str) -> Found:
-    kind, chosen = kind_of(path), reading.layout or chosen_format(reading.options)
+    kind, chosen = kind_of(path), registry.chosen_format(reading)
     is_free = chosen is None and not columns.are_named(reading.options)
-    export = export_format(path, reading.options.encoding) if is_free else chosen
+    export = registry.export_format(path, reading.options.encoding) if is_free else chosen
     if isinstance(export, ExportFormat):
         return read_export(export, [path], reading)
     if kind in _UNREAD_KINDS:
         raise reading.error(None, f"{kind} files cannot be read. {_UNREAD_KINDS[kind]}")
-    if kind in WORKBOOKS:
-        return read_records(tables.table_records(workbook_rows(path, reading), reading), reading)
+    if kind in text.WORKBOOKS:
+        return read_records(read_table(path, reading), reading)
     if kind == ".parquet":
-        return read_values(parquet_rows(path, reading), "row", reading)
+        return read_values(tables.parquet_rows(path, reading), "row", reading)
 
     head, lines = peek(_lines(path, reading), _HEAD_LINES)
     texts = [line.text for line in head if line.text.strip()]
@@ -82,19 +66,19 @@ def read_file(path: Path, reading: Reading, split: str) -> Found:
     list_a_line = opens_list and len(texts) > 1 and texts[0].rstrip().endswith("]")
     if not list_a_line and (kind == ".json" or texts[0].strip() == "{" or opens_list):
         return read_values(_document_values(lines, reading, split), "line", reading)
-    if kind in _JSON_LINES or list_a_line or texts[0].lstrip().startswith("{"):
+    if kind in text.JSON_LINES or list_a_line or texts[0].lstrip().startswith("{"):
         return read_values(json_files.values_by_line(lines, reading.source), "line", reading)
     separator = tables.separator_with_header(head, reading)
-    if separator or chosen or kind in _TABLES:
+    if separator or chosen or kind in text.TABLES:
         rows = tables.separated_rows(lines, separator or tables.likeliest_separator(head), reading)
         return read_records(tables.table_records(rows, reading), reading)
-    if format := text_format(texts):
+    if format := registry.text_format(texts):
         return Found(format.name, format.read(lines, reading))
     raise reading.error(
         None,
         f"no known format starts like {excerpt(texts[0])}. Name it with --format "
-        f"({', '.join(format.name for format in FORMATS)}), or name a table's columns with "
-        "--prompt-column and --reply-column.",
+        f"({', '.join(format.name for format in registry.FORMATS)}), or name a table's columns "
+        "with --prompt-column and --reply-column.",
     )
 
 
@@ -108,8 +92,8 @@ def read_export(format: ExportFormat, files: list[Path], reading: Reading) -> Fo
 
 def read_table(path: Path, reading: Reading) -> Iterator[Record]:
     """The rows of a workbook or of separated text, under a header with `reading.header_names`."""
-    if kind_of(path) in WORKBOOKS:
-        return tables.table_records(workbook_rows(path, reading), reading)
+    if kind_of(path) in text.WORKBOOKS:
+        return tables.table_records(tables.workbook_rows(path, reading), reading)
     head, lines = peek(_lines(path, reading), _HEAD_LINES)
     separator = tables.separator_with_header(head, reading) or tables.likeliest_separator(head)
     return tables.table_records(tables.separated_rows(lines, separator, reading), reading)
@@ -125,10 +109,10 @@ def read_records(records: Iterator[Record], reading: Reading) -> Found:
     head, records = peek(records)
     if not head:
         raise reading.error(None, "there are no rows or records. Check that it is the right data.")
-    chosen = reading.layout or chosen_format(reading.options)
-    format = chosen or record_format(head[0].fields, reading.options)
+    chosen = registry.chosen_format(reading)
+    format = chosen or registry.record_format(head[0].fields, reading.options)
     if format is None:
-        raise reading.error(head[0].place, unusual_columns(head[0].fields))
+        raise reading.error(head[0].place, registry.unusual_columns(head[0].fields))
     if not isinstance(format, RecordFormat):
         raise reading.error(None, f"{format.name} is a format of text files. Leave out --format.")
     head, records = peek(_unmarked(records, format, head[0], reading))
@@ -140,7 +124,9 @@ def _unmarked(
 ) -> Iterator[Record]:
     """No reader sees a private note or a draft, unless it has to mend a thread around one."""
     is_preferences = format in (PREFERENCE, reading.layout)
-    if format in THREADED or (is_preferences and OASST.matches(first.fields, reading.options)):
+    if format in registry.THREADED or (
+        is_preferences and OASST.matches(first.fields, reading.options)
+    ):
         return records
     return unmarked_pairs(records, reading) if is_preferences else unmarked(records, reading)
 
@@ -158,8 +144,9 @@ def splits_in_file(path: Path, reading: Reading) -> list[str]:
 
 def _lines(path: Path, reading: Reading) -> Iterator[Line]:
     # A JSON document is often one line.
-    limit = json_files.MAX_DOCUMENT_CHARACTERS if kind_of(path) == ".json" else MAX_LINE_CHARACTERS
-    return text_lines(path, reading.options.encoding, limit)
+    is_document = kind_of(path) == ".json"
+    limit = json_files.MAX_DOCUMENT_CHARACTERS if is_document else text.MAX_LINE_CHARACTERS
+    return text.text_lines(path, reading.options.encoding, limit)
 
 
 def _record(place: str, value: Any, reading: Reading) -> Record:
@@ -182,9 +169,7 @@ def _document_values(
         return values
     lists = [name for name, value in whole.items() if isinstance(value, list)]
     if splits := _splits_of(whole):
-        if split not in splits:
-            raise no_such_split(reading.source, split, splits)
-        name = splits[split]
+        name = pick_split(reading.source, split, splits)
     elif len(lists) == 1 and _holds_records(whole, whole[lists[0]], reading):
         name = lists[0]
     else:
@@ -204,8 +189,8 @@ def _holds_records(whole: dict[str, Any], items: list[Any], reading: Reading) ->
     """Tell a wrapper, such as {"data": [...]}, from a file of a single conversation."""
     if reading.layout:
         return not named_fields(whole).keys() & set(reading.header_names)
-    if not record_format(named_fields(whole), reading.options):
+    if not registry.record_format(named_fields(whole), reading.options):
         return True
     first = named_fields(items[0]) if items and isinstance(items[0], dict) else {}
-    inner = record_format(first, reading.options)
+    inner = registry.record_format(first, reading.options)
     return inner is not None and inner.name != "turns"

@@ -1,17 +1,23 @@
-"""Rows of cells into records, for CSV, TSV and workbooks alike. Every cell is text."""
+"""The rows of CSV, TSV and Excel workbooks, in which every cell is text, and of Parquet."""
 
 import csv
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
+from datetime import datetime, time
 from itertools import islice
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
+from zipfile import BadZipFile
+from zlib import error as DamagedStream
 
+from wellspoken.data.files.archives import Allowance
 from wellspoken.data.files.text import MAX_LINE_CHARACTERS, Line
 from wellspoken.data.formats.registry import record_format, unusual_columns
 from wellspoken.data.reading import Reading, Record, field_name, listing, peek
 from wellspoken.errors import InputError
 
-HEADER_WITHIN = 20
+_HEADER_WITHIN = 20
 
 _SEPARATORS = ",;\t|"
 
@@ -25,9 +31,9 @@ class Row(NamedTuple):
         return sum(bool(cell.strip()) for cell in self.cells)
 
 
-def header_index(head: Sequence[Row], reading: Reading) -> int | None:
+def _header_index(head: Sequence[Row], reading: Reading) -> int | None:
     """Which of the first rows names columns that some format can read."""
-    for index, row in enumerate(head[:HEADER_WITHIN]):
+    for index, row in enumerate(head[:_HEADER_WITHIN]):
         below = head[index + 1].cells if index + 1 < len(head) else []
         names = [field_name(cell) for cell in row.cells]
         fields = dict.fromkeys(names, "") | dict(zip(names, below, strict=False))
@@ -41,10 +47,10 @@ def header_index(head: Sequence[Row], reading: Reading) -> int | None:
 
 def table_records(rows: Iterable[Row], reading: Reading) -> Iterator[Record]:
     """The rows below the header, by its names."""
-    head, filled = peek((row for row in rows if row.width), HEADER_WITHIN + 1)
+    head, filled = peek((row for row in rows if row.width), _HEADER_WITHIN + 1)
     if not head:
         return
-    index = header_index(head, reading)
+    index = _header_index(head, reading)
     if index is None:
         widest = max(head, key=lambda row: row.width)
         if reading.header_names:
@@ -89,7 +95,7 @@ def separator_with_header(head: Sequence[Line], reading: Reading) -> str | None:
     found = []
     for separator in _SEPARATORS:
         rows = _first_rows(head, separator, reading)
-        if (index := header_index(rows, reading)) is not None:
+        if (index := _header_index(rows, reading)) is not None:
             found.append((-rows[index].width, index, separator))
     return min(found, key=lambda match: match[:2])[2] if found else None
 
@@ -140,3 +146,106 @@ def separated_rows(
 def _swallows_rows(cells: list[str], separator: str) -> bool:
     """Whether a cell has just as many separators as its lines would have as rows."""
     return any("\n" in c and c.count(separator) == c.count("\n") * (len(cells) - 1) for c in cells)
+
+
+def workbook_rows(path: Path, reading: Reading) -> Iterator[Row]:
+    from openpyxl import load_workbook
+
+    try:
+        Allowance(path).spend_on(path)
+        with path.open("rb") as file:
+            # It warns of styles and validation rules that it would lose on saving.
+            with warnings.catch_warnings(action="ignore"):
+                workbook = load_workbook(file, read_only=True, data_only=True)
+            with closing(workbook):
+                # A text that repeats is stored once, so cells can hold far more than the file.
+                allowance = Allowance(path)
+                for row in _sheet_rows(_sheet(workbook.worksheets, reading)):
+                    if max(map(len, row.cells)) > MAX_LINE_CHARACTERS:
+                        raise _cell_too_long(f"{path}, {row.place}")
+                    allowance.spend(len(row.cells) + sum(map(len, row.cells)))
+                    yield row
+    except InputError:
+        raise
+    except (BadZipFile, DamagedStream, KeyError, OSError, SyntaxError, ValueError) as error:
+        raise reading.error(
+            None, f"not a readable workbook ({error}). Save it again as .xlsx, with no password."
+        ) from error
+
+
+def _sheet(sheets: list[Any], reading: Reading) -> Any:
+    titles = listing(sheet.title for sheet in sheets)
+    if wanted := reading.options.sheet:
+        for sheet in sheets:
+            if sheet.title.casefold() == wanted.casefold():
+                return sheet
+        raise reading.error(None, f"no sheet is called {wanted!r}. Give --sheet one of {titles}.")
+    usable = [sheet for sheet in sheets if _has_header(sheet, reading)]
+    if len(usable) > 1:
+        raise reading.error(
+            None, f"several sheets hold conversations. Give --sheet one of {titles}."
+        )
+    sheet = (usable or sheets)[0]
+    if len(sheets) > 1:
+        reading.remark(f"Of the sheets {titles}, only {sheet.title!r} was read.")
+    return sheet
+
+
+def _has_header(sheet: Any, reading: Reading) -> bool:
+    head = list(islice((row for row in _sheet_rows(sheet) if row.width), _HEADER_WITHIN + 1))
+    return _header_index(head, reading) is not None
+
+
+def _sheet_rows(sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()  # Some programs state a wrong size, which would hide rows.
+    widest = 0
+    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        widest = max(widest, len(values))
+        if not values:  # A row that the file leaves out.
+            continue
+        cells = [_as_text(value) for value in values] + [""] * (widest - len(values))
+        yield Row(f"row {number}", cells)
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    # Excel spells out the carriage return of a line break inside a cell.
+    return "" if value is None else str(value).replace("_x000D_", "")
+
+
+def parquet_rows(path: Path, reading: Reading) -> Iterator[tuple[int, Any]]:
+    """Each row with its number."""
+    import pyarrow
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        Allowance(path).spend_on(path)
+        with path.open("rb") as file:
+            number = 0
+            for batch in ParquetFile(file).iter_batches(batch_size=1024):
+                may_be_too_long = batch.nbytes > MAX_LINE_CHARACTERS
+                for row in batch.to_pylist():
+                    number += 1
+                    if may_be_too_long and max(map(_length, row.values())) > MAX_LINE_CHARACTERS:
+                        raise _cell_too_long(f"{reading.source}, row {number}")
+                    yield number, row
+    except (pyarrow.ArrowException, OSError) as error:
+        raise reading.error(
+            None, f"not a readable Parquet file ({error}). Export or fetch it again."
+        ) from error
+
+
+def _length(cell: Any) -> int:
+    if isinstance(cell, dict | list):
+        return sum(map(_length, cell.values() if isinstance(cell, dict) else cell))
+    return len(cell) if isinstance(cell, str) else 0
+
+
+def _cell_too_long(where: str) -> InputError:
+    return InputError(
+        f"{where}: a cell is longer than the limit of {MAX_LINE_CHARACTERS:,} characters. "
+        "Shorten or remove it."
+    )

@@ -14,8 +14,15 @@ from wellspoken.atomic import atomic_write
 from wellspoken.errors import InputError
 from wellspoken.terminal import progress_bar
 
+JSON_LINES = (".jsonl", ".ndjson")
+TABLES = (".csv", ".tsv")
+WORKBOOKS = (".xlsx", ".xlsm")
+EXPORT_KINDS = (".html", ".vtt", ".srt")
+DATA_KINDS = (*JSON_LINES, *TABLES, *WORKBOOKS, ".json", ".parquet", ".txt", *EXPORT_KINDS)
+
 MAX_LINE_CHARACTERS = 32_000_000
 MAX_EXPANSION, _ALWAYS_UNPACKED = 200, 20_000_000
+UNPACK_IT = "unpack it yourself"
 _OPENING_CHARACTERS = 65_536
 
 # What `surrogateescape` puts for bytes that it cannot decode, which lets us name their line.
@@ -72,12 +79,12 @@ def opening_of(path: Path, encoding: str | None) -> str:
         return file.read(_OPENING_CHARACTERS).removeprefix("\ufeff")
 
 
-def check_expansion(path: Path, packed: int, unpacked: int) -> None:
+def check_expansion(path: Path, packed: int, unpacked: int, remedy: str = UNPACK_IT) -> None:
     """No real conversations pack so well, and the file would fill memory or the disk."""
     if unpacked > max(_ALWAYS_UNPACKED, MAX_EXPANSION * packed):
         raise InputError(
             f"{path} unpacks to over {MAX_EXPANSION} times its size, which is the limit. "
-            "If you trust it, unpack it yourself."
+            f"If you trust it, {remedy}."
         )
 
 

@@ -1,16 +1,16 @@
-"""A message made of blocks, as OpenAI, Anthropic and Gemini write one: text, calls and results."""
+"""Text blocks, tools, calls and results, as OpenAI, Anthropic, Gemini and ShareGPT write them."""
 
 import json
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from wellspoken.data.conversation import Message, ToolCall
+from wellspoken.data.conversation import Message, Tool, ToolCall, tool_call
 from wellspoken.data.formats.marks import is_left_out
-from wellspoken.data.formats.tools import tool_calls_of
 from wellspoken.data.formats.verdicts import is_context_only
-from wellspoken.data.reading import Reading, Record, named_fields
+from wellspoken.data.reading import Reading, Record, excerpt, named_fields
 
+NOT_TEXT = "parts of messages that are not text (images, audio), skipped"
 _REASONING = ("thinking", "redacted_thinking", "reasoning")
 
 
@@ -45,7 +45,7 @@ def turns_of_blocks(
             texts.append(fields["text"])
             speaker = _masked_by(part, speaker, reading)
         else:
-            reading.notes["parts of messages that are not text (images, audio), skipped"] += 1
+            reading.notes[NOT_TEXT] += 1
     is_all_marked = blocks and not parts and not speaker.tool_calls
     if texts or calls or not (turns or is_all_marked):
         close()
@@ -95,3 +95,43 @@ def _result(fields: Mapping[str, Any], place: str, reading: Reading) -> Message 
     if isinstance(result := fields.get("function_response"), Mapping):
         return Message("tool", text_of_blocks(result.get("response") or "", place, reading))
     return None
+
+
+def tools_of(record: Record, reading: Reading) -> tuple[Tool, ...]:
+    """The tools that a record says are available."""
+    given = record.fields.get("tools") or record.fields.get("functions")
+    given = reading.decoded(given, record.place) or []
+    listed = given if isinstance(given, list) else [given]
+    tools = [_tool(function) for function in map(_named_function, listed) if function]
+    # A help desk's export may well have a column of this name that means something else.
+    if skipped := len(listed) - len(tools):
+        reading.notes["entries of `tools` that are no function with a name, skipped"] += skipped
+    return tuple(tools)
+
+
+def _tool(function: Mapping[str, Any]) -> Tool:
+    usual = {"parameters" if k == "input_schema" else k: v for k, v in function.items()}
+    return {"type": "function", "function": {k: v for k, v in usual.items() if k != "type"}}
+
+
+def tool_calls_of(calls: Any, place: str, reading: Reading) -> tuple[ToolCall, ...]:
+    listed = calls if isinstance(calls, list) else [calls]
+    return tuple(_tool_call(call, place, reading) for call in listed)
+
+
+def _tool_call(call: Any, place: str, reading: Reading) -> ToolCall:
+    if (function := _named_function(call)) is None:
+        raise reading.error(
+            place, f'{excerpt(call)} is not a tool call. Give it a "name" and "arguments".'
+        )
+    arguments = reading.decoded(function.get("arguments") or {}, place)
+    if not isinstance(arguments, Mapping):
+        reading.notes["tool calls whose arguments are no JSON object, kept as text"] += 1
+        arguments = {"arguments": str(function["arguments"])}
+    return tool_call(function["name"], dict(arguments), call.get("id"))
+
+
+def _named_function(given: Any) -> Mapping[str, Any] | None:
+    function = (given.get("function") or given) if isinstance(given, Mapping) else None
+    is_named = isinstance(function, Mapping) and isinstance(function.get("name"), str)
+    return function if is_named else None

@@ -4,14 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
 from math import inf, isnan
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from wellspoken.data.apps.times import seconds
 from wellspoken.data.formats.marks import marking_columns
 from wellspoken.data.options import ReadOptions
-from wellspoken.data.reading import Reading, Record, excerpt, field_name, listing
-
-Item = TypeVar("Item")
+from wellspoken.data.reading import Item, Reading, Record, excerpt, field_name, listing
 
 
 class Column(NamedTuple):
@@ -25,10 +23,8 @@ class Column(NamedTuple):
         return name and field_name(name)
 
     def find(self, fields: Mapping[str, Any], options: ReadOptions) -> str | None:
-        named = self.named(options)
-        return next(
-            (name for name in ([named] if named else self.usual.split()) if name in fields), None
-        )
+        names = [named] if (named := self.named(options)) else self.usual.split()
+        return next((name for name in names if name in fields), None)
 
 
 PROMPT = Column(
@@ -56,19 +52,10 @@ ORDER = Column(
 )
 
 _TIMES = ("timestamp", "created_at", "sent_at", "started_at", "date", "time", "datetime")
-_CONVERSATION_IDS = [
-    f"{kind}_id"
-    for kind in (
-        "conversation",
-        "conv",
-        "dialogue",
-        "dialog",
-        "chat",
-        "session",
-        "thread",
-        "ticket",
-    )
-] + ["conversation"]
+_CONVERSATION_IDS = (
+    *("conversation_id", "conv_id", "dialogue_id", "dialog_id", "chat_id", "session_id"),
+    *("thread_id", "ticket_id", "conversation"),
+)
 
 
 def any_named(fields: Mapping[str, Any], options: ReadOptions) -> bool:

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from wellspoken.data.apps import timeline
-from wellspoken.data.apps.documents import as_exported
-from wellspoken.data.apps.markup import text_of_html
+from wellspoken.data.apps.documents import as_exported, text_of_html
 from wellspoken.data.apps.times import seconds
 from wellspoken.data.conversation import Conversation, Message
 from wellspoken.data.formats.marks import mark_of

@@ -9,14 +9,19 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import Any
 
-from wellspoken.data.formats.yes_no import is_blank, yes_or_no
-from wellspoken.data.reading import Reading, Record, excerpt, named_fields
+from wellspoken.data.reading import Reading, Record, excerpt, field_name, named_fields
 
 MARKED = "private or a draft"  # In every count of what is left out by this rule.
 MESSAGE_LISTS = (
     *("messages", "conversations", "conversation", "chat", "turns"),
     *("dialog", "dialogue", "utterances"),
 )
+
+# Spreadsheets write TRUE and FALSE in their user's language, and Access writes -1 for true.
+_YES = "true t yes y on checked 1 -1 wahr ja vrai oui verdadero sí si verdadeiro sim vero waar"
+_NO = "false f no n off unchecked 0 falsch nein faux non falso não onwaar nee"
+_ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+_BLANKS = ("", "none", "null", "nan", "<na>", "\\n")  # The last is PostgreSQL's \N.
 
 
 class _Says(Enum):
@@ -72,7 +77,7 @@ def mark_of(record: Record, reading: Reading, besides: Collection[str] = ()) -> 
     for name, says in _marking(tuple(record.fields)):
         value = record.fields[name]
         if says is _Says.SPEAKER:
-            if isinstance(value, str) and _speaks_a_note(value):
+            if isinstance(value, str) and (names_a_note(value) or _spelt(value) == "note"):
                 return name
         elif says is _Says.METADATA:
             inner = named_fields(value) if isinstance(value, Mapping) else {}
@@ -81,7 +86,12 @@ def mark_of(record: Record, reading: Reading, besides: Collection[str] = ()) -> 
         elif name not in besides:
             hides = _hides(says, value)
             if hides is None:
-                raise _unclear(record, name, says, reading)
+                usual = "public or internal" if says is _Says.AUDIENCE else "true or false"
+                raise reading.error(
+                    record.place,
+                    f"{name!r} is {excerpt(value)}, which does not say whether the text is private "
+                    f"or a draft. Make it {usual}, or rename the field if it means something else.",
+                )
             if hides and not _means_direct_chat(name, record.fields):
                 return name
     return None
@@ -89,21 +99,27 @@ def mark_of(record: Record, reading: Reading, besides: Collection[str] = ()) -> 
 
 def unmarked(records: Iterable[Record], reading: Reading) -> Iterator[Record]:
     """The records or rows of a file, without the marked ones."""
-    texts = text_columns(reading)
-    gaps = _Gaps()
+    options = reading.options
+    # A column that a flag names is text: `--reply-column draft` asks for the drafts.
+    named = (options.prompt_column, options.reply_column, options.text_column)
+    texts = [field_name(name) for name in named if name]
+    places: dict[tuple[str, bool | None], str] = {}  # Of each first answer in a `public` column.
     for record in records:
-        if shown := _saying_shown(tuple(record.fields)):
-            gaps.see(record, (name for name in shown if name not in texts))
+        for name, says in _marking(tuple(record.fields)):
+            if says is _Says.SHOWN and name not in texts:
+                value = record.fields[name]
+                hides = None if is_blank(value) else _hides(says, value)
+                places.setdefault((name, hides), record.place)
         if not is_left_out(record, "records", reading, texts):
             yield record
-    gaps.check(reading)
-
-
-def text_columns(reading: Reading) -> list[str]:
-    """The columns that flags name as text: `--reply-column draft` asks for the drafts."""
-    options = reading.options
-    named = (options.prompt_column, options.reply_column, options.text_column)
-    return list(named_fields(dict.fromkeys(filter(None, named))))
+    # With only yeses and empty cells, it may be a tick box, whose gaps are notes.
+    for (name, hides), place in places.items():
+        if hides is None and (name, False) in places and (name, True) not in places:
+            raise reading.error(
+                place,
+                f"{name!r} is empty here and never false, so this may be a private note. "
+                "Fill in true or false on every row.",
+            )
 
 
 def marking_columns(names: Iterable[str]) -> list[str]:
@@ -118,28 +134,6 @@ def names_a_note(speaker: str) -> bool:
     return bool(_NOTE_LABEL.search(speaker))
 
 
-class _Gaps:
-    """A `public` column of only yeses and empty cells may be a tick box, whose gaps are notes."""
-
-    def __init__(self) -> None:
-        self._first: dict[tuple[str, bool | None], str] = {}
-
-    def see(self, record: Record, names: Iterable[str]) -> None:
-        for name in names:
-            value = record.fields[name]
-            hides = None if is_blank(value) else _hides(_Says.SHOWN, value)
-            self._first.setdefault((name, hides), record.place)
-
-    def check(self, reading: Reading) -> None:
-        for (name, hides), place in self._first.items():
-            if hides is None and (name, False) in self._first and (name, True) not in self._first:
-                raise reading.error(
-                    place,
-                    f"{name!r} is empty here and never false, so this may be a private note. "
-                    "Fill in true or false on every row.",
-                )
-
-
 @lru_cache(maxsize=1024)
 def _marking(names: tuple[str, ...]) -> tuple[tuple[str, _Says], ...]:
     """A file has few sets of fields, so each row costs one look-up."""
@@ -149,11 +143,6 @@ def _marking(names: tuple[str, ...]) -> tuple[tuple[str, _Says], ...]:
         for says, pattern in _FIELDS.items()
         if re.fullmatch(pattern, _letters(name))
     )
-
-
-@lru_cache(maxsize=1024)
-def _saying_shown(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(name for name, says in _marking(names) if says is _Says.SHOWN)
 
 
 def _hides(says: _Says, value: Any) -> bool | None:
@@ -176,11 +165,6 @@ def _hides(says: _Says, value: Any) -> bool | None:
     if _is_hidden_kind(value) or _STAFF.fullmatch(_letters(value)):
         return True
     return False if _EVERYONE.fullmatch(_letters(value)) else None
-
-
-@lru_cache(maxsize=4096)
-def _speaks_a_note(speaker: str) -> bool:
-    return speaker.strip().casefold() == "note" or names_a_note(speaker)
 
 
 @lru_cache(maxsize=4096)
@@ -207,10 +191,17 @@ def _letters(text: str) -> str:
     return re.sub(r"[\W_]+", "", text.casefold())
 
 
-def _unclear(record: Record, name: str, says: _Says, reading: Reading) -> Exception:
-    usual = "public or internal" if says is _Says.AUDIENCE else "true or false"
-    return reading.error(
-        record.place,
-        f"{name!r} is {excerpt(record.fields[name])}, which does not say whether the text is "
-        f"private or a draft. Make it {usual}, or rename the field if it means something else.",
-    )
+def yes_or_no(value: Any) -> bool | None:
+    """As programs, databases and spreadsheets save one. None if the value is neither."""
+    if isinstance(value, list | dict):
+        return None
+    word, _, decimals = _spelt(value).replace(",", ".").partition(".")
+    return None if decimals.strip("0") else _ANSWERS.get(word)
+
+
+def is_blank(value: Any) -> bool:
+    return _spelt(value) in _BLANKS
+
+
+def _spelt(value: Any) -> str:
+    return str(value).strip().casefold()

@@ -1,4 +1,4 @@
-"""A list of messages for each conversation: OpenAI's chat layout, and ShareGPT's.
+"""A list of messages for each conversation: OpenAI's chat layout, ShareGPT's and Gemini's.
 
 A list of bare strings, as in Hugging Face's DailyDialog, is two speakers who take turns.
 """
@@ -9,11 +9,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from wellspoken.data.conversation import Conversation, Message, Prompt
-from wellspoken.data.files.json import embedded_json
-from wellspoken.data.formats.blocks import text_of_blocks, turns_of_blocks
+from wellspoken.data.formats.blocks import text_of_blocks, tool_calls_of, tools_of, turns_of_blocks
 from wellspoken.data.formats.columns import start_time
 from wellspoken.data.formats.marks import MARKED, MESSAGE_LISTS, is_left_out, mark_of
-from wellspoken.data.formats.tools import tool_calls_of, tools_of
 from wellspoken.data.formats.verdicts import approved, is_context_only, refuse_unheeded
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, excerpt, named_fields
@@ -91,9 +89,7 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
     for record in approved(records, reading):
         refuse_unheeded(record, ("history", "chosen"), reading)
         place, fields = record
-        messages = fields.get(_list_field(fields) or "messages")
-        if isinstance(messages, str):
-            messages = embedded_json(messages, f"{reading.source}, {place}")
+        messages = reading.decoded(fields.get(_list_field(fields) or "messages"), place)
         if not isinstance(messages, list):
             raise reading.error(
                 place,
@@ -120,8 +116,7 @@ def system_text(record: Record, reading: Reading) -> str:
 
 def _turns(message: Any, record: Record, reading: Reading) -> list[Message]:
     place, fields = record
-    role_field = next((name for name in _ROLE_FIELDS if name in fields), None)
-    content_field = next((name for name in _CONTENT_FIELDS if name in fields), None)
+    role_field, content_field = record.first_of(_ROLE_FIELDS), record.first_of(_CONTENT_FIELDS)
     calls = fields.get("tool_calls") or fields.get("function_call") or []
     if not role_field and fields.keys() >= {"human", "assistant"}:  # ms-swift's rounds.
         asked, answered = (reading.text(record, side) for side in ("human", "assistant"))
@@ -136,16 +131,12 @@ def _turns(message: Any, record: Record, reading: Reading) -> list[Message]:
     refuse_unheeded(record, ("rank",), reading)
     label, context_only = reading.text(record, role_field), is_context_only(record, reading)
     if label.casefold() in ("function_call", "tool_call"):  # The call is JSON in the text.
-        call = fields[content_field or ""]
-        if isinstance(call, str):
-            call = embedded_json(call, f"{reading.source}, {place}")
-        return [
-            Message("assistant", "", None, tool_calls_of(call, place, reading), None, context_only)
-        ]
+        made = tool_calls_of(reading.decoded(fields[content_field], place), place, reading)
+        return [Message("assistant", "", tool_calls=made, context_only=context_only)]
     role, speaker = role_of(label, place, reading)
     if fields.get("reasoning_content") or fields.get("thinking"):
         reading.notes["messages whose separate reasoning was left out"] += 1
-    content = fields.get(content_field or "")
+    content = fields.get(content_field)
     turn = Message(
         role,
         "" if isinstance(content, list) else reading.text(record, content_field),
@@ -157,4 +148,20 @@ def _turns(message: Any, record: Record, reading: Reading) -> list[Message]:
     return turns_of_blocks(content, turn, place, reading) if isinstance(content, list) else [turn]
 
 
+def _read_gemini(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]:
+    return _read(map(_from_gemini, records), reading)
+
+
+def _from_gemini(record: Record) -> Record:
+    """Gemini's tuning data has `contents`, each with a role and `parts`."""
+    fields = record.fields
+    groups = (named_fields(each) for each in fields.get("tools") or () if isinstance(each, Mapping))
+    tools = [tool for group in groups for tool in group.get("function_declarations") or ()]
+    usual = {"messages": fields.get("contents"), "system": fields.get("system_instruction")}
+    return Record(record.place, fields | usual | {"tools": tools})
+
+
 MESSAGES = RecordFormat("messages", lambda fields, _: _list_field(fields) is not None, _read)
+GEMINI = RecordFormat(
+    "gemini", lambda fields, _: isinstance(fields.get("contents"), list), _read_gemini
+)

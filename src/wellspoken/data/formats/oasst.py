@@ -32,10 +32,8 @@ class Forest:
         links, marked = {}, set()
         for record in _flattened(records, reading):
             require(record, ("message_id", "text", "role"), reading)
-            if (
-                truth(record.fields.get("deleted"))
-                or truth(record.fields.get("review_result")) is False
-            ):
+            failed_review = truth(record.fields.get("review_result")) is False
+            if failed_review or truth(record.fields.get("deleted")):
                 reading.notes[DELETED] += 1
                 continue
             identity = reading.text(record, "message_id")

@@ -1,22 +1,14 @@
-"""A prompt and its reply in each row or object."""
+"""A prompt and its reply in each row or object: in any two columns, or in Alpaca's."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from wellspoken.data.conversation import Conversation, Message, Role, Tool, ending_with_user
-from wellspoken.data.files.json import embedded_json
-from wellspoken.data.formats import columns
+from wellspoken.data.formats import columns, verdicts
+from wellspoken.data.formats.blocks import tools_of
 from wellspoken.data.formats.messages import turns_of
-from wellspoken.data.formats.tools import tools_of
-from wellspoken.data.formats.verdicts import (
-    VERDICTS,
-    approved,
-    objection,
-    refuse_unclear_masks,
-    refuse_unheeded,
-    without_classes,
-)
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, peek
 from wellspoken.data.speakers import role_called
@@ -47,34 +39,34 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
     order = found.optional(columns.ORDER) if ids else None
     if "tools" in found.unused:
         found.take("tools", "tools")
-    found.heed(("history", *VERDICTS))
+    found.heed(("history", *verdicts.VERDICTS))
     found.remark()
 
     scenes: dict[tuple[str, ...], list[tuple[float, list[Message]]]] = {}
     tools: dict[tuple[str, ...], tuple[Tool, ...]] = {}
     times: dict[tuple[str, ...], float | None] = {}
-    for record in without_classes(records, reading) if ids else approved(records, reading):
+    unheeded = tuple(name for name in (("chosen", "rank") if ids else ("chosen",)) if name != reply)
+    sift = verdicts.without_classes if ids else verdicts.approved
+    for record in sift(records, reading):
         columns.require(record, (prompt, reply), reading)
-        unheeded = ("chosen", "rank") if ids else ("chosen",)
-        refuse_unheeded(record, tuple(name for name in unheeded if name != reply), reading)
-        refuse_unclear_masks(record, reading)
+        verdicts.refuse_unheeded(record, unheeded, reading)
+        verdicts.refuse_unclear_masks(record, reading)
         instructions = reading.text(record, system)
         turns = [Message("system", instructions)] if instructions else []
         # With ids, the earlier turns have rows of their own.
         turns += () if ids or prompt == "history" else history_of(record, reading)
         turns += _side(record, prompt, "user", reading) + _side(record, reply, "assistant", reading)
-        if name := ids and objection(record.fields):
+        if name := ids and verdicts.objection(record.fields):
             reading.notes[f"replies that {name!r} marks as not to be learnt, kept as context"] += 1
-            turns = _as_context(turns)
+            turns = as_context(turns)
+        started = columns.start_time(record)
         if ids:
             key = columns.conversation_key(record, ids, reading)
             scenes.setdefault(key, []).append((columns.position(record, order, reading), turns))
             tools[key] = tools_of(record, reading) or tools.get(key, ())
-            times.setdefault(key, columns.start_time(record))
+            times.setdefault(key, started)
         else:
-            yield Conversation(
-                tuple(turns), False, tools_of(record, reading), columns.start_time(record)
-            )
+            yield Conversation(tuple(turns), tools=tools_of(record, reading), started=started)
     for key, scene in scenes.items():
         ordered = _without_repeated_system(columns.in_order(scene, reading))
         yield Conversation(tuple(ordered), tools=tools[key], started=times[key])
@@ -88,14 +80,12 @@ def _side(record: Record, name: str, role: Role, reading: Reading) -> list[Messa
     if role == "user" and all(isinstance(text, str) for text in value):
         return history_turns(value)
     turns = turns_of(value, record.place, reading)
-    return turns if role == "assistant" else _as_context(turns)
+    return turns if role == "assistant" else as_context(turns)
 
 
 def history_of(record: Record, reading: Reading) -> list[Message]:
     """A record's `history`: pairs of a prompt and its reply, which train, or messages."""
-    history = record.fields.get("history") or []
-    if isinstance(history, str):
-        history = embedded_json(history, f"{reading.source}, {record.place}")
+    history = reading.decoded(record.fields.get("history") or [], record.place)
     if isinstance(history, list) and all(isinstance(each, Mapping) for each in history):
         return turns_of(history, record.place, reading)
     if isinstance(history, list) and all(isinstance(each, str) for each in history):
@@ -114,21 +104,40 @@ def history_of(record: Record, reading: Reading) -> list[Message]:
 
 def history_turns(texts: list[str]) -> list[Message]:
     """Turns that lead up to a reply. Earlier replies in them have rows of their own."""
-    return _as_context(ending_with_user(texts))
+    return as_context(ending_with_user(texts))
 
 
-def _as_context(turns: Iterable[Message]) -> list[Message]:
+def as_context(turns: Iterable[Message]) -> list[Message]:
     return [replace(turn, context_only=turn.role == "assistant") for turn in turns]
 
 
 def _without_repeated_system(rows: list[list[Message]]) -> Iterator[Message]:
     system = None
-    for turns in rows:
-        for turn in turns:
-            if turn != system:
-                yield turn
-            if turn.role == "system":
-                system = turn
+    for turn in chain.from_iterable(rows):
+        if turn != system:
+            yield turn
+        if turn.role == "system":
+            system = turn
+
+
+def _is_alpaca(fields: Mapping[str, Any], _: ReadOptions) -> bool:
+    return "instruction" in fields and ("output" in fields or "response" in fields)
+
+
+def _read_alpaca(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]:
+    """An instruction, perhaps an input, and the output. Dolly's names are taken too."""
+    for record in verdicts.approved(records, reading):
+        verdicts.refuse_unheeded(record, ("chosen",), reading)
+        output = "response" if "response" in record.fields else "output"
+        columns.require(record, ("instruction", output), reading)
+        parts = (reading.text(record, name).strip() for name in ("instruction", "input", "context"))
+        system = reading.text(record, "system")
+        turns = [Message("system", system)] if system else []
+        turns += history_of(record, reading)
+        turns.append(Message("user", "\n\n".join(filter(None, parts))))
+        turns.append(Message("assistant", reading.text(record, output)))
+        yield Conversation(tuple(turns), started=columns.start_time(record))
 
 
 PAIRS = RecordFormat("pairs", _matches, _read)
+ALPACA = RecordFormat("alpaca", _is_alpaca, _read_alpaca)

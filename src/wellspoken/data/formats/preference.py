@@ -5,26 +5,18 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from wellspoken.data.conversation import Conversation, Message, Prompt, ending_with_user
-from wellspoken.data.files.json import embedded_json
-from wellspoken.data.formats.marks import is_left_out
+from wellspoken.data.conversation import Conversation, Message, Prompt, Role, ending_with_user
+from wellspoken.data.formats.blocks import tools_of
+from wellspoken.data.formats.marks import is_left_out, yes_or_no
 from wellspoken.data.formats.messages import system_text, text_draft, turns_of
-from wellspoken.data.formats.pairs import history_of
-from wellspoken.data.formats.tools import tools_of
+from wellspoken.data.formats.pairs import as_context, history_of
 from wellspoken.data.formats.verdicts import mask_of, refuse_unclear_masks, truth
-from wellspoken.data.formats.yes_no import yes_or_no
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, listing, named_fields
 
 _PROMPTS = (
-    "prompt",
-    "conversations",
-    "question",
-    "query",
-    "instruction",
-    "input",
-    "context",
-    "messages",
+    *("prompt", "conversations", "question", "query"),
+    *("instruction", "input", "context", "messages"),
 )
 CHOSEN = ("chosen", "chosen_response", "preferred_output")
 REJECTED = ("rejected", "rejected_response", "rejected_messages", "non_preferred_output")
@@ -32,7 +24,7 @@ _SPEAKER = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant): ?")
 _JSON_MESSAGES = re.compile(r'\s*\[?\s*\{\s*"(role|content|from|value)"')
 
 # ms-swift and KTO rows have the better reply where plain data has its only one.
-_PLAIN = ("response", "completion", "output", "messages", "conversations")
+PLAIN = ("response", "completion", "output", "messages", "conversations")
 
 
 def _matches(fields: Mapping[str, Any], _: ReadOptions) -> bool:
@@ -44,11 +36,11 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
     reading.remark("Only the chosen replies are read. To use both, give this to --preferences.")
     for record in records:
         name = side_names(record, reading)[0]
-        chosen = side_of(record, name, reading)
+        chosen = messages_in(record, name, "assistant", reading)
         messages, tools = prompt_in(record, chosen[:-1], reading, besides=name)
         if isinstance(record.fields.get("prompt"), list) and len(chosen) == 1:
             # In TRL's layout, only the completion trains.
-            messages = tuple(replace(m, context_only=m.role == "assistant") for m in messages)
+            messages = tuple(as_context(messages))
         yield Conversation((*messages, *chosen[-1:]), tools=tools)
 
 
@@ -58,7 +50,7 @@ def unmarked_pairs(records: Iterable[Record], reading: Reading) -> Iterator[Reco
         # In a table, every cell is text, so "true" is a mark there.
         is_cell = not isinstance(record.fields.get("chosen"), list)
         texts = () if is_cell and yes_or_no(record.fields.get("draft")) else text_draft(record)
-        sides = (first_field(record, CHOSEN) or first_field(record), first_field(record, REJECTED))
+        sides = record.first_of(CHOSEN + PLAIN), record.first_of(REJECTED)
         chosen, rejected = (_last_message(record, name, reading) for name in sides)
         refuse_unclear_masks(record, reading)
         if is_left_out(record, "records", reading, texts) or any(
@@ -79,8 +71,7 @@ def _last_message(record: Record, name: str, reading: Reading) -> Record:
 
 def side_names(record: Record, reading: Reading) -> tuple[str, str]:
     """The fields of the chosen and the rejected reply."""
-    chosen, rejected = first_field(record, CHOSEN), first_field(record, REJECTED)
-    chosen = chosen or first_field(record, _PLAIN)
+    chosen, rejected = record.first_of(CHOSEN + PLAIN), record.first_of(REJECTED)
     if not (chosen and rejected):
         raise reading.error(
             record.place,
@@ -88,15 +79,6 @@ def side_names(record: Record, reading: Reading) -> tuple[str, str]:
             f"{listing(record.fields)}. `wellspoken votes --pairs` writes votes in that layout.",
         )
     return chosen, rejected
-
-
-def first_field(record: Record, names: tuple[str, ...] = _PLAIN) -> str:
-    return next((name for name in names if name in record.fields), "")
-
-
-def side_of(record: Record, name: str, reading: Reading) -> list[Message]:
-    """A reply, after any turns that lead to it."""
-    return _messages(record, name, "assistant", reading)
 
 
 def prompt_in(record: Record, shared: list[Message], reading: Reading, besides: str) -> Prompt:
@@ -107,7 +89,7 @@ def prompt_in(record: Record, shared: list[Message], reading: Reading, besides: 
         raise reading.error(record.place, 'there is no "prompt" for the replies to answer.')
     if given and isinstance(request := record.fields[given[0]], Mapping) and "messages" in request:
         record, given = Record(record.place, dict(request)), ["messages"]  # OpenAI's layout.
-    stated = _messages(record, given[0], "user", reading) if given else []
+    stated = messages_in(record, given[0], "user", reading) if given else []
     if stated and given[0] == "instruction" and (detail := reading.text(record, "input").strip()):
         stated[-1] = replace(stated[-1], content=f"{stated[-1].content}\n\n{detail}")
     repeats = {each.content for each in stated} <= {each.content for each in shared}
@@ -119,11 +101,13 @@ def prompt_in(record: Record, shared: list[Message], reading: Reading, besides: 
 
 
 def _history(record: Record, reading: Reading) -> list[Message]:
-    is_text = isinstance(history := record.fields.get("history"), str) and history[:1] not in "["
-    return _messages(record, "history", "user", reading) if is_text else history_of(record, reading)
+    if isinstance(history := record.fields.get("history"), str) and history[:1] not in "[":
+        return messages_in(record, "history", "user", reading)
+    return history_of(record, reading)
 
 
-def _messages(record: Record, name: str, role: Any, reading: Reading) -> list[Message]:
+def messages_in(record: Record, name: str, role: Role, reading: Reading) -> list[Message]:
+    """A field's turns. As bare text, it is one turn by `role`."""
     value = _value(record, name, reading)
     if role == "user" and isinstance(value, list) and all(isinstance(v, str) for v in value):
         turns = list(ending_with_user(value))
@@ -143,9 +127,8 @@ def _messages(record: Record, name: str, role: Any, reading: Reading) -> list[Me
 def _value(record: Record, name: str, reading: Reading) -> Any:
     """A table's cell holds its messages as JSON."""
     value = record.fields.get(name)
-    if isinstance(value, str) and _JSON_MESSAGES.match(value):
-        return embedded_json(value, f"{reading.source}, {record.place}")
-    return value
+    is_json = isinstance(value, str) and _JSON_MESSAGES.match(value)
+    return reading.decoded(value, record.place) if is_json else value
 
 
 PREFERENCE = RecordFormat("preference", _matches, _read)

@@ -1,113 +1,102 @@
-"""The formats, and which of them a file is in. A new one is a file here and a line in `FORMATS`."""
+"""The formats, and which of them a file is in. A new one is a reader and a line in `FORMATS`."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from wellspoken.data.apps import (
-    chatgpt,
-    claude,
+    assistants,
     discord,
     messenger,
     slack,
     subtitles,
     telegram,
-    telegram_html,
     whatsapp,
 )
-from wellspoken.data.files.text import kind_of, opening_of
+from wellspoken.data.files.text import WORKBOOKS, kind_of, opening_of
 from wellspoken.data.formats import (
-    alpaca,
-    convokit,
-    dailydialog,
-    empathetic,
-    gemini,
+    corpora,
     intercom,
     messages,
     oasst,
     pairs,
     parlai,
-    personachat,
-    personachat_hf,
     preference,
-    sillytavern,
+    threads,
     transcript,
     turns,
-    twitter,
     wechat,
 )
 from wellspoken.data.formats.columns import any_named
-from wellspoken.data.formats.pairs import PAIRS
-from wellspoken.data.formats.turns import TURNS
 from wellspoken.data.options import ReadOptions
-from wellspoken.data.reading import ExportFormat, Format, RecordFormat, TextFormat, listing
+from wellspoken.data.reading import ExportFormat, Format, Reading, RecordFormat, TextFormat, listing
 from wellspoken.errors import unknown
 
 # In the order in which they are tried.
 FORMATS: list[Format] = [
-    chatgpt.CHATGPT,
-    claude.CLAUDE,
+    assistants.CHATGPT,
+    assistants.CLAUDE,
     discord.DISCORD,
     discord.DISCORD_TEXT,
     telegram.TELEGRAM,
-    telegram_html.TELEGRAM_HTML,
+    telegram.TELEGRAM_HTML,
     messenger.MESSENGER,
     slack.SLACK,
     whatsapp.WHATSAPP,
     subtitles.SUBTITLES,
-    empathetic.EMPATHETIC_AS_PUBLISHED,
-    empathetic.EMPATHETIC,
+    corpora.EMPATHETIC_AS_PUBLISHED,
+    corpora.EMPATHETIC,
     discord.DISCORD_TABLE,
     wechat.WECHAT,
-    twitter.TWITTER,
+    threads.TWITTER,
     intercom.INTERCOM,
-    sillytavern.SILLYTAVERN,
+    assistants.SILLYTAVERN,
     oasst.OASST,
-    gemini.GEMINI,
+    messages.GEMINI,
     preference.PREFERENCE,
-    personachat_hf.PERSONACHAT_HF,
+    parlai.PERSONACHAT_HF,
     messages.MESSAGES,
-    convokit.CONVOKIT,
-    alpaca.ALPACA,
+    threads.CONVOKIT,
+    pairs.ALPACA,
     pairs.PAIRS,
     turns.TURNS,
-    dailydialog.DAILYDIALOG,
-    personachat.PERSONACHAT,
+    corpora.DAILYDIALOG,
+    parlai.PERSONACHAT,
     parlai.PARLAI,
     transcript.TRANSCRIPT,
 ]
 # Their records answer one another by id, so they leave out the marked ones themselves.
-THREADED = (convokit.CONVOKIT, oasst.OASST, twitter.TWITTER)
+THREADED = (threads.CONVOKIT, oasst.OASST, threads.TWITTER)
 
 
-def chosen_format(options: ReadOptions) -> Format | None:
-    """The one that --format names."""
-    if options.format is None:
-        return None
+def chosen_format(reading: Reading) -> Format | None:
+    """The one that the caller or --format asks for."""
+    return reading.layout or _format_named(reading.options.format)
+
+
+def _format_named(name: str | None) -> Format | None:
     by_name = {format.name: format for format in FORMATS}
-    if options.format.lower() not in by_name:
-        raise unknown("format", options.format, by_name)
-    return by_name[options.format.lower()]
+    if name is not None and name.lower() not in by_name:
+        raise unknown("format", name, by_name)
+    return by_name[name.lower()] if name else None
 
 
 def record_format(fields: Mapping[str, Any], options: ReadOptions) -> RecordFormat | None:
-    chosen = chosen_format(options)
-    candidates = (chosen,) if chosen else (PAIRS, TURNS) if any_named(fields, options) else FORMATS
-    for format in candidates:
+    chosen = _format_named(options.format)
+    candidates = (pairs.PAIRS, turns.TURNS) if any_named(fields, options) else FORMATS
+    for format in (chosen,) if chosen else candidates:
         if isinstance(format, RecordFormat) and format.matches(fields, options):
             return format
     return None
 
 
 def text_format(head: Sequence[str]) -> TextFormat | None:
-    for format in FORMATS:
-        if isinstance(format, TextFormat) and format.matches(head):
-            return format
-    return None
+    layouts = (format for format in FORMATS if isinstance(format, TextFormat))
+    return next((format for format in layouts if format.matches(head)), None)
 
 
 def export_format(path: Path, encoding: str | None) -> ExportFormat | None:
-    if kind_of(path) in (".xlsx", ".xlsm", ".parquet", ".zip"):
+    if kind_of(path) in (*WORKBOOKS, ".parquet", ".zip"):
         return None
     opening = opening_of(path, encoding)
     exports = (format for format in FORMATS if isinstance(format, ExportFormat))

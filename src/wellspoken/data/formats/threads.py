@@ -1,14 +1,28 @@
 """Messages that each name the one they answer, as a conversation for each branch."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Set
+from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from datetime import datetime
+from html import unescape
+from typing import Any, NamedTuple
 
-from wellspoken.data.conversation import Conversation
-from wellspoken.data.reading import Reading
+from wellspoken.data.apps.times import seconds
+from wellspoken.data.conversation import Conversation, Message
+from wellspoken.data.formats.columns import require
+from wellspoken.data.formats.marks import is_left_out
+from wellspoken.data.formats.verdicts import is_context_only, truth
+from wellspoken.data.options import ReadOptions
+from wellspoken.data.reading import Reading, Record, RecordFormat, excerpt
+from wellspoken.data.speakers import Said, conversations_of
 
 # Every branch repeats what led to it; unbounded, a deep thread would grow with its square.
 SHARED_TURNS = 20
+
+_TWEET = {"tweet_id", "author_id", "inbound", "text", "in_response_to_tweet_id"}
+_ADDRESSEES = re.compile(r"\A\.?(?:@\w+\s+)*(?:@\w+\Z)?")
 
 
 class Link(NamedTuple):
@@ -68,3 +82,77 @@ def _circle(link: Link, reading: Reading) -> Exception:
     return reading.error(
         link.place, "following reply_to leads back here. Set the first one's to null."
     )
+
+
+def _is_convokit(fields: Mapping[str, Any], _: ReadOptions) -> bool:
+    in_conversation = "conversation_id" in fields or "root" in fields
+    return in_conversation and fields.keys() >= {"id", "text", "reply_to"}
+
+
+def _read_convokit(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]:
+    """ConvoKit's utterances.jsonl."""
+    threads: dict[str, dict[str, Link]] = {}
+    marked = defaultdict[str, set[str]](set)
+    said: dict[tuple[str, str], Said] = {}
+    for record in records:
+        # Older corpora have `user` and `root`.
+        speaker = record.first_of(("speaker", "user")) or "speaker"
+        root = "root" if "root" in record.fields else "conversation_id"
+        require(record, ("id", "text", speaker, root), reading)
+        key, identity = reading.text(record, root), reading.text(record, "id")
+        if (key, identity) in said:
+            raise reading.error(
+                record.place, f"the id {excerpt(identity)} is used twice. Give each its own."
+            )
+        who, text = reading.text(record, speaker).strip(), reading.text(record, "text")
+        masked = is_context_only(record, reading)
+        said[key, identity] = Said(record.place, who, text, context_only=masked)
+        if is_left_out(record, "records", reading):
+            marked[key].add(identity)
+        threads.setdefault(key, {})[identity] = Link(reading.text(record, "reply_to"), record.place)
+    scenes: list[tuple[list[Said], int]] = []
+    for key, thread in threads.items():
+        kept = without(thread, marked[key])
+        is_linked = any(link.parent for link in thread.values())
+        for path, shared in branches(kept, reading) if is_linked else [(list(kept), 0)]:
+            scenes.append(([said[key, identity] for identity in path], shared))
+    conversations = conversations_of([scene for scene, _ in scenes], reading)
+    for conversation, (_, shared) in zip(conversations, scenes, strict=True):
+        yield with_context(conversation, shared)
+
+
+def _read_tweets(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]:
+    """Customer Support on Twitter: a tweet a row."""
+    links, turns, times = {}, {}, {}
+    marked = set()
+    for record in records:
+        # pandas writes ids as 2.0 in a column that has gaps.
+        own, parent = (
+            reading.text(record, name).strip().removesuffix(".0")
+            for name in ("tweet_id", "in_response_to_tweet_id")
+        )
+        if (inbound := truth(record.fields["inbound"])) is None:
+            value = excerpt(record.fields["inbound"])
+            raise reading.error(record.place, f"'inbound' is {value}. Make it True or False.")
+        text = unescape(_ADDRESSEES.sub("", reading.text(record, "text").strip()))
+        author = reading.text(record, "author_id").strip()
+        if is_left_out(record, "records", reading):
+            marked.add(own)
+        masked = is_context_only(record, reading)
+        turns[own] = Message("user" if inbound else "assistant", text, author, context_only=masked)
+        links[own], times[own] = Link(parent, record.place), reading.text(record, "created_at")
+    for path, shared in branches(without(links, marked), reading):
+        whole = Conversation(
+            tuple(map(turns.__getitem__, path)), started=_tweet_time(times[path[0]])
+        )
+        yield with_context(whole, shared)
+
+
+def _tweet_time(text: str) -> float | None:
+    with suppress(ValueError):
+        return datetime.strptime(text, "%a %b %d %H:%M:%S %z %Y").timestamp()
+    return seconds(text)
+
+
+CONVOKIT = RecordFormat("convokit", _is_convokit, _read_convokit)
+TWITTER = RecordFormat("twitter-support", lambda fields, _: fields.keys() >= _TWEET, _read_tweets)

@@ -5,15 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.formats import columns
+from wellspoken.data.formats import columns, verdicts
 from wellspoken.data.formats.marks import marking_columns
-from wellspoken.data.formats.verdicts import (
-    VERDICTS,
-    objection,
-    refuse_unclear_masks,
-    refuse_unheeded,
-    without_classes,
-)
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat, listing, peek
 from wellspoken.data.speakers import Said, conversations_of
@@ -32,7 +25,7 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
     beside_role = [name for name in ("name", "speaker") if name in found.unused]
     name = found.take(beside_role[0], "name") if speaker == "role" and beside_role else None
     system = found.optional(columns.SYSTEM)
-    found.heed(VERDICTS)
+    found.heed(verdicts.VERDICTS)
     ids = found.conversation_ids()
     if not ids and found.unused != marking_columns(found.unused):
         raise reading.error(
@@ -50,14 +43,14 @@ def _read(records: Iterator[Record], reading: Reading) -> Iterator[Conversation]
     rows: dict[tuple[str, ...], list[tuple[float, Said]]] = {}
     openings: dict[tuple[str, ...], list[Said]] = {}
     times: dict[tuple[str, ...], float] = {}
-    for record in without_classes(records, reading):
+    for record in verdicts.without_classes(records, reading):
         columns.require(record, (speaker, text), reading)
-        refuse_unheeded(record, unheeded, reading)
-        refuse_unclear_masks(record, reading)
+        verdicts.refuse_unheeded(record, unheeded, reading)
+        verdicts.refuse_unclear_masks(record, reading)
         key = columns.conversation_key(record, ids, reading)
         if time := columns.start_time(record):
             times[key] = min(time, times.get(key, time))
-        if verdict := objection(record.fields):
+        if verdict := verdicts.objection(record.fields):
             reading.notes[f"rows that {verdict!r} marks as not to be learnt, kept as context"] += 1
         if instructions := reading.text(record, system):
             openings.setdefault(key, [Said(record.place, "system", instructions)])

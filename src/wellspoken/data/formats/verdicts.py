@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from wellspoken.data.formats import columns
-from wellspoken.data.formats.yes_no import is_blank, yes_or_no
+from wellspoken.data.formats.marks import is_blank, yes_or_no
 from wellspoken.data.reading import Reading, Record, excerpt
 
 _APPROVING = ("label", "kto_tag", "chosen")
@@ -24,9 +24,8 @@ _FIELDS = frozenset((*VERDICTS, *_SPANS, "mask"))
 
 def truth(value: Any) -> bool | None:
     """What a JSON value or a table's cell says, if it is a yes or a no."""
-    return (
-        _TRUTH.get(str(value).strip().casefold()) if isinstance(value, str | int | float) else None
-    )
+    is_cell = isinstance(value, str | int | float)
+    return _TRUTH.get(str(value).strip().casefold()) if is_cell else None
 
 
 def objection(fields: Mapping[str, Any]) -> str | None:
@@ -137,11 +136,8 @@ def prompt_key(record: Record, reading: Reading) -> str:
 def refuse_unheeded(record: Record, names: tuple[str, ...], reading: Reading) -> None:
     for name in names:
         value = record.fields.get(name)
-        if (
-            (rank_of(record.fields) is not None)
-            if name == "rank"
-            else value and truth(value) is None
-        ):
+        is_ranked = name == "rank" and rank_of(record.fields) is not None
+        if is_ranked or (name != "rank" and value and truth(value) is None):
             raise reading.error(
                 record.place,
                 f"{name!r} says which text should train, but has no meaning in this layout. "

@@ -7,7 +7,6 @@ from wellspoken.data.apps import timeline
 from wellspoken.data.apps.timeline import Post
 from wellspoken.data.apps.times import seconds
 from wellspoken.data.conversation import Conversation
-from wellspoken.data.files.json import embedded_json
 from wellspoken.data.formats.verdicts import truth
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.reading import Reading, Record, RecordFormat
@@ -40,7 +39,7 @@ def _post(record: Record, reading: Reading) -> Post | str:
     if kind not in (*_TEXT, *_QUOTING):
         return timeline.NOTICE if kind in _NOTICES else timeline.MEDIA
     text = _first(record, reading, "msg", "content", "str_content")
-    cell = embedded_json(text, f"{reading.source}, {record.place}") if text[:1] == "{" else None
+    cell = reading.decoded(text, record.place) if text[:1] == "{" else None
     text = str(cell["msg"]) if isinstance(cell, dict) and "msg" in cell else text
     if kind in _QUOTING:
         text = text.partition("\n\n[引用]")[0]

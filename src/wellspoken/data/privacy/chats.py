@@ -6,15 +6,18 @@ from functools import lru_cache
 
 import regex
 
-from wellspoken.data.conversation import Conversation, spoken
-from wellspoken.data.privacy import names
+from wellspoken.data.conversation import Conversation, Role, spoken
+from wellspoken.data.languages import language_of
+from wellspoken.data.privacy import labels, names
 from wellspoken.data.privacy.addresses import addresses
-from wellspoken.data.privacy.details import PLACEHOLDER, Detail, apart, outside, plain
-from wellspoken.data.privacy.keys import keyed_details, kind_keyed
-from wellspoken.data.privacy.labels import answering_details, labelled_details, labels_in
-from wellspoken.data.privacy.languages import language_of
-from wellspoken.data.privacy.numbers import numbered_details
-from wellspoken.data.privacy.patterns import shaped_details
+from wellspoken.data.privacy.details import (
+    PLACEHOLDER,
+    Detail,
+    apart,
+    outside_placeholders,
+    plain,
+)
+from wellspoken.data.privacy.patterns import numbered_details, shaped_details
 from wellspoken.data.privacy.texts import Text, texts_of
 from wellspoken.data.privacy.unspaced_names import is_an_unspaced_name, unspaced_names
 from wellspoken.data.speakers import role_called
@@ -36,13 +39,18 @@ class Chat:
     details: dict[Text, list[Detail]]
     introduced: set[tuple[Text, int]]  # The places of names that are given as somebody's.
 
+    def said(self) -> Iterator[tuple[Role, Text, Detail]]:
+        """Each detail in the order of the turns, after its speaker's role and its text."""
+        for turn, texts in zip(self.conversation.turns, self.texts, strict=True):
+            yield from ((turn.role, text, each) for text in texts for each in self.details[text])
+
 
 def chat_of(conversation: Conversation, patterns: Sequence[regex.Pattern[str]]) -> Chat:
     """`patterns` are the user's own."""
     turns = conversation.turns
     language = language_of(PLACEHOLDER.sub("", "\n".join(spoken(turns))[:2000]))
-    labels = dict.fromkeys(turn.name for turn in turns if turn.name and turn.role != "tool")
-    speakers = [name for name in labels if _is_somebody(name)]
+    called = dict.fromkeys(turn.name for turn in turns if turn.name and turn.role != "tool")
+    speakers = [name for name in called if _is_somebody(name)]
     chat = Chat(conversation, language, list(map(texts_of, turns)), speakers, {}, set())
     question = ""
     for turn, texts in zip(turns, chat.texts, strict=True):
@@ -77,7 +85,7 @@ def _is_somebody(label: str) -> bool:
 def _details_in(text: Text, language: str) -> tuple[list[Detail], list[Detail]]:
     """All of them, and the names among them that their wording or their key introduces."""
     words = plain(text.words)
-    found = [*keyed_details(text), *labelled_details(words, language)]
+    found = [*labels.keyed_details(text), *labels.labelled_details(words, language)]
     found = [*shaped_details(words), *found] if "@" in words else [*found, *shaped_details(words)]
     if has_digit := _DIGIT.search(words):
         found = [*_typed(found, list(numbered_details(words, language))), *addresses(words)]
@@ -92,7 +100,7 @@ def _details_in(text: Text, language: str) -> tuple[list[Detail], list[Detail]]:
     towns = {each.end + gap for each in found if each.kind == "address" for gap in (1, 2)}
     introduced = [each for each in introduced if each.start not in towns]
     found += [*introduced, *names.listed_names(words, language)]
-    return _without_placeholders(found, words), introduced
+    return outside_placeholders(found, words), introduced
 
 
 def _typed(worded: list[Detail], checked: list[Detail]) -> list[Detail]:
@@ -106,12 +114,12 @@ def _typed(worded: list[Detail], checked: list[Detail]) -> list[Detail]:
 def _is_a_quantity(text: Text) -> bool:
     """A time or a sum, in JSON, is a long number too."""
     key = r"(?i)(?:time|timestamp|_at|date|created|updated|amount|total|price|size|bytes|count)$"
-    is_such = text.keys and not kind_keyed(text.keys) and regex.search(key, text.keys[-1])
+    is_such = text.keys and not labels.kind_keyed(text.keys) and regex.search(key, text.keys[-1])
     return bool(is_such) and text.words.replace(".", "").isdecimal()
 
 
 def _keyed_names(text: Text, language: str) -> Iterator[Detail]:
-    kind, words = kind_keyed(text.keys), text.words
+    kind, words = labels.kind_keyed(text.keys), text.words
     if kind not in ("name", "name?") or not 1 < len(words) < 80 or regex.search(r"[\d@_]", words):
         return
     if kind == "name" or names.is_a_name(words, language) or is_an_unspaced_name(words):
@@ -119,20 +127,11 @@ def _keyed_names(text: Text, language: str) -> Iterator[Detail]:
 
 
 def _answers(words: str, question: str, language: str) -> list[Detail]:
-    if len(words) > _LONGEST_ANSWER or not (asked := _asked(question)):
+    if len(words) > _LONGEST_ANSWER or not (asked := labels.labels_in(question)):
         return []
     words = plain(words)
-    found = list(answering_details(words, asked, language))
+    found = list(labels.answering_details(words, asked, language))
     if "name" in asked:
         found += names.answering_names(words, language)
         found += [Detail(0, len(words), "name")] if is_an_unspaced_name(words) else []
-    return _without_placeholders(found, words)
-
-
-_asked = lru_cache(maxsize=4096)(labels_in)
-
-
-def _without_placeholders(details: list[Detail], words: str) -> list[Detail]:
-    return (
-        outside(details, (each.span() for each in PLACEHOLDER.finditer(words))) if details else []
-    )
+    return outside_placeholders(found, words)

@@ -25,8 +25,8 @@ KINDS = {
 
 # Scripts that put no space between a detail and the next word: Thai, kana, Han and Hangul.
 UNSPACED = r"\u0e00-\u0e7f\u3005\u3041-\u30ff\u3131-\u318e\u3400-\u9fff\uac00-\ud7a3"
-_IN_A_WORD = rf"[^\W{UNSPACED}]"
-START, END = rf"(?<!{_IN_A_WORD})", rf"(?!{_IN_A_WORD})"
+LETTER = rf"[^\W{UNSPACED}]"  # Or a digit, in a script with spaces.
+START, END = rf"(?<!{LETTER})", rf"(?!{LETTER})"
 
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _PLAIN = (
@@ -92,3 +92,7 @@ def outside(details: Iterable[Detail], spans: Iterable[tuple[int, int]]) -> list
     """The details that do not lie wholly within the spans."""
     covered = {place for start, end in spans for place in range(start, end)}
     return [each for each in details if not covered.issuperset(range(each.start, each.end))]
+
+
+def outside_placeholders(details: list[Detail], text: str) -> list[Detail]:
+    return outside(details, (each.span() for each in PLACEHOLDER.finditer(text))) if details else []

@@ -7,32 +7,31 @@ from itertools import pairwise
 import regex
 
 from wellspoken.data.conversation import Conversation
+from wellspoken.data.languages import zipf
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.privacy import names
 from wellspoken.data.privacy.chats import Chat, chat_of
 from wellspoken.data.privacy.details import (
     END,
     KINDS,
-    PLACEHOLDER,
     START,
     UNSPACED,
     Detail,
     apart,
     bare,
     outside,
+    outside_placeholders,
     plain,
 )
-from wellspoken.data.privacy.languages import zipf
 from wellspoken.data.privacy.name_lists import is_listed, is_ordinary
 from wellspoken.data.privacy.open_words import NAMES_MODEL, open_phrases, people_among
 from wellspoken.data.privacy.public import NEVER_PUBLIC, identity
 from wellspoken.data.privacy.texts import Text
 from wellspoken.data.privacy.unspaced_names import UNSPACED_NAME, surname_of
-from wellspoken.data.privacy.wording import WORD
 from wellspoken.errors import InputError
 from wellspoken.terminal import track
 
-Found = Mapping[Text, list[Detail]]
+DetailsByText = Mapping[Text, list[Detail]]
 
 _TOKEN = regex.compile(rf"[^\W{UNSPACED}](?:[^\s\"'{UNSPACED}]{{0,200}}[^\W{UNSPACED}])?!?")
 _REPEATED_KINDS = ("key", "account", "id", "card", "phone", "link", "birthday")
@@ -63,7 +62,7 @@ def count_details(conversations: Sequence[Conversation]) -> dict[str, int]:
     return {name: counts[kind] for kind, name in KINDS.items() if counts[kind]}
 
 
-def counted(found: Found, chat: Chat) -> Counter[str]:
+def counted(found: DetailsByText, chat: Chat) -> Counter[str]:
     """The different details of each kind in its texts. A name's first word stands for it."""
     texts = (text for texts in chat.texts for text in texts)
     said = {(each.kind, each.text(text.words)) for text in texts for each in found[text]}
@@ -89,13 +88,13 @@ class Finder:
             if is_listed(part) or not zipf(part, chat.language)
         }
 
-    def details(self, chat: Chat) -> Found:
+    def details(self, chat: Chat) -> DetailsByText:
         """For each of its texts and speakers, in order and without overlaps."""
         private = {text: self._private(found, text.words) for text, found in chat.details.items()}
         people = list(self._names_in(chat))
         parts = {part for name in people for part in names.parts_of(name)} | self._met_again(chat)
         unspaced = _unspaced_forms(people)
-        values = _values(private, chat.language)
+        values = _repeatable_values(private, chat.language)
         speakers = set(map(Text, chat.speakers))
 
         def completed(text: Text) -> list[Detail]:
@@ -107,9 +106,8 @@ class Finder:
             ]
             if text in speakers:
                 more += _speakers_details(words)
-            if more:
-                more = outside(more, (each.span() for each in PLACEHOLDER.finditer(words)))
-            return list(_joined(apart([*private[text], *self._private(more, words)]), words))
+            more = self._private(outside_placeholders(more, words), words)
+            return _joined(apart([*private[text], *more]), words)
 
         return {text: completed(text) for text in private}
 
@@ -140,7 +138,7 @@ class Finder:
         """The parts of names that are known from other chats."""
         found: set[str] = set()
         for text in chat.details if self._whole or self._speakers else ():
-            words = WORD.findall(plain(text.words))
+            words = names.WORD.findall(plain(text.words))
             keys = list(map(str.casefold, words))
             for pair in self._whole.intersection(pairwise(keys)):
                 is_a_phrase = all(is_ordinary(key, chat.language) for key in pair)
@@ -175,7 +173,7 @@ def _add_open_names(chats: Sequence[Chat], model: str) -> None:
             chat.details[text].append(phrase)
 
 
-def _values(found: Found, language: str) -> dict[str, str]:
+def _repeatable_values(found: DetailsByText, language: str) -> dict[str, str]:
     """The kinds of the passwords and numbers that would be known again without their label."""
     values = {
         plain(each.text(text.words)).casefold(): each.kind
@@ -215,22 +213,19 @@ def _speakers_details(name: str) -> list[Detail]:
     """All of a speaker's label is personal, even if it is an ordinary word."""
     if regex.search(r"\p{L}[\d_]|[\d_]\p{L}", name) and " " not in name:
         return [Detail(0, len(name), "account")]
-    words = (*WORD.finditer(name), *UNSPACED_NAME.finditer(name))
+    words = (*names.WORD.finditer(name), *UNSPACED_NAME.finditer(name))
     return [Detail.of(word, "name") for word in words if len(word[0]) > 1]
 
 
-def _joined(details: Iterable[Detail], text: str) -> Iterator[Detail]:
+def _joined(details: Iterable[Detail], text: str) -> list[Detail]:
     """The words of one name make one detail."""
-    last = None
+    joined: list[Detail] = []
     for detail in details:
-        if last and last.kind == detail.kind == "name" and text[last.end : detail.start] in " ":
-            last = last._replace(end=detail.end)
-            continue
-        if last:
-            yield last
-        last = detail
-    if last:
-        yield last
+        is_next = joined and text[joined[-1].end : detail.start] in " "
+        if is_next and joined[-1].kind == detail.kind == "name":
+            detail = joined.pop()._replace(end=detail.end)
+        joined.append(detail)
+    return joined
 
 
 def _compiled(pattern: str) -> regex.Pattern[str]:

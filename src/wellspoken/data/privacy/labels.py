@@ -1,4 +1,4 @@
-"""Details that have no shape of their own, but that words such as "my password is" introduce."""
+"""Details with no shape of their own, which a label gives away: "my password is", or a JSON key."""
 
 import re
 from collections.abc import Iterator
@@ -6,8 +6,10 @@ from functools import lru_cache
 
 import regex
 
+from wellspoken.data.languages import is_a_word, zipf
 from wellspoken.data.privacy.details import END, START, UNSPACED, Detail, lowered
-from wellspoken.data.privacy.languages import is_a_word, zipf
+from wellspoken.data.privacy.texts import Text
+from wellspoken.data.reading import field_name
 
 _LABELS = {
     "password": r"pass(?:word|code|phrase|wort)|pwd?|secret|token|api[ _]?key|kennwort|senha"
@@ -83,7 +85,6 @@ _MONTH = r"\p{L}{3,12}+\.?"
 _DAY, _YEAR = r"\d{1,2}(?:st|nd|rd|th|er|\.|º)?", r"(?:19|20)\d\d"
 _DATE = (
     r"\d{1,4} \d\d \d{2,4}|\d{1,4}[./-] ?\d{1,2}(?:[./-] ?\d{1,4})?"
-    r""
     r"|(?:\d{2,4} ?[년年] ?)?\d{1,2} ?[월月] ?\d{1,2} ?[일日号]?"
     rf"|{_DAY}[ -](?:of |de )?{_MONTH},?[ -](?:de |del )?{_YEAR}|{_MONTH} {_DAY},? {_YEAR}"
     rf"|{_DAY} (?:of |de )?(?P<month>{_MONTH})|(?P<month>{_MONTH}) {_DAY}|\d{{6,8}}|{_YEAR}"
@@ -123,14 +124,53 @@ _LOOKS_MADE_UP = regex.compile(r"[\d@#$%&*_+=^~]|\p{Ll}\p{Lu}|\w[!.]\w")
 _LONGEST_QUESTION = 300
 _EVERYDAY = 4.5  # On the Zipf scale.
 
+# Keys in JSON.
+_PEOPLE = (
+    "customer|client|user|member|patient|guest|passenger|travell?er|contact|person|recipient|sender"
+    "|owner|holder|cardholder|buyer|employee|student|author|requester|driver|payer|payee"
+    "|beneficiary|caller|profile|billing|shipping|account"
+)
+# Each is matched against the end of a key, so `new_password` is one and `password_reset` is not.
+_KEY_ENDINGS = {
+    "key": r"pass(?:word|wd|code|phrase)?|pwd|secret|(?<!page_|next_)token(?!s)|cv[vc]2?|pin|otp"
+    r"|(?:api|access|secret|private|licen[cs]e)_?key|authorization|cookie|security_answer"
+    r"|(?:pin|otp|security|verification|auth|access|recovery|reset)_?code",
+    "email": "e_?mail(?:_?address)?",
+    "machine": "(?:ip|mac)(?:_?addr(?:ess)?)?|imei",
+    "phone": "(?:(?:tele|cell)?phone|mobile|cell|tel|fax|msisdn|whatsapp)(?:_?(?:number|no))?",
+    "card": "card(?:_?(?:number|no|num))?|pan|last_?(?:4|four)",
+    "id": "(?:ssn|cpf|nino|tax|national|passport|social_security|licen[cs]e)_?(?:id|number|no)"
+    "|ssn|cpf|passport",
+    "birthday": "dob|birth_?(?:day|date)|date_?of_?birth|born",
+    "coordinates": "lat|latitude|lon|lng|longitude|coordinates|coords",
+    "address": r"addr(?:ess)?(?:_?line)?_?\d?|street_?\d?|zip(?:_?code)?|post(?:al)?_?code"
+    "|house_?number",
+    "account": rf"(?:{_PEOPLE}|acct|order|policy|loyalty|membership|routing|tracking)"
+    "_?(?:id|number|no|num)|(?:user|screen|nick)_?name|login|handle|gamertag|iban|account",
+    "name": rf"(?:first|last|full|given|family|middle|maiden|sur|fore|real|legal|{_PEOPLE})_?name"
+    "|name_on_card|cardholder",
+    "name?": f"name|display_?name|{_PEOPLE}",
+}
+_KEYS = {
+    kind: regex.compile(rf"(?:^|[_.])(?:{each})(?:e?s)?$") for kind, each in _KEY_ENDINGS.items()
+}
+_PERSON_KEY = regex.compile(rf"(?:^|_)(?:{_PEOPLE})s?(?:_info|_details)?$")
+# These take their meaning from the key above them.
+_PART_KEY = regex.compile(
+    r"value|number|id|home|work|primary|first|last|full|old|new|line_?\d|city"
+)
+_NO_VALUE = regex.compile(r"(?i)\W*+(?:none|null|n/a|unknown|true|false|yes|no|required|missing)?")
+_LONGEST_VALUE = 300
 
-def kind_labelled(words: str) -> str | None:
+
+def _kind_labelled(words: str) -> str | None:
     """The kind of detail that these words are a label for, in any of the languages."""
     label = _label_of(words)
     is_vague = label == "any_code" or words in ("id", "social", "cell", "order")
     return _KIND_OF.get(label, label) if label and not is_vague else None
 
 
+@lru_cache(maxsize=4096)
 def labels_in(question: str) -> frozenset[str]:
     """What the end of a message may be asking for."""
     return frozenset(map(_label_of, _LABEL.findall(lowered(question[-_LONGEST_QUESTION:]))))
@@ -172,7 +212,7 @@ def answering_details(text: str, asked: frozenset[str], language: str) -> Iterat
 
 
 def _is_a_value(value: regex.Match[str], label: str, is_stated: bool, language: str) -> bool:
-    """ "The password is hunter2" gives one, and "the password is wrong" does not."""
+    """There is one in "the password is hunter2", and none in "the password is wrong"."""
     words, text = value[0], value.string
     if label == "birthday":
         return not value["month"] or bool(_MONTH_NAME.match(value["month"]))
@@ -198,3 +238,36 @@ def _is_a_value(value: regex.Match[str], label: str, is_stated: bool, language: 
 def _is_a_measure(words: str) -> bool:
     """As `30-day`, `8-12` and `24h` are."""
     return bool(regex.fullmatch(r"(?i)\d{1,3}(?:-[a-z]{3,}|-\d\d?|[a-z]{1,2}|\+)", words))
+
+
+@lru_cache(maxsize=4096)
+def kind_keyed(keys: tuple[str, ...]) -> str | None:
+    """The kind of detail under these keys. `name?` may be a product's name or a person's."""
+    if not keys:
+        return None
+    key, above = field_name(keys[-1]), field_name(keys[-2]) if len(keys) > 1 else ""
+    if key in ("name", "id") and _PERSON_KEY.search(above):
+        return "name" if key == "name" else "account"
+    if _PART_KEY.fullmatch(key):
+        kind = kind_keyed(keys[:-1])
+        return "name" if above == "name" else kind
+    kinds = (kind for kind, ending in _KEYS.items() if ending.search(key))
+    return next(kinds, None) or _kind_labelled(key.replace("_", " "))
+
+
+def keyed_details(text: Text) -> list[Detail]:
+    """The whole value, if its key gives it away. Names are left to `names`."""
+    kind, words = kind_keyed(text.keys), text.words
+    if kind in (None, "name", "name?") or len(words) > _LONGEST_VALUE or _NO_VALUE.fullmatch(words):
+        return []
+    has_digit, is_one_word = any(map(str.isdigit, words)), len(words.split()) == 1
+    if "@" in words and kind in ("email", "account", "address"):
+        fits, kind = is_one_word, "email"
+    elif kind == "account":
+        # Under a bare `account`, a word is more often a sort of account than a user name.
+        fits = is_one_word and (has_digit or field_name(text.keys[-1]) != "account")
+    elif kind == "address":
+        fits = has_digit or words[0].isupper() or not words.isascii()
+    else:
+        fits = kind == "key" or (has_digit and kind != "email")
+    return [Detail(0, len(words), str(kind))] if fits else []

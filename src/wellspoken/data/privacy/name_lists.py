@@ -7,7 +7,7 @@ from importlib import import_module
 
 import regex
 
-from wellspoken.data.privacy.languages import COMMON, VERY_COMMON, contrast, zipf
+from wellspoken.data.languages import COMMON, VERY_COMMON, contrast, zipf
 
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 # Faker's other English locales hold names from languages that are spoken beside English.

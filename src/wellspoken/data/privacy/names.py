@@ -1,15 +1,67 @@
-"""People's names in scripts with spaces, by their wording and by lists of common names."""
+"""People's names in scripts with spaces, by the wording before them and by lists of names."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import dropwhile
 from typing import TypeAlias
 
 import regex
 
-from wellspoken.data.privacy.details import Detail
-from wellspoken.data.privacy.languages import COMMON, RARE, VERY_COMMON, contrast, zipf
+from wellspoken.data.languages import COMMON, RARE, VERY_COMMON, contrast, zipf
+from wellspoken.data.privacy.details import UNSPACED, Detail, lowered
 from wellspoken.data.privacy.name_lists import given_names, is_listed, is_ordinary, surnames
-from wellspoken.data.privacy.wording import ADDRESSING, PARTICLES, WORD, cues, is_a_cue
+
+_LETTER = rf"[^\W\d_{UNSPACED}]"
+WORD = regex.compile(rf"{_LETTER}++(?:['’-](?=\p{{Lu}}\p{{Ll}}){_LETTER}++)?")
+
+# What follows is a name, even in small letters.
+_INTRODUCTIONS = (
+    "(?:my|his|her|full|first|last|sur|middle|maiden) ?name(?: is|'s|:)|under the name(?: of)?"
+    "|mein (?:vor|nach)?name ist|ich hei(?:ß|ss)e|meu nome (?:completo )?[ée]|me chamo|chamo-me"
+    "|me llamo|mi nombre (?:completo )?es|je m'appelle|mon (?:pré)?nom est|mi chiamo|mio nome è"
+    "|mijn naam is|ik heet|nazywam się|mam na imię|jmenuji se|j[ae]g he[td]+er|mitt namn är"
+    "|nimeni on|a nevem|numele meu este|mă numesc|benim adım|ismim|nama saya|tên tôi là"
+    "|меня зовут|мо[её] имя|моя фамилия|мене звати|με λένε|ονομάζομαι|اسمي|मेरा नाम|שמי|קוראים לי"
+)
+_TITLES = (
+    r"(?:mrs?|ms|mx|dr|dra|prof|sra?|srta|mme|mlle|sig|dott|dhr|mevr)\.?|miss|herrn?|frau|senhora?"
+    r"|dona|señora?|doña|monsieur|madame|signora?|meneer|mevrouw|pani?|господин|госпожа"
+)
+_FIELDS = "(?:name|vorname|nachname|nome|nombre|nom|prénom|naam|имя|фио|customer|recipient|attn)"
+_GREETINGS = (
+    "hi|hey|hello|dear|thanks|thank you|bye|sorry|welcome|good (?:morning|afternoon|evening)"
+    "|hallo|liebe[r]?|danke|guten (?:tag|morgen|abend)|olá|oi|obrigad[oa]|prezad[oa]|car[oa]"
+    "|bom dia|boa (?:tarde|noite)|hola|gracias|estimad[oa]|buenos días|bonjour|salut|merci"
+    "|ch[eè]re?|ciao|grazie|buongiorno|gentile|hoi|beste|bedankt|hej|cześć|merhaba"
+    "|привет|здравствуйте|спасибо"
+)
+_SELF = "i am|i'm|im|this is|call me|ich bin|hier ist|sou(?: [oa])?|soy|je suis|sono|ik ben|это|я"
+_CLOSINGS = (
+    "regards|sincerely|cheers|best|wishes|thanks|thank you|yours(?: truly| faithfully)?|warmly"
+    "|gr(?:ü|ue|u)(?:ß|ss)(?:en?)?|mfg|lg|vg|atenciosamente|cumprimentos|abraços?|att|obrigad[oa]"
+    "|saludos(?: cordiales)?|un saludo|atentamente|gracias|cordialement|salutations|bien à vous"
+    "|merci|saluti|cordialmente|grazie|groet(?:en)?|pozdrawiam|hälsningar|hilsen|mvh|saygılar(?:ımla)?"
+    "|с уважением|з повагою"
+)
+_CLOSING = rf"(?:{_CLOSINGS})(?:[,.!]? ?\n\s{{0,3}}|, ?)(?=[^\n\d,:?!]{{2,40}}(?:\n|$))"
+_INITIALS = r"(?:\w\. ?){0,2}"
+_CUES = {
+    "introduction": f"(?:{_INTRODUCTIONS})[ :]{{1,3}}",
+    "title": f"(?:{_TITLES}) {_INITIALS}",
+    "field": f"{_FIELDS}'?: {{0,2}}'?",
+    "closing": f"{_CLOSING}{_INITIALS}",
+    "greeting": f"(?:{_GREETINGS})[,!]? ",
+    "self": f"(?:{_SELF}) ",
+}
+# Every word of every text is tried, and `re` on small letters is ten times as quick at that.
+_EACH_CUE = {kind: re.compile(cue) for kind, cue in _CUES.items()}
+_ANY_CUE = re.compile(rf"\b(?=\w)(?:{'|'.join(_CUES.values())})")
+# Said to someone, so the name is the listener's.
+ADDRESSING = regex.compile(rf"(?i)(?<=\b(?:{_GREETINGS}|{_TITLES})[,!]? )")
+# Between a given name and a surname.
+PARTICLES = frozenset(
+    ("da", "de", "do", "dos", "das", "del", "di", "du", "la", "van", "von", "der", "den", "bin")
+)
 
 Word: TypeAlias = regex.Match[str]
 
@@ -28,8 +80,17 @@ _GOES_ON = regex.compile(r"[\d_@]|\.\w{1,30}@")  # Into a user name or an e-mail
 _MOST_WORDS, _LONGEST_HANDLE = 5, 40
 
 
+def _cues(text: str) -> Iterator[tuple[str, int]]:
+    """The kind of each piece of wording, and the place after it."""
+    text = lowered(text)
+    for found in _ANY_CUE.finditer(text):
+        for kind, cue in _EACH_CUE.items():
+            if match := cue.match(text, found.start()):
+                yield kind, match.end()
+
+
 def worded_names(text: str, language: str) -> Iterator[Detail]:
-    for cue, place in cues(text):
+    for cue, place in _cues(text):
         words = _words_from(text, place)
         if words and cue == "closing" and _is_a_signature(words, language):
             yield Detail(words[0].start(), words[-1].end(), "name")
@@ -98,10 +159,8 @@ def phrases_with_names(text: str, language: str) -> Iterator[Detail]:
     for run in _CAPITALISED_RUN.finditer(text):
         words = list(WORD.finditer(text, *run.span()))
         words = list(dropwhile(lambda word: is_ordinary(word[0].casefold(), language), words))
-        keys = (word[0].casefold() for word in words)
-        if len(words) > 1 and any(
-            is_listed(k, language) and not is_ordinary(k, language) for k in keys
-        ):
+        listed = [word[0].casefold() for word in words if is_listed(word[0].casefold(), language)]
+        if len(words) > 1 and not all(is_ordinary(key, language) for key in listed):
             yield Detail(words[0].start(), words[-1].end(), "name")
 
 
@@ -191,9 +250,8 @@ def _is_a_signature(words: Sequence[Word], language: str) -> bool:
     keys = [word[0].casefold() for word in words]
     if not (words and _ENDS_LINE.match(words[0].string, words[-1].end())):
         return False
-    if not all(
-        word[0][0].isupper() and zipf(word[0].casefold(), language) < VERY_COMMON for word in words
-    ):
+    has_capitals = all(word[0][0].isupper() for word in words)
+    if not has_capitals or any(zipf(key, language) >= VERY_COMMON for key in keys):
         return False
     is_rare = [not is_ordinary(key, language) and zipf(key, language) < RARE + 0.5 for key in keys]
     has_a_name = keys[0] in given_names(language) or not all(is_ordinary(k, language) for k in keys)
@@ -203,7 +261,7 @@ def _is_a_signature(words: Sequence[Word], language: str) -> bool:
 def _fits_cue(words: Sequence[Word], cue: str, language: str) -> bool:
     first = words[0][0]
     key, is_titled = first.casefold(), _is_titled(first)
-    if len(key) < 2 or is_a_cue(key):
+    if len(key) < 2 or _ANY_CUE.fullmatch(f"{key} "):
         return False
     is_plain = not is_ordinary(key, language)
     if cue in ("introduction", "field", "title") and is_titled:

@@ -1,18 +1,19 @@
 """The capitalised words that wording and lists leave open. The tagger is asked about each once."""
 
 from collections.abc import Collection, Iterable, Iterator
+from string import ascii_lowercase
 
 import regex
 
-from wellspoken.data.privacy.details import Detail
-from wellspoken.data.privacy.languages import (
+from wellspoken.data.languages import (
     COMMON,
     VERY_COMMON,
-    is_a_typo,
+    contrast,
     is_a_word,
     reads_as_english,
     zipf,
 )
+from wellspoken.data.privacy.details import Detail
 from wellspoken.data.privacy.name_lists import given_names, is_listed, is_ordinary
 from wellspoken.data.privacy.names import CAPITALISED, Word, opens_sentence
 
@@ -78,7 +79,7 @@ def _is_open(word: Word) -> bool:
     if is_listed(key):
         return zipf(key, "en") < COMMON or is_listed(key, "en")
     # A known word that no list of names has is a brand, a place or somebody famous.
-    return not (zipf(key, "en") or _is_made_of_words(word[0]) or is_a_typo(key))
+    return not (zipf(key, "en") or _is_made_of_words(word[0]) or _is_a_typo(key))
 
 
 def _is_made_of_words(word: str) -> bool:
@@ -97,3 +98,13 @@ def _context(text: str, phrase: Detail) -> tuple[str, str]:
     before = _WHOLE_WORDS_BEFORE.search(text, max(phrase.start - _REACH, 0), phrase.start)
     after = text[phrase.end : phrase.end + _REACH].partition("\n")[0]
     return before[0] if before else "", after.rpartition(" ")[0] if len(after) == _REACH else after
+
+
+def _is_a_typo(word: str) -> bool:
+    """Whether one slip makes it a common English word. Most short names are that near to one."""
+    cuts = [(word[:place], word[place:]) for place in range(len(word) + 1)]
+    near = [head + tail[1:2] + tail[:1] + tail[2:] for head, tail in cuts]
+    for head, tail in cuts if len(word) > 4 else ():
+        near.append(head + tail[1:])
+        near += [head + letter + tail for letter in ascii_lowercase]
+    return any(zipf(each, "en") > COMMON and contrast(each, "en") > 1 for each in near)

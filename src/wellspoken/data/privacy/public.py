@@ -1,4 +1,8 @@
-"""What is the firm's own: details that repliers give unprompted, in many different chats."""
+"""What is nobody's personal detail, and so stays.
+
+The firm's own details are those that repliers give unprompted, in many different chats. In a
+script, the speakers are characters.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,12 +13,15 @@ from statistics import median
 
 import regex
 
+from wellspoken.data.characters import character_asked, part_of
 from wellspoken.data.conversation import Conversation, spoken
+from wellspoken.data.names import name_key
+from wellspoken.data.options import ReadOptions
 from wellspoken.data.privacy.chats import Chat
 from wellspoken.data.privacy.details import Detail, bare, plain
-from wellspoken.data.privacy.names import phrases_with_names
-from wellspoken.data.privacy.numbers import is_toll_free
-from wellspoken.data.privacy.wording import ADDRESSING
+from wellspoken.data.privacy.names import ADDRESSING, phrases_with_names
+from wellspoken.data.privacy.patterns import is_toll_free
+from wellspoken.data.speakers import role_called
 from wellspoken.data.tidy import MAX_TURNS
 
 NEVER_PUBLIC = ("card", "id", "key", "birthday", "own")
@@ -26,6 +33,10 @@ _ROLE_MAILBOX = regex.compile(
 )
 _FEWEST_CHATS, _FEWEST_PROMPTS, _FEWEST_FOR_A_HELP_LINE = 3, 3, 2
 _NATIONAL_DIGITS = 9
+_REMEMBERED = 100_000  # Characters of what customers and tools have said.
+
+_FEWEST_SCENES = 3
+_SMALL_CAST = (3, 4)  # Two who only ever talk to each other are more likely to be real.
 
 
 @dataclass
@@ -83,15 +94,12 @@ def _each_once(chats: Sequence[Chat]) -> Iterator[Chat]:
     seen, was_cut = set(), False
     for chat in chats:
         conversation = chat.conversation
-        words, is_piece = spoken(conversation.turns), was_cut and _opens_with_context(conversation)
+        opening = next((turn for turn in conversation.turns if turn.is_spoken), None)
+        words, is_piece = spoken(conversation.turns), was_cut and opening and opening.context_only
         if not (conversation.both_sides or is_piece or words in seen):
             seen.add(words)
             yield chat
         was_cut = len(conversation.turns) >= MAX_TURNS
-
-
-def _opens_with_context(conversation: Conversation) -> bool:
-    return next((turn.context_only for turn in conversation.turns if turn.is_spoken), False)
 
 
 def _partners(chat: Chat) -> frozenset[str]:
@@ -110,7 +118,7 @@ def _unprompted(chat: Chat, customers: set[str]) -> Iterator[tuple[str, str, str
 
     System text answers nothing. It may hold the firm's help line, or the customer's record.
     """
-    turns, heard, seen = chat.conversation.turns, _Heard(), set()
+    turns, heard, seen = chat.conversation.turns, "", set()
     chat_names = [name for name in customers if len(name) > 2]  # A user name may be made of one.
     # A greeting that opens the chat is told apart by what the customer says next.
     prompt = next((turn.content for turn in turns if turn.role == "user"), "")
@@ -121,7 +129,7 @@ def _unprompted(chat: Chat, customers: set[str]) -> Iterator[tuple[str, str, str
             for detail in (*chat.details[text], *phrases_with_names(text.words, chat.language)):
                 spelling = detail.text(text.words)
                 key = identity(detail.kind, spelling)
-                if detail.kind in NEVER_PUBLIC or (key, turn.role) in seen or heard.has(key):
+                if detail.kind in NEVER_PUBLIC or (key, turn.role) in seen or key in heard:
                     continue
                 seen.add((key, turn.role))
                 is_theirs = detail.kind != "name" and any(part in key for part in chat_names)
@@ -129,47 +137,28 @@ def _unprompted(chat: Chat, customers: set[str]) -> Iterator[tuple[str, str, str
                     answered = bare(prompt.rpartition("\n")[2][-200:])
                     yield key, spelling, detail.kind, None if turn.role == "system" else answered
         if turn.role in ("user", "tool"):
-            heard.add(*(text.words for text in texts))
+            heard = (heard + bare(" ".join(text.words for text in texts)))[-_REMEMBERED:]
             prompt = turn.content if turn.role == "user" else prompt
-
-
-class _Heard:
-    """What customers and tools have said so far. Few chats ever ask, so it is prepared late."""
-
-    def __init__(self) -> None:
-        self._new: list[str] = []
-        self._bare = ""
-
-    def add(self, *texts: str) -> None:
-        self._new += texts
-
-    def has(self, key: str) -> bool:
-        self._bare = (self._bare + bare(" ".join(self._new)))[-100_000:]
-        self._new.clear()
-        return key in self._bare
 
 
 def _customers_names(chat: Chat) -> Iterator[str]:
     """Those of the speakers, those given as one's own, and those that repliers greet."""
     names = list(_partners(chat))
-    for turn, texts in zip(chat.conversation.turns, chat.texts, strict=True):
-        for text in texts:
-            for detail in chat.details[text]:
-                is_own = turn.role != "assistant" and (text, detail.start) in chat.introduced
-                if is_own or (turn.role == "assistant" and _is_addressed(detail, text.words)):
-                    names.append(detail.text(text.words))
+    for role, text, detail in chat.said():
+        is_own = role != "assistant" and (text, detail.start) in chat.introduced
+        if is_own or (role == "assistant" and _is_addressed(detail, text.words)):
+            names.append(detail.text(text.words))
     for name in names:
         yield from map(bare, (name, *name.split()))
 
 
 def _brought_by_customer(chat: Chat) -> set[str]:
     """The details that a customer is first to give. Names are not, as customers name products."""
-    first = defaultdict[str, list[str]](list)
-    for turn, texts in zip(chat.conversation.turns, chat.texts, strict=True):
-        for text in texts:
-            for detail in (each for each in chat.details[text] if each.kind != "name"):
-                first[identity(detail.kind, detail.text(text.words))].append(turn.role)
-    return {key for key, roles in first.items() if roles[0] == "user"}
+    first: dict[str, str] = {}
+    for role, text, detail in chat.said():
+        if detail.kind != "name":
+            first.setdefault(identity(detail.kind, detail.text(text.words)), role)
+    return {key for key, role in first.items() if role == "user"}
 
 
 def _is_addressed(detail: Detail, text: str) -> bool:
@@ -185,3 +174,51 @@ def _is_help_line(kind: str, detail: str, language: str) -> bool:
     if kind == "email":
         return bool(_ROLE_MAILBOX.match(detail))
     return kind == "phone" and is_toll_free(plain(detail), language)
+
+
+def cast_member(conversation: Conversation, options: ReadOptions) -> str | None:
+    """Whom its "You are NAME." line names, if that is a member of a cast."""
+    asked = character_asked(conversation.turns)
+    is_replier = asked and name_key(asked) in map(name_key, options.repliers)
+    return asked if is_replier else part_of(conversation)
+
+
+def characters_of(conversations: Sequence[Conversation]) -> list[str]:
+    """A script's recurring speakers, the busiest first. Nobody, if it is no script.
+
+    A help desk's agents recur too, and so do a few customers. But those say few of the customers'
+    lines, and they never meet one another.
+    """
+    scenes = {spoken(each.turns): each for each in conversations}.values()  # A cast has copies.
+    casts = [_speakers(each) for each in scenes]
+    appearances = Counter(name for cast in casts for name in cast)
+    recurring = {name for name, count in appearances.items() if count >= _FEWEST_SCENES}
+    casts = [cast & recurring for cast in casts]
+    if 2 * sum(len(cast) > 1 for cast in casts) <= len(casts):
+        return []
+    lines = [(each, turn) for each in scenes for turn in each.turns if turn.is_spoken]
+    heard = [turn.name for each, turn in lines if each.both_sides or turn.role == "user"]
+    share = sum(name in recurring for name in heard) / max(len(heard), 1)
+    is_small_cast = len(recurring) in _SMALL_CAST and share >= 0.9
+    if not (is_small_cast or (share > 0.5 and 2 * len(_in_threes(casts)) > len(recurring))):
+        return []
+    busiest = Counter(turn.name for _, turn in lines if turn.name and turn.name in recurring)
+    return [name for name, _ in busiest.most_common()]
+
+
+def _speakers(conversation: Conversation) -> set[str]:
+    names = {turn.name for turn in conversation.turns if turn.name and turn.is_spoken}
+    return {name for name in names if not role_called(name)}
+
+
+def _in_threes(casts: Sequence[set[str]]) -> set[str]:
+    """The speakers who meet two others who also meet."""
+    met = defaultdict[str, set[str]](set)
+    for cast in casts:
+        for name in cast:
+            met[name] |= cast - {name}
+    return {
+        name
+        for name, others in met.items()
+        if any(not others.isdisjoint(met[other]) for other in others)
+    }

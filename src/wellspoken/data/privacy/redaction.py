@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 
 from wellspoken.data.characters import as_character, without_character
 from wellspoken.data.conversation import Conversation
+from wellspoken.data.languages import LANGUAGES
 from wellspoken.data.names import name_key
 from wellspoken.data.options import ReadOptions
 from wellspoken.data.privacy.chats import Chat
 from wellspoken.data.privacy.details import KINDS, bare
-from wellspoken.data.privacy.finding import Finder, Found, chats_of, counted
-from wellspoken.data.privacy.languages import LANGUAGES
+from wellspoken.data.privacy.finding import DetailsByText, Finder, chats_of, counted
 from wellspoken.data.privacy.names import parts_of
-from wellspoken.data.privacy.public import public_details
-from wellspoken.data.privacy.scripts import cast_member, characters_of
+from wellspoken.data.privacy.public import cast_member, characters_of, public_details
 from wellspoken.data.privacy.stand_ins import StandIns
 from wellspoken.data.privacy.swaps import Swap
 from wellspoken.data.privacy.texts import Text, with_texts
@@ -77,7 +76,7 @@ def redact(
 
 
 def _swapped(
-    chat: Chat, found: Found, spared: Collection[str]
+    chat: Chat, found: DetailsByText, spared: Collection[str]
 ) -> tuple[Conversation, list[tuple[str, str, str]]]:
     """The conversation, and each swap's kind, original and stand-in. `spared` are speakers."""
     real = [each.text(text.words) for text, details in found.items() for each in details]

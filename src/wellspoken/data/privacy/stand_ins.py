@@ -12,9 +12,9 @@ import regex
 from wellspoken.data.privacy.addresses import ENDING, FRAME, FRAME_CHARACTERS
 from wellspoken.data.privacy.details import UNSPACED, bare, plain
 from wellspoken.data.privacy.name_lists import given_names, is_ordinary, listed, surnames
-from wellspoken.data.privacy.numbers import telephone_number
+from wellspoken.data.privacy.names import PARTICLES, WORD
+from wellspoken.data.privacy.patterns import telephone_number
 from wellspoken.data.privacy.unspaced_names import surname_of
-from wellspoken.data.privacy.wording import PARTICLES, WORD
 
 _DOMAINS = ("example.com", "example.org", "example.net")  # Reserved, so nobody's.
 _NAME_WORD = regex.compile(rf"[{UNSPACED}]+|{WORD.pattern}")

@@ -6,8 +6,8 @@ from functools import cache
 
 import regex
 
+from wellspoken.data.languages import COMMON, zipf
 from wellspoken.data.privacy.details import UNSPACED, Detail
-from wellspoken.data.privacy.languages import COMMON, zipf
 from wellspoken.data.privacy.name_lists import given_names, surnames
 
 UNSPACED_NAME = regex.compile(f"[{UNSPACED}]{{2,}}")

@@ -10,7 +10,7 @@ import regex
 from pydantic import BaseModel
 
 from wellspoken.data import Conversation, pairs_of
-from wellspoken.data.privacy.languages import language_of
+from wellspoken.data.languages import language_of
 from wellspoken.judges.cache import Arrays, cached
 from wellspoken.judges.faults.details import PERSONAL, Detail, find_details
 from wellspoken.judges.faults.known_facts import KnownFacts, label

@@ -2,7 +2,6 @@
 
 from functools import cache, lru_cache
 from math import log10
-from string import ascii_lowercase
 from typing import NamedTuple
 
 import regex
@@ -100,16 +99,6 @@ def is_a_word(word: str, language: str) -> bool:
     if zipf(word, language) or zipf(word, "en"):
         return True
     return any(_frequencies(each, "best").get(word, 0) > _HARDLY_EVER for each in ("en", language))
-
-
-def is_a_typo(word: str) -> bool:
-    """Whether one slip makes it a common English word. Most short names are that near to one."""
-    cuts = [(word[:place], word[place:]) for place in range(len(word) + 1)]
-    near = [head + tail[1:2] + tail[:1] + tail[2:] for head, tail in cuts]
-    for head, tail in cuts if len(word) > 4 else ():
-        near.append(head + tail[1:])
-        near += [head + letter + tail for letter in ascii_lowercase]
-    return any(zipf(each, "en") > COMMON and contrast(each, "en") > 1 for each in near)
 
 
 @lru_cache(maxsize=65536)
