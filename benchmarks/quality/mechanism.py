@@ -28,7 +28,7 @@ from wellspoken.models.loading import load_model, load_tokenizer, position_limit
 from wellspoken.rendering.batch import collate
 from wellspoken.rendering.examples import Example
 from wellspoken.rendering.renderer import Renderer
-from wellspoken.research.attribute.info_nce import Peers, in_batch_negatives, similarity
+from wellspoken.research.attribute.contrastive import Peers, in_batch_negatives, similarity
 from wellspoken.research.attribute.objective import Attribute, AttributeSettings
 from wellspoken.text.words import words
 from wellspoken.training.learner import HEAD_LEARNING_RATE

@@ -6,7 +6,7 @@ import pytest
 import toy
 
 from wellspoken import sample
-from wellspoken.comparison.highlights import overused_phrases, overused_replies
+from wellspoken.comparison.report import overused_phrases, overused_replies
 from wellspoken.data import pairs_of, read_corpus
 from wellspoken.generation.replies_file import as_record
 from wellspoken.generation.reply import Reply

@@ -76,7 +76,7 @@ def test_less_text_does_not_win_unnoticed(sample_evaluator, answer_sample, capsy
     with pytest.raises(InputError, match="same prompts"):
         paired_bootstrap(scored["fewer"], scored["full"])
 
-    show(scores_table("clipped", clipped | dict.fromkeys(["would_send", "human_would_send"])))
+    show(scores_table(clipped | dict.fromkeys(["would_send", "human_would_send"]), "clipped"))
     lines = capsys.readouterr().out.splitlines()
     at = next(number for number, line in enumerate(lines) if "Dist-2" in line)
     assert f"{clipped['adjusted_distinct']:.2f}" in lines[at + 1]

@@ -13,9 +13,8 @@ from wellspoken.errors import InputError
 from wellspoken.generation.options import Decoding
 from wellspoken.generation.reply import Completion
 from wellspoken.generation.systems import System, load
-from wellspoken.playground.chat import Chat, open_chat
+from wellspoken.playground.chat import MOST_CHARACTERS, Chat, open_chat
 from wellspoken.playground.chat_page import chat_page
-from wellspoken.playground.history import MOST_CHARACTERS
 from wellspoken.playground.marks import Marker
 
 

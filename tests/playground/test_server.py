@@ -8,7 +8,7 @@ import pytest
 from wellspoken.comparison.votes.study import CRITERIA
 from wellspoken.data import Message
 from wellspoken.errors import InputError
-from wellspoken.playground.history import MOST_CHARACTERS, Turn, bounded, messages_for
+from wellspoken.playground.chat import MOST_CHARACTERS, Turn, bounded, messages_for
 from wellspoken.playground.judging_page import judging_page
 
 

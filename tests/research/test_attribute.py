@@ -18,8 +18,8 @@ from wellspoken.rendering.batch import NO_TOKEN, collate
 from wellspoken.rendering.chat_template import LATEST_FIRST
 from wellspoken.rendering.examples import render
 from wellspoken.rendering.renderer import Renderer
+from wellspoken.research.attribute.indicators import restore_meaning
 from wellspoken.research.attribute.objective import AttributeSettings, KlTrains
-from wellspoken.research.attribute.perturbation import restore_meaning
 
 ONLY_SPECIFICITY = {"repetitiveness": 0, "relatedness": 0, "informativeness": 0}
 

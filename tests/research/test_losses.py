@@ -14,15 +14,21 @@ from wellspoken.models.backbone import Backbone
 from wellspoken.models.kernels.cross_entropy import Shift, plain_token_loss, token_loss
 from wellspoken.rendering.batch import collate
 from wellspoken.rendering.examples import Example, render
+from wellspoken.research.attribute.contrastive import (
+    Peers,
+    in_batch_negatives,
+    info_nce,
+    similarity,
+)
 from wellspoken.research.attribute.indicators import (
     Indicators,
     choose,
     gumbel_noise,
     imbalance,
     indicator_loss,
+    perturbations,
+    restore_meaning,
 )
-from wellspoken.research.attribute.info_nce import Peers, in_batch_negatives, info_nce, similarity
-from wellspoken.research.attribute.perturbation import perturbations, restore_meaning
 from wellspoken.research.baselines.unlikelihood import in_repeated_ngram, overuse, unlikelihood
 
 

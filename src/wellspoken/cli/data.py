@@ -1,6 +1,5 @@
 """`inspect`, `convert` and `split`."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -34,13 +33,9 @@ from wellspoken.terminal import printable
 @json_option
 def inspect(as_json: bool, **options: Any) -> None:
     """Show what was read or skipped, the blandest replies and overlap."""
-    from wellspoken.cli.tables import inspection_tables, show
+    from wellspoken.cli.tables import inspection_tables, report
 
-    found = wellspoken.inspect(**options)
-    if as_json:
-        print(json.dumps(found, indent=2))
-    else:
-        show(*inspection_tables(found))
+    report(wellspoken.inspect(**options), as_json, inspection_tables)
 
 
 @command(READING)

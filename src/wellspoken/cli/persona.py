@@ -1,8 +1,7 @@
 """`persona` and its commands."""
 
-import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from os.path import isfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -108,10 +107,9 @@ def train(settings: Sequence[str] = (), **options: Any) -> None:
 @json_option
 def evaluate(folder: str, as_json: bool, **options: Any) -> None:
     """Measure how often the model is right, beside a TF-IDF baseline."""
-    from wellspoken.cli.tables import evaluation_tables
+    from wellspoken.cli.tables import evaluation_tables, report
 
-    scores = wellspoken.load_personas(folder).evaluate(**options)
-    _report(scores, as_json, evaluation_tables(scores))
+    report(wellspoken.load_personas(folder).evaluate(**options), as_json, evaluation_tables)
 
 
 @command(READING)
@@ -125,10 +123,10 @@ def evaluate(folder: str, as_json: bool, **options: Any) -> None:
 @json_option
 def identify(folder: str, top: int, as_json: bool, **source: Any) -> None:
     """Say whom some lines sound like, and why."""
-    from wellspoken.cli.tables import identity_tables
+    from wellspoken.cli.tables import identity_tables, report
 
     found = wellspoken.load_personas(folder).identify(_read_lines(**source))
-    _report(found, as_json, identity_tables(found, top))
+    report(found, as_json, identity_tables, top)
 
 
 @command()
@@ -138,11 +136,11 @@ def identify(folder: str, top: int, as_json: bool, **source: Any) -> None:
 @json_option
 def similar(folder: str, top: int, as_json: bool, name: str | None = None) -> None:
     """Say which personas sound alike."""
-    from wellspoken.cli.tables import similarity_table
+    from wellspoken.cli.tables import report, similarity_table
 
     personas = wellspoken.load_personas(folder)
     found = {each: personas.similar(each) for each in ([name] if name else personas.labels)}
-    _report(found, as_json, similarity_table(found, top))
+    report(found, as_json, similarity_table, top)
 
 
 @command(READING)
@@ -162,7 +160,7 @@ def cluster(
     folder: str, data: str, as_json: bool, embeddings: Path | None = None, **options: Any
 ) -> None:
     """Group speakers by their embeddings, and draw a map."""
-    from wellspoken.cli.tables import cluster_table
+    from wellspoken.cli.tables import cluster_table, report
     from wellspoken.data import write_json_lines
     from wellspoken.data.files.outputs import check_writable
 
@@ -171,7 +169,7 @@ def cluster(
     found = wellspoken.load_personas(folder).cluster(data, **options)
     if embeddings:
         write_json_lines(found["points"], embeddings)
-    _report(found, as_json, cluster_table(found))
+    report(found, as_json, cluster_table)
 
 
 @command(READING)
@@ -240,12 +238,3 @@ def _read_lines(
     if not lines and sys.stdin.isatty():
         note("Type the lines, then Ctrl-D.")
     return list(lines) or sys.stdin.read()
-
-
-def _report(result: Mapping[str, Any], as_json: bool, tables: Any) -> None:
-    from wellspoken.cli.tables import show
-
-    if as_json:
-        print(json.dumps(result, indent=2))
-    else:
-        show(tables)

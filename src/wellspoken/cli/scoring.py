@@ -65,14 +65,10 @@ def evaluate(source: str, as_json: bool, **options: Any) -> None:
 
     It scores all pairs, and those not seen in training.
     """
-    from wellspoken.cli.tables import scores_table, show
+    from wellspoken.cli.tables import report, scores_table
 
     tune_for_models()
-    scores = wellspoken.evaluate(source, **options)
-    if as_json:
-        print(json.dumps(scores, indent=2))
-    else:
-        show(scores_table(source, scores))
+    report(wellspoken.evaluate(source, **options), as_json, scores_table, source)
 
 
 @command(JUDGE, SERVER, READING)
@@ -101,10 +97,6 @@ def votes(as_json: bool, **options: Any) -> None:
 
     It also says how well they agree with each other and with the local judge.
     """
-    from wellspoken.cli.tables import show, votes_table
+    from wellspoken.cli.tables import report, votes_table
 
-    found = wellspoken.votes(**options)
-    if as_json:
-        print(json.dumps(found, indent=2))
-    else:
-        show(votes_table(found))
+    report(wellspoken.votes(**options), as_json, votes_table)

@@ -1,12 +1,13 @@
 """What the commands print. It is imported only once there is a result, as it is slow to load."""
 
+import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from rich import box
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, Group, RenderableType, group
 from rich.table import Table
 from rich.text import Text
 
@@ -26,6 +27,8 @@ _WHY_NO_KAPPA = {
 }
 _CLASSIFIERS = {"": "The model", "own_lines_": "The model, own lines only", "baseline_": "TF-IDF"}
 
+Cells = Sequence[str | Text]
+
 
 def literal(text: str, style: str = "") -> Text:
     """Users' text, read neither as markup nor as terminal commands."""
@@ -37,29 +40,42 @@ def show(*renderables: RenderableType) -> None:
     Console(highlight=False).print(Group(*renderables))
 
 
-def new_table(title: str, *, texts: int = 1, headers: list[str]) -> Table:
-    """A table whose first `texts` columns hold text and whose others hold numbers."""
+def report(result: Any, as_json: bool, tables: Callable[..., RenderableType], *more: Any) -> None:
+    """Print a command's result as JSON, or as `tables(result, *more)`."""
+    if as_json:
+        print(json.dumps(result, indent=2))
+    else:
+        show(tables(result, *more))
+
+
+def _table(title: str, headers: list[str], rows: Iterable[Cells], texts: int = 1) -> Table:
+    """Its first `texts` columns hold text, and the others numbers. Every cell is `literal`."""
     table = Table(title=literal(title, "bold"), title_justify="left", box=box.SIMPLE_HEAD)
     table.min_width = len(title)
     for index, header in enumerate(headers):
         table.add_column(
             literal(header), justify="left" if index < texts else "right", overflow="fold"
         )
+    for row in rows:
+        table.add_row(*(literal(cell) if isinstance(cell, str) else cell for cell in row))
     return table
 
 
 # inspect
 
 
+@group()
 def inspection_tables(found: "Inspection") -> Iterator[RenderableType]:
     yield _contents(found)
     yield from map(literal, found["remarks"])
     if personal := found["personal"]:
         yield _counts("Personal details, which --redact swaps", {}, personal)
     yield _attributes(found)
-    yield _blandest(found["blandest"])
-    if found["commonest"]:
-        yield _commonest(found["commonest"], found["replies"])
+    blandest = [(_cell(each["last_turn"]), _cell(each["reply"])) for each in found["blandest"]]
+    yield _table("Blandest replies", ["After", "Reply"], blandest, texts=2)
+    if commonest := found["commonest"]:
+        rows = [(_cell(e["reply"]), _share(e["count"], found["replies"])) for e in commonest]
+        yield _table("Commonest replies", ["Reply", "Count"], rows)
     for split, other in found["overlap"].items():
         yield _overlap(split, other)
         yield from map(literal, other["remarks"])
@@ -85,25 +101,10 @@ def _attributes(found: "Inspection") -> Table:
     title = "Replies"
     if found["scored_replies"] < found["replies"]:
         title += f" (attributes of {found['scored_replies']:,} drawn at random)"
-    table = new_table(title, headers=["", "Mean", "Least", "10%", "Median", "90%", "Most"])
-    table.add_row("Length in words", *(f"{n:,.1f}" for n in found["reply_words"].values()))
+    rows = [["Length in words", *(f"{n:,.1f}" for n in found["reply_words"].values())]]
     for name, spread in found["attributes"].items():
-        table.add_row(name.capitalize(), *(f"{value:.2f}" for value in spread.values()))
-    return table
-
-
-def _blandest(examples: list[dict[str, Any]]) -> Table:
-    table = new_table("Blandest replies", texts=2, headers=["After", "Reply"])
-    for example in examples:
-        table.add_row(_cell(example["last_turn"]), _cell(example["reply"]))
-    return table
-
-
-def _commonest(examples: list[dict[str, Any]], replies: int) -> Table:
-    table = new_table("Commonest replies", headers=["Reply", "Count"])
-    for example in examples:
-        table.add_row(_cell(example["reply"]), _share(example["count"], replies))
-    return table
+        rows.append([name.capitalize(), *(f"{value:.2f}" for value in spread.values())])
+    return _table(title, ["", "Mean", "Least", "10%", "Median", "90%", "Most"], rows)
 
 
 def _overlap(split: str, other: "Overlap") -> Table:
@@ -134,20 +135,16 @@ def _tokens(tokens: dict[str, Any]) -> Iterator[RenderableType]:
 
 
 def _counts(title: str, rows: dict[str, str], notes: dict[str, int]) -> Table:
-    table = new_table(title, headers=["", "Count"])
-    for name, value in rows.items():
-        table.add_row(name, value)
-    for cause, count in notes.items():
-        table.add_row(literal(cause[:1].upper() + cause[1:]), f"{count:,}")
-    return table
+    noted = [(cause[:1].upper() + cause[1:], f"{count:,}") for cause, count in notes.items()]
+    return _table(title, ["", "Count"], [*rows.items(), *noted])
 
 
 def _share(count: int, total: int) -> str:
     return f"{count:,} ({count / total:.1%})"
 
 
-def _cell(text: str) -> Text:
-    return literal(text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}...")
+def _cell(text: str) -> str:
+    return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}..."
 
 
 # train --dry-run
@@ -186,7 +183,7 @@ def _duration(seconds: float) -> str:
 # evaluate and compare
 
 
-def scores_table(name: str, scores: Mapping[str, Any]) -> RenderableType:
+def scores_table(scores: Mapping[str, Any], name: str) -> RenderableType:
     """What `evaluate` found. If some test pairs occur in training, a second table has the rest."""
     from wellspoken.judges.explanation import would_send
     from wellspoken.judges.verdict import SendRate
@@ -205,37 +202,27 @@ def scores_table(name: str, scores: Mapping[str, Any]) -> RenderableType:
 
 
 def _part(title: str, name: str, scores: Mapping[str, Any], prefix: str) -> Table:
-    table = new_table(title, headers=["", name, "Human"])
+    rows = []
     for metric in (key for key in scores if not key.startswith(("unseen_", "human_", "would_"))):
         values = scores.get(prefix + metric), scores.get(f"human_{prefix}{metric}")
-        table.add_row(label(metric), *(figure(metric, value) for value in values))
-    return table
+        rows.append([label(metric), *(figure(metric, value) for value in values)])
+    return _table(title, ["", name, "Human"], rows)
 
 
-def comparison_table(findings: "Findings") -> RenderableType:
-    headlines = (literal(each, "bold") for each in findings.headlines)
-    return Group(
-        *headlines,
-        *_verdicts(findings),
-        literal(f"{findings.judged.basis}\n"),
-        *_measures(findings),
-    )
-
-
-def _verdicts(findings: "Findings") -> Iterator[Text]:
+@group()
+def comparison_table(findings: "Findings") -> Iterator[RenderableType]:
+    yield from (literal(each, "bold") for each in findings.headlines)
     for name, verdict in findings.verdicts.items():
         yield literal(f"{name} against {findings.baseline}: {verdict['text']}", "bold")
         yield from (literal(f"  Better: {each}", "green") for each in verdict["better"].values())
         yield from (literal(f"  Worse: {each}", "red") for each in verdict["worse"].values())
         yield from (literal(f"  To try: {each}") for each in verdict["advice"])
+    yield literal(f"{findings.judged.basis}\n")
 
-
-def _measures(findings: "Findings") -> Iterator[RenderableType]:
     title = f"Faults, in the replies to {len(findings.judged.human):,} prompts"
     yield _by_system(title, findings, findings.fault_rows(), with_gaps=False)
-    yield _by_system(
-        f"Word counts, on {findings.scope}", findings, findings.metric_rows(), with_gaps=True
-    )
+    title = f"Word counts, on {findings.scope}"
+    yield _by_system(title, findings, findings.metric_rows(), with_gaps=True)
     for name, verdict in findings.verdicts.items():
         yield literal(f"{name}: {verdict['word_counts']}")
         yield from (literal(f"  Warning: {each}", "yellow") for each in verdict["warnings"])
@@ -245,15 +232,15 @@ def _by_system(title: str, findings: "Findings", rows: Iterable["Row"], with_gap
     baseline, *others = findings.systems
     width = 2 if with_gaps else 1
     named = (header for name in others for header in (name, "95% of gap")[:width])
-    table = new_table(title, headers=["", baseline, *named, "Human"])
+    lines: list[Cells] = []
     for row in rows:
         first, *cells, human = row.cells
         shown: list[Text] = []
         for cell in cells:
             style = ("bold" if cell.shift else "", "green", "red")[cell.direction]
             shown += (literal(cell.score, style), literal(cell.gap, style or "dim"))[:width]
-        table.add_row(row.label, first.score, *shown, human.score)
-    return table
+        lines.append([row.label, first.score, *shown, human.score])
+    return _table(title, ["", baseline, *named, "Human"], lines)
 
 
 # votes
@@ -262,27 +249,27 @@ def _by_system(title: str, findings: "Findings", rows: Iterable["Row"], with_gap
 def votes_table(found: "Results") -> RenderableType:
     if found["local_judge"] is None:
         return literal("Nobody has voted yet.")
-    headers = ["", "Win %", "Loss %", "Tie %", "Fleiss' kappa", "Sign test, p"]
-    table = new_table(f"{found['system']} against {found['baseline']}", headers=headers)
+    rows = []
     for criterion, row in found["criteria"].items():
-        table.add_row(
-            criterion.capitalize(),
-            *(f"{row[key]:.1f}" for key in ("win", "loss", "tie")),
-            found["no_kappa"].get(criterion) or f"{row['kappa']:.2f}",
-            "no winners" if row["p"] is None else f"{row['p']:.2g}",
-        )
+        shares = (f"{row[key]:.1f}" for key in ("win", "loss", "tie"))
+        kappa = found["no_kappa"].get(criterion) or f"{row['kappa']:.2f}"
+        p = "no winners" if row["p"] is None else f"{row['p']:.2g}"
+        rows.append([criterion.capitalize(), *shares, kappa, p])
+    headers = ["", "Win %", "Loss %", "Tie %", "Fleiss' kappa", "Sign test, p"]
+    table = _table(f"{found['system']} against {found['baseline']}", headers, rows)
     return Group(table, *map(literal, _remarks(found)), "", _judge_table(found["local_judge"]))
 
 
 def _judge_table(found: Mapping[str, Any]) -> RenderableType:
-    headers = ["", "Agreed", "Disagreed", "Undecided", "Agreed %", "95% interval"]
-    table = new_table("The local judge, on the pairs that people decided", headers=headers)
+    rows = []
     for name, row in {"all criteria": found, **found["criteria"]}.items():
         counts = (str(row[key]) for key in ("agreed", "disagreed", "undecided"))
         shares = ["no pairs", ""]
         if row["interval"]:
             shares = [f"{row['agreement']:.0f}", "{:.0f} to {:.0f}".format(*row["interval"])]
-        table.add_row(name.capitalize(), *counts, *shares)
+        rows.append([name.capitalize(), *counts, *shares])
+    headers = ["", "Agreed", "Disagreed", "Undecided", "Agreed %", "95% interval"]
+    table = _table("The local judge, on the pairs that people decided", headers, rows)
     meaning = "The share leaves out the pairs that it left undecided. A coin would get 50."
     return Group(table, literal(meaning), literal(found["basis"]))
 
@@ -302,13 +289,14 @@ def _remarks(found: "Results") -> Iterator[str]:
 
 
 def evaluation_tables(scores: dict[str, Any]) -> RenderableType:
-    title = f"{scores['decisions']:,} decisions, each from {scores['snippets']} snippets"
-    table = new_table(title, headers=["", "Accuracy", "95% interval", "Macro F1"])
+    rows = []
     for prefix, name in _CLASSIFIERS.items():
         interval = "{:.3f} to {:.3f}".format(*scores[f"{prefix}accuracy_interval"])
         accuracy, f1 = scores[f"{prefix}accuracy"], scores[f"{prefix}macro_f1"]
-        table.add_row(name, f"{accuracy:.3f}", interval, f"{f1:.3f}")
-    table.add_row("Always the largest class", f"{scores['largest_class']:.3f}")
+        rows.append([name, f"{accuracy:.3f}", interval, f"{f1:.3f}"])
+    rows.append(["Always the largest class", f"{scores['largest_class']:.3f}"])
+    title = f"{scores['decisions']:,} decisions, each from {scores['snippets']} snippets"
+    table = _table(title, ["", "Accuracy", "95% interval", "Macro F1"], rows)
     gap = f"Its confidence is off by {scores['calibration_error']:.3f} on average.\n"
     return Group(table, literal(gap), _confusion(scores["labels"], scores["confusion"]))
 
@@ -316,48 +304,47 @@ def evaluation_tables(scores: dict[str, Any]) -> RenderableType:
 def _confusion(labels: list[str], counts: list[list[int]]) -> RenderableType:
     if len(labels) <= _MOST_COLUMNS:
         numbers = [str(number) for number in range(1, len(labels) + 1)]
-        table = new_table("Who was taken for whom", headers=["Truly", *numbers])
-        for number, name, row in zip(numbers, labels, counts, strict=True):
-            table.add_row(literal(f"{number} {name}"), *map(str, row))
-        return table
+        rows = [[f"{numbers[n]} {labels[n]}", *map(str, row)] for n, row in enumerate(counts)]
+        return _table("Who was taken for whom", ["Truly", *numbers], rows)
     cells = {(a, b): n for a, row in enumerate(counts) for b, n in enumerate(row) if n and a != b}
-    headers = ["Truly", "Taken for", "Times"]
-    table = new_table("The commonest mistakes; --json has all", texts=2, headers=headers)
-    for (truly, taken), times in Counter(cells).most_common(_MOST_ROWS):
-        table.add_row(literal(labels[truly]), literal(labels[taken]), str(times))
-    return table
+    commonest = Counter(cells).most_common(_MOST_ROWS)
+    rows = [[labels[truly], labels[taken], str(times)] for (truly, taken), times in commonest]
+    title = "The commonest mistakes; --json has all"
+    return _table(title, ["Truly", "Taken for", "Times"], rows, texts=2)
 
 
 def identity_tables(found: dict[str, Any], top: int) -> RenderableType:
-    labels = new_table("Sounds like", headers=["Persona", "Probability"])
     none = found["none_of_these"]
-    rows = [(name, (1 - (none or 0)) * share) for name, share in found["labels"].items()][:top]
-    rows += [] if none is None else [("None of these", none)]
-    for name, probability in sorted(rows, key=lambda row: -row[1]):
-        labels.add_row(literal(name), f"{probability:.1%}")
-    headers = ["Line", "Words attended to", "Telling words", "Attention"]
-    lines = new_table("The lines attended to most", texts=3, headers=headers)
+    odds = [(name, (1 - (none or 0)) * share) for name, share in found["labels"].items()][:top]
+    odds += [] if none is None else [("None of these", none)]
+    personas = [(name, f"{share:.1%}") for name, share in sorted(odds, key=lambda row: -row[1])]
+    lines = []
     for line in sorted(found["lines"], key=lambda line: -line["attention"])[:_MOST_ROWS]:
-        words = (literal(" · ".join(line[key])) for key in ("attended_words", "telling_words"))
-        lines.add_row(literal(line["line"]), *words, f"{line['attention']:.0%}")
-    return Group(labels, lines)
+        words = (" · ".join(line[key]) for key in ("attended_words", "telling_words"))
+        lines.append([line["line"], *words, f"{line['attention']:.0%}"])
+    headers = ["Line", "Words attended to", "Telling words", "Attention"]
+    return Group(
+        _table("Sounds like", ["Persona", "Probability"], personas),
+        _table("The lines attended to most", headers, lines, texts=3),
+    )
 
 
 def similarity_table(found: dict[str, dict[str, float]], top: int) -> RenderableType:
-    table = new_table("Who sounds alike", texts=2, headers=["Persona", "Nearest", "Similarity"])
-    for name, others in found.items():
-        for rank, (other, value) in enumerate(islice(others.items(), top)):
-            table.add_row(literal("" if rank else name), literal(other), f"{value:.2f}")
-    return table
+    rows = [
+        ("" if rank else name, other, f"{value:.2f}")
+        for name, others in found.items()
+        for rank, (other, value) in enumerate(islice(others.items(), top))
+    ]
+    return _table("Who sounds alike", ["Persona", "Nearest", "Similarity"], rows, texts=2)
 
 
 def cluster_table(found: dict[str, Any]) -> RenderableType:
-    purity = "" if found["purity"] is None else f", with a purity of {found['purity']:.3f}"
-    title = f"{found['clusters']} clusters{purity}"
-    table = new_table(title, texts=2, headers=["Cluster", "Speakers", "Points"])
+    rows = []
     for number in range(found["clusters"]):
         members = Counter(p["speaker"] for p in found["points"] if p["cluster"] == number)
         names = [f"{s} ({n})" if n > 1 else s for s, n in members.most_common(_MOST_ROWS)]
         more = ", ..." if len(members) > _MOST_ROWS else ""
-        table.add_row(str(number), literal(", ".join(names) + more), str(members.total()))
-    return table
+        rows.append([str(number), ", ".join(names) + more, str(members.total())])
+    purity = "" if found["purity"] is None else f", with a purity of {found['purity']:.3f}"
+    title = f"{found['clusters']} clusters{purity}"
+    return _table(title, ["Cluster", "Speakers", "Points"], rows, texts=2)

@@ -50,11 +50,7 @@ _HEADINGS = {
 @click.option("--dry-run", is_flag=True, help="Only estimate time and memory, from a few steps.")
 @swaps_option
 def train(
-    resume: bool,
-    dry_run: bool,
-    out: str = "",
-    settings: Sequence[str] = (),
-    **options: Any,
+    resume: bool, dry_run: bool, out: str = "", settings: Sequence[str] = (), **options: Any
 ) -> None:
     """Train a chat model on conversations."""
     if not (out or dry_run):

@@ -12,7 +12,7 @@ from wellspoken.data import ReadOptions, Source
 from wellspoken.data.files.outputs import check_writable
 from wellspoken.errors import InputError
 from wellspoken.generation.options import Decoding, ServerOptions
-from wellspoken.generation.systems import Location, names_of
+from wellspoken.generation.systems import Location
 from wellspoken.generation.systems.credentials import check_one_recipient
 from wellspoken.judges.base import Judge
 from wellspoken.judges.registry import named_judge
@@ -72,7 +72,6 @@ def findings_of(
     check_one_recipient(server and server.api_key, [*systems, judge_model])
     judge = named_judge(judge_model, criteria, server, options.get("read_options"))
     measured = measure(systems, data, **options)
-    found = dict(zip(names_of(measured.prompts.systems), measured.prompts.systems, strict=True))
     human = measured.human
     if len(human.replies) < 2:
         raise InputError(
@@ -83,6 +82,6 @@ def findings_of(
     if report is not None:
         from wellspoken.comparison.report import write_report  # Imports matplotlib.
 
-        write_report(findings, found, Path(report))
+        write_report(findings, measured.prompts.systems, Path(report))
     measured.prompts.finish()
     return findings

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from wellspoken.choices import DEFAULT_SIMILARITY_MODEL, DEFAULT_VECTORS
 from wellspoken.comparison.prompt_set import PromptSet, gather_prompts
@@ -14,7 +14,7 @@ from wellspoken.data.speakers import alternating
 from wellspoken.data.splits import merge_corpora
 from wellspoken.errors import InputError
 from wellspoken.generation.options import Decoding
-from wellspoken.generation.systems import Location, ServerOptions, System, names_of
+from wellspoken.generation.systems import Location, System, names_of
 from wellspoken.metrics.evaluator import Evaluator, ScoredReplies
 from wellspoken.runs.folder import RunFolder
 from wellspoken.terminal import note
@@ -50,29 +50,15 @@ def measure(
     fluency_model: str | None = None,
     persona: str | Path | None = None,
     persona_label: str | None = None,
-    limit: int | None = None,
-    sample: int | None = None,
-    system: str | Path | None = None,
     decoding: Decoding | None = None,
     read_options: ReadOptions | None = None,
-    server: ServerOptions | None = None,
+    **asking: Any,
 ) -> Measurement:
-    """Everything that can be refused is read before the long work of replying."""
-    prompts = gather_prompts(
-        locations,
-        data,
-        limit=limit,
-        sample=sample,
-        system=system,
-        read_options=read_options,
-        server=server,
-    )
+    """`asking` is for `gather_prompts`. All that can be refused is read before any replying."""
+    prompts = gather_prompts(locations, data, read_options=read_options, **asking)
     known = known_conversations(prompts.systems, train, read_options)
-    if (
-        not known
-        and data is not None
-        and all(has_split(data, s, read_options) for s in ("train", "test"))
-    ):
+    splits = ("train", "test")
+    if not known and data is not None and all(has_split(data, s, read_options) for s in splits):
         known = known_conversations([], data, read_options)
     tested = [] if known else _halves(prompts)
     statistics = f"Word statistics come from {len(known):,} training conversations."

@@ -1,24 +1,29 @@
 """The comparison as one page that needs no other file, and runs no script."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from wellspoken.comparison import charts, highlights
+from wellspoken.comparison import charts
 from wellspoken.comparison.findings import Findings
 from wellspoken.comparison.judging import Judgment
 from wellspoken.data import json_lines
 from wellspoken.data.files.text import replacing
-from wellspoken.generation.reply import Completion
+from wellspoken.generation.reply import Completion, Reply
 from wellspoken.generation.systems import System
 from wellspoken.judges.base import FAULTS, marked
 from wellspoken.judges.verdict import having
 from wellspoken.metrics.labels import label
 from wellspoken.runs.folder import RunFolder
+from wellspoken.text.ngrams import ngrams
+from wellspoken.text.overlap import wording
+from wellspoken.text.words import words
 
 _MOST_OF_AN_OUTCOME, _MOST_TIES, _MOST_OF_A_FAULT = 40, 10, 5
+_HABITS_SHOWN = 6
 
 _TEMPLATES = Environment(
     loader=PackageLoader("wellspoken.comparison"),
@@ -40,24 +45,25 @@ class Examples(NamedTuple):
     total: int
 
 
-def write_report(findings: Findings, sources: Mapping[str, System], path: Path) -> None:
+def write_report(findings: Findings, systems: Sequence[System], path: Path) -> None:
+    names = list(findings.systems)
     rows = findings.human.rows(unseen=findings.unseen)
     scored = list(findings.systems.values())
     replies = {name: [each.replies[row] for row in rows] for name, each in findings.systems.items()}
     page = _TEMPLATES.get_template("report.html").render(
         findings=findings,
         judged=findings.judged,
-        colours={name: charts.colour(number) for number, name in enumerate(sources)},
+        colours={name: charts.colour(number) for number, name in enumerate(names)},
         human_colour=charts.HUMAN_COLOUR,
         examples={name: list(_examples(findings.judged, name)) for name in findings.gaps}
         or {findings.baseline: list(_examples_alone(findings.judged))},
         distributions=list(charts.distributions(scored, findings.human, rows)),
-        curves={name: _curves(sources[name], number) for number, name in enumerate(sources)},
+        curves={name: _curves(systems[number], number) for number, name in enumerate(names)},
         overused={
             name: {
-                "Reply": highlights.overused_replies(said),
-                "Opening": highlights.overused_openings(said),
-                "Phrase": highlights.overused_phrases(said),
+                "Reply": overused_replies(said),
+                "Opening": overused_openings(said),
+                "Phrase": overused_phrases(said),
             }
             for name, said in replies.items()
         },
@@ -70,7 +76,8 @@ def _examples(judged: Judgment, name: str) -> Iterator[Examples]:
     """The losses, wins and ties; then for each fault, where only one of the two systems has it."""
     gains = judged.gains(name)
     for key, outcome in (("losses", -1), ("wins", 1), ("ties", 0)):
-        rows = highlights.ranked(judged.verdicts[name].outcomes, gains, outcome)
+        rows = [row for row, each in enumerate(judged.verdicts[name].outcomes) if each == outcome]
+        rows.sort(key=lambda row: -outcome * gains[row])  # The clearest first.
         most = _MOST_OF_AN_OUTCOME if outcome else _MOST_TIES
         yield Examples(key, key.capitalize(), rows[:most], len(rows))
     for fault in FAULTS:
@@ -102,4 +109,35 @@ def _curves(system: System, number: int) -> list[charts.Chart]:
         chart
         for log in logs
         for chart in charts.training_curves(log.stem, [e for _, e in json_lines(log)], number)
+    ]
+
+
+class Habit(NamedTuple):
+    text: str
+    share: float  # of the system's replies
+    human_share: float
+
+
+def overused_replies(replies: Sequence[Reply]) -> list[Habit]:
+    spelt = {wording(reply.reply): reply.reply for reply in replies}
+    habits = _overused(replies, lambda text: [wording(text)])
+    return [habit._replace(text=spelt[habit.text]) for habit in habits]
+
+
+def overused_phrases(replies: Sequence[Reply]) -> list[Habit]:
+    return _overused(replies, lambda text: map(" ".join, ngrams(words(text), 3)))
+
+
+def overused_openings(replies: Sequence[Reply]) -> list[Habit]:
+    return _overused(replies, lambda text: words(text)[:1])
+
+
+def _overused(replies: Sequence[Reply], parts: Callable[[str], Iterable[str]]) -> list[Habit]:
+    """What the system says twice or more, by how much more often than people."""
+    said = Counter(part for reply in replies for part in dict.fromkeys(parts(reply.reply)))
+    human = Counter(part for reply in replies for part in set(parts(reply.reference)))
+    excess = Counter({part: count - human[part] for part, count in said.items() if count > 1})
+    return [
+        Habit(part, said[part] / len(replies), human[part] / len(replies))
+        for part, _ in (+excess).most_common(_HABITS_SHOWN)
     ]

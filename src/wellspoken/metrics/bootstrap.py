@@ -9,6 +9,8 @@ from wellspoken.errors import InputError, unknown
 from wellspoken.metrics.counts import MetricCounts
 from wellspoken.metrics.evaluator import ScoredReplies
 
+_CONFIDENCE = 0.95
+
 
 class Interval(NamedTuple):
     estimate: float
@@ -32,8 +34,6 @@ def paired_bootstrap(
     *,
     unseen: bool = False,
     resamples: int = 1000,
-    confidence: float = 0.95,
-    seed: int = 0,
 ) -> dict[str, Comparison]:
     """Percentile intervals for system - baseline and system / baseline, by resampling prompts.
 
@@ -44,11 +44,11 @@ def paired_bootstrap(
             "The two systems were not scored on the same prompts, so their scores cannot be "
             "compared. Generate both from the same data and limit, and use the same training data."
         )
-    count = len(system.rows(unseen=unseen))
-    if count < 2:
+    rows = system.rows(unseen=unseen)
+    if (count := len(rows)) < 2:
         raise InputError(f"An interval needs at least 2 prompts, not {count}. Use more test data.")
     shared = [name for name in system.measures if name in baseline.measures]
-    tails = [(1 - confidence) / 2, (1 + confidence) / 2]
+    tails = [(1 - _CONFIDENCE) / 2, (1 + _CONFIDENCE) / 2]
 
     def interval(estimate: float, resampled: np.ndarray) -> Interval:
         return Interval(estimate, *np.quantile(resampled, tails).tolist())
@@ -57,11 +57,8 @@ def paired_bootstrap(
     for name in shared if metrics is None else metrics:
         if name not in shared:
             raise unknown("metric", name, shared)
-        ours, theirs = (
-            system.counts_over(name, unseen=unseen),
-            baseline.counts_over(name, unseen=unseen),
-        )
-        our_draws, their_draws = _resampled_scores([ours, theirs], resamples, seed)
+        ours, theirs = (each.measures[name].counts_over(rows) for each in (system, baseline))
+        our_draws, their_draws = _resampled_scores([ours, theirs], resamples)
         has_ratio = theirs.score > 0 and (their_draws > 0).all()
         comparisons[name] = Comparison(
             ours.score,
@@ -72,9 +69,9 @@ def paired_bootstrap(
     return comparisons
 
 
-def _resampled_scores(metrics: list[MetricCounts], resamples: int, seed: int) -> np.ndarray:
+def _resampled_scores(metrics: list[MetricCounts], resamples: int) -> np.ndarray:
     """A row of scores for each of `metrics`, all from the same draws of prompts."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     count = len(metrics[0].counts)
     scores = np.empty((len(metrics), resamples))
     for resample in range(resamples):

@@ -14,7 +14,7 @@ from wellspoken.errors import InputError
 from wellspoken.generation.reply import Reply, spoken_replies
 from wellspoken.metrics import reference
 from wellspoken.metrics.attributes.bins import Scorers
-from wellspoken.metrics.counts import Measure, MetricCounts, mean
+from wellspoken.metrics.counts import Measure, mean
 from wellspoken.metrics.diversity import (
     Commonest,
     Distinct,
@@ -64,9 +64,6 @@ class ScoredReplies:
         measure = self.measures[metric]
         return np.array([measure.counts_over(row).score for row in self.rows()[:, None]])
 
-    def counts_over(self, metric: str, *, unseen: bool = False) -> MetricCounts:
-        return self.measures[metric].counts_over(self.rows(unseen=unseen))
-
     def rows(self, *, unseen: bool = False) -> np.ndarray:
         return np.flatnonzero(~self.seen) if unseen else np.arange(len(self.replies))
 
@@ -111,11 +108,8 @@ class Evaluator:
         self._similarity_statistics = self._similarity_vectors.gather(utterances)
         turns = track(utterances, "Counting tokens", "turns")
         self._vocabulary_size = len({token for turn in turns for token in tokens(turn)})
-        self._seen_pairs = set(
-            pair_keys(track(train_conversations, "Indexing pairs", "chats"), with_calls=True)
-            if not tested
-            else []
-        )
+        trained_on = [] if tested else track(train_conversations, "Indexing pairs", "chats")
+        self._seen_pairs = set(pair_keys(trained_on, with_calls=True))
         self._last_human: ScoredReplies | None = None
 
     def score(self, replies: Sequence[Reply]) -> ScoredReplies:

@@ -86,7 +86,11 @@ def inspect(
     }
     if valid is not None:
         others = {"validation": read_corpus(valid, read_options, "validation")} | others
-    tokens = None if model is None else _trained_tokens(model, corpus.conversations)
+    tokens = None
+    if model is not None:
+        from wellspoken.metrics.preview import preview  # Imports torch.
+
+        tokens = preview(str(model), corpus.conversations)
 
     pairs = pairs_of(corpus.conversations)
     if not pairs:
@@ -95,6 +99,7 @@ def inspect(
     sample = [pair.exchange for pair in random.Random(0).sample(pairs, min(limit, len(pairs)))]
     scorers = Scorers.fit(corpus.conversations, None, vectors)
     scores = scorers.score(sample)
+    is_redacted = read_options and read_options.redact
     return {
         **_contents(corpus),
         "reply_words": _spread([len(words(pair.reply)) for pair in pairs]),
@@ -110,9 +115,7 @@ def inspect(
             split: _overlap(other, corpus.conversations, keys) for split, other in others.items()
         },
         "tokens": tokens,
-        "personal": {}
-        if read_options and read_options.redact
-        else count_details(corpus.conversations),
+        "personal": {} if is_redacted else count_details(corpus.conversations),
     }
 
 
@@ -173,20 +176,4 @@ def _overlap(other: Corpus, train: list[Conversation], keys: list[tuple[str, str
         **_contents(other),
         "seen_conversations": sum(_conversation_key(chat) in chats for chat in other.conversations),
         "seen_pairs": sum(key in pairs for key in pair_keys(other.conversations)),
-    }
-
-
-def _trained_tokens(model: str | Path, conversations: list[Conversation]) -> dict[str, Any]:
-    from wellspoken.metrics.preview import preview  # Imports torch.
-
-    shown = preview(str(model), conversations)
-    return {
-        "model": str(model),
-        "trained": shown.trained_tokens,
-        "total": shown.total_tokens,
-        "notes": shown.notes,
-        "examples": [
-            [{"text": text, "trained": trained} for text, trained in example]
-            for example in shown.examples
-        ],
     }

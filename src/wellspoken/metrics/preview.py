@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from importlib import import_module
 from itertools import pairwise
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from wellspoken.choices import FROM_SCRATCH
 from wellspoken.data import Conversation
@@ -14,18 +13,14 @@ from wellspoken.rendering.renderer import Renderer
 from wellspoken.rendering.template_patches import extend_template
 from wellspoken.runs.folder import model_location
 
-
-class Preview(NamedTuple):
-    notes: dict[str, int]
-    trained_tokens: int
-    total_tokens: int
-    examples: list[list[tuple[str, bool]]]  # Stretches of text, and whether each trains.
+_EXAMPLES = 3
 
 
-def preview(model: str | Path, conversations: Sequence[Conversation], limit: int = 3) -> Preview:
-    if str(model) in FROM_SCRATCH:
+def preview(model: str, conversations: Sequence[Conversation]) -> dict[str, Any]:
+    """As plain JSON: the counts of tokens, and the first examples' stretches of text."""
+    if model in FROM_SCRATCH:
         scratch = import_module("wellspoken.research.scratch")
-        tokenizer = scratch.learn_vocabulary(str(model), conversations)
+        tokenizer = scratch.learn_vocabulary(model, conversations)
         encoder_decoder, longest = True, scratch.POSITIONS
     else:
         location = model_location(model)
@@ -34,15 +29,20 @@ def preview(model: str | Path, conversations: Sequence[Conversation], limit: int
     extend_template(tokenizer, conversations)
     renderer = Renderer(tokenizer, encoder_decoder)
     examples, notes = render(renderable(conversations, renderer, longest), renderer, longest)
-    return Preview(
-        dict(notes),
-        sum(example.reply_tokens for example in examples),
-        sum(len(example.tokens) for example in examples),
-        [stretches(example, renderer) for example in examples[:limit]],
-    )
+    return {
+        "model": model,
+        "trained": sum(example.reply_tokens for example in examples),
+        "total": sum(len(example.tokens) for example in examples),
+        "notes": dict(notes),
+        "examples": [
+            [{"text": text, "trained": trained} for text, trained in stretches(example, renderer)]
+            for example in examples[:_EXAMPLES]
+        ],
+    }
 
 
 def stretches(example: Example, renderer: Renderer) -> list[tuple[str, bool]]:
+    """The example's text in stretches, each with whether it trains."""
     borders = [0, *(border for span in example.spans for border in (span.start, span.end))]
     return [
         (str(renderer.tokenizer.decode(example.tokens[start:end].tolist())), index % 2 == 1)

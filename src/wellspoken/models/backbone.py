@@ -1,6 +1,6 @@
 """One interface for every kind of model: a batch in; context states, reply states, head out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
@@ -16,7 +16,6 @@ from wellspoken.models.hardware import aligned, product_dtype
 from wellspoken.models.kernels.attention import packs, try_packing
 from wellspoken.models.kernels.fused_layers import fused_states, has_fused_layers
 from wellspoken.models.kernels.packing import Packing, spread
-from wellspoken.models.loading import position_limit
 from wellspoken.rendering.batch import Batch
 
 _SMALLEST_GROUP, _MOST_GROUPS = 16, 4
@@ -112,11 +111,6 @@ class Backbone(nn.Module):
         # BART's relatives keep their bias beside the layer.
         beside = getattr(self.model, "final_logits_bias", None)
         return layer.weight, getattr(layer, "bias", None) if beside is None else beside[0]
-
-    def fitted(self, prompt: Sequence[int], reply_length: int) -> Sequence[int]:
-        """The end of `prompt` that leaves room for a reply."""
-        limit = position_limit(self.model.config)
-        return prompt[-(limit if self.encoder_decoder else limit - reply_length) :]
 
     def frozen_copy(self) -> "Backbone":
         """The model as it is now. Weights that do not train are shared, not copied."""

@@ -49,9 +49,12 @@ def reply_log_probs(
 
 def batch_of(backbone: Backbone, prompts: Sequence[Tokens], replies: Sequence[Tokens]) -> Batch:
     """The pairs on the model's device. A prompt that is too long loses its start."""
-    longest = position_limit(backbone.model.config) - (not backbone.encoder_decoder)
-    pairs = zip(prompts, (reply[:longest] for reply in replies), strict=True)
-    examples = [Example.of(backbone.fitted(prompt, len(reply)), reply) for prompt, reply in pairs]
+    limit, shared = position_limit(backbone.model.config), not backbone.encoder_decoder
+    examples = []
+    for prompt, whole in zip(prompts, replies, strict=True):
+        reply = whole[: limit - 1 if shared else limit]
+        room = limit - len(reply) if shared else limit
+        examples.append(Example.of(prompt[-room:], reply))
     return collate(examples).to(backbone.device)
 
 

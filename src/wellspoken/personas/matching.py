@@ -68,8 +68,8 @@ class Ensemble:
         """[bags, views, trained labels]: the network's logits, then each stream's scores."""
         views = [self.network.predict(bags).logits]
         for stream, linear in self.lexical.items() if self.recipe.lexical else ():
-            features = linear.tfidf(getattr(snippet, stream) for bag in bags for snippet in bag)
-            views.append(averaging(bags) @ linear.scores(features))
+            texts = (getattr(snippet, stream) for bag in bags for snippet in bag)
+            views.append(averaging(bags) @ linear.scores(texts))
         return np.stack(views, axis=1)
 
 

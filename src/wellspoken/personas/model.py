@@ -49,7 +49,7 @@ class PersonaModel:
 
     def baseline_scores(self, bags: Sequence[Bag]) -> np.ndarray:
         """[bags, trained labels], by the TF-IDF SVM."""
-        return self.baseline.scores(self.baseline.tfidf(map(own_text, bags)))
+        return self.baseline.scores(map(own_text, bags))
 
     @torch.no_grad()
     def explain(self, bag: Bag, label: int) -> list[dict[str, Any]]:

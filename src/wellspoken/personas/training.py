@@ -166,7 +166,7 @@ def _fit_lexical(
     held_out = [getattr(snippet, stream) for bag in validation.bags for snippet in bag]
 
     def validate(linear: Linear) -> float:
-        return validation.accuracy_of_lines(linear.scores(linear.tfidf(held_out)))
+        return validation.accuracy_of_lines(linear.scores(held_out))
 
     labels = np.array([validation.numbers[snippet.speaker] for snippet in having], dtype=int)
     return fit_ridge([getattr(snippet, stream) for snippet in having], labels, count, validate)
@@ -179,7 +179,7 @@ def _fit_baseline(
     bags += [own for own in by_speaker(train).values() if len(own) < size]
 
     def validate(linear: Linear) -> float:
-        return validation.accuracy(linear.scores(linear.tfidf(map(own_text, validation.bags))))
+        return validation.accuracy(linear.scores(map(own_text, validation.bags)))
 
     return fit_svm(list(map(own_text, bags)), validation.labels(bags), count, validate)
 

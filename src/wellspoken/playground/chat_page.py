@@ -11,10 +11,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from wellspoken.data.characters import member
-from wellspoken.playground.chat import Chat, Opening
-from wellspoken.playground.event_stream import EventStream
-from wellspoken.playground.history import Turn
-from wellspoken.playground.page import Page
+from wellspoken.playground.chat import Chat, Opening, Turn
+from wellspoken.playground.page import EventStream, Page
 
 
 class _Asking(BaseModel):

@@ -15,6 +15,7 @@ from wellspoken.generation.reply import Reply
 from wellspoken.judges.base import FAULTS
 from wellspoken.judges.local import LocalJudge
 from wellspoken.metrics.attributes.bins import Scorers
+from wellspoken.metrics.labels import label
 from wellspoken.terminal import note
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class Marker:
         self, known: Sequence[Conversation], vectors: str, personas: "Personas | None" = None
     ) -> None:
         self._judge = LocalJudge(known)
-        self.basis, self.faults = self._judge.basis, {_label(k): v for k, v in FAULTS.items()}
+        self.basis, self.faults = self._judge.basis, {label(k): v for k, v in FAULTS.items()}
         self.source = "the training data"
         if not pairs_of(known):
             note("Attribute scores rest on the bundled sample. For your own data, add --train.")
@@ -68,7 +69,7 @@ class Marker:
         ((quality, faults, *_),) = self._judge.assess([reply])
         return {
             "quality": quality,
-            "faults": [{"name": _label(name), "words": words} for name, words in faults],
+            "faults": [{"name": label(name), "words": words} for name, words in faults],
             "scores": [
                 {"name": measure.name, "value": score, "people": measure.median}
                 for measure, score in zip(self.measures, scores, strict=True)
@@ -88,18 +89,14 @@ class Marker:
 
 
 def _likeness(found: dict[str, Any]) -> str:
-    label, probability = next(iter(found["labels"].items()))
-    whom = f"{label} ({probability:.0%})"
+    name, probability = next(iter(found["labels"].items()))
+    whom = f"{name} ({probability:.0%})"
     by_rank = zip_longest(*(line["telling_words"] for line in reversed(found["lines"])))
     telling = list(dict.fromkeys(filter(None, chain(*by_rank))))[:_TELLING_WORDS]
     why = f", by {', '.join(f'“{word}”' for word in telling)}" if telling else ""
     return (
         f"{whom}{why}" if found["answer"] else f"none of the personas. The nearest is {whom}{why}"
     )
-
-
-def _label(fault: str) -> str:
-    return fault.replace("_", " ").capitalize()
 
 
 def _meaning(name: str, scorer: object) -> str:

@@ -59,9 +59,8 @@ class HredEncoder(nn.Module):
 
         slots, lengths = (rows * most_turns + turn_of)[real].unique_consecutive(return_counts=True)
         turns = input_ids.new_zeros(len(slots), int(lengths.max()))
-        turns[torch.arange(turns.shape[1], device=turns.device) < lengths[:, None]] = input_ids[
-            real
-        ]
+        is_word = torch.arange(turns.shape[1], device=turns.device) < lengths[:, None]
+        turns[is_word] = input_ids[real]
         packed = pack_padded_sequence(self.embed(turns), lengths.cpu(), True, enforce_sorted=False)
         read = torch.cat(self.words(packed)[1].unbind(), dim=-1)
 

@@ -20,9 +20,8 @@ from wellspoken.models.backbone import Backbone
 from wellspoken.models.kernels.cross_entropy import token_loss
 from wellspoken.rendering.batch import Batch
 from wellspoken.rendering.examples import number_tokens, reply_tokens_of, tokens_met
-from wellspoken.research.after_likelihood import AfterLikelihood
 from wellspoken.research.habits import Habits
-from wellspoken.research.weights import WeightedSettings
+from wellspoken.research.settings import AfterLikelihood, WeightedSettings
 from wellspoken.text.words import is_content_word, words
 from wellspoken.training.objective import NLL, Objective, Outcome, Progress, Setup, Stage
 

@@ -4,6 +4,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from wellspoken.comparison.prompt_set import PromptSet, gather_prompts
 from wellspoken.comparison.votes.origins import (
@@ -59,16 +60,8 @@ def open_study(
         )
     check_writable(path)
 
-    prompts = sample_prompts(
-        systems,
-        data,
-        size,
-        decoding.seed,
-        limit=limit,
-        system=text,
-        read_options=read_options,
-        server=server,
-    )
+    asking: dict[str, Any] = {"system": text, "read_options": read_options, "server": server}
+    prompts = _sample_prompts(systems, data, size, decoding.seed, limit, **asking)
     origin, replies = origin_of(systems, decoding, text, server), prompts.replies(decoding)
     if read_options and read_options.redact and StoredReplies in map(kind_of, systems):
         origin[REDACTED_FILES] = True
@@ -85,32 +78,21 @@ def open_study(
     return study
 
 
-def sample_prompts(
+def _sample_prompts(
     systems: Sequence[str],
     data: Source | None,
     size: int,
     seed: int,
-    *,
-    limit: int | None = None,
-    system: str | None = None,
-    read_options: ReadOptions | None = None,
-    server: ServerOptions | None = None,
+    limit: int | None,
+    **asking: Any,
 ) -> PromptSet:
     """`size` prompts that a person answered in words: one of each conversation, then a second..."""
     found: list[Location] = [
         StoredReplies(each) if kind_of(each) is StoredReplies else each for each in systems
     ]
     # A file of `generate --sample` holds only the prompts that the same sample picks.
-    repeats_a_sample = limit is None and any(_is_sample(each, size) for each in found)
-    prompts = gather_prompts(
-        found,
-        data,
-        limit=limit,
-        sample=size if repeats_a_sample else None,
-        system=system,
-        read_options=read_options,
-        server=server,
-    )
+    sample = size if limit is None and any(_is_sample(each, size) for each in found) else None
+    prompts = gather_prompts(found, data, limit=limit, sample=sample, **asking)
     queries = [query for query in prompts.queries if query.reference.is_spoken]
     if not queries:
         raise InputError("Every prompt is answered by a tool call alone. Give data with replies.")

@@ -51,6 +51,14 @@ def results(study: Study) -> Results:
     }
 
 
+def margins_of(votes: Iterable[Vote]) -> Counter[int]:
+    """Each pair's wins, less its losses."""
+    margins: Counter[int] = Counter()
+    for vote in votes:
+        margins[vote.pair] += vote.outcome
+    return margins
+
+
 def _counts(votes: Iterable[Vote], pairs: int) -> np.ndarray:
     """Each pair's losses, ties and wins."""
     counts = np.zeros((pairs, 3), int)
@@ -93,10 +101,7 @@ def judge_agreement(study: Study, judge: Judge) -> dict[str, Any]:
 
 def _agreement(votes: Iterable[Vote], preferred: Mapping[int, int]) -> dict[str, Any]:
     """Over the pairs in which one reply won more votes. Shares are in per cent."""
-    margins: Counter[int] = Counter()
-    for vote in votes:
-        margins[vote.pair] += vote.outcome
-    products = [margin * preferred[pair] for pair, margin in margins.items() if margin]
+    products = [margin * preferred[pair] for pair, margin in margins_of(votes).items() if margin]
     agreed, disagreed = sum(each > 0 for each in products), sum(each < 0 for each in products)
     found = {"agreed": agreed, "disagreed": disagreed, "undecided": products.count(0)}
     if not agreed + disagreed:

@@ -1,13 +1,15 @@
-"""`votes`: count people's votes, and export them."""
+"""`votes`: count people's votes, and export them as preference pairs or as a table."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from wellspoken.comparison.measuring import known_conversations
-from wellspoken.comparison.votes.exports import preference_pairs, write_table
-from wellspoken.comparison.votes.results import Results, judge_agreement, results
+from wellspoken.comparison.votes.results import Results, judge_agreement, margins_of, results
 from wellspoken.comparison.votes.study import Study
 from wellspoken.data import ReadOptions, Source, write_json_lines
 from wellspoken.data.files.outputs import check_writable
+from wellspoken.data.files.text import write_csv
 from wellspoken.errors import InputError
 from wellspoken.judges.local import LocalJudge
 from wellspoken.keywords import accepts_fields
@@ -37,11 +39,11 @@ def votes(
     if read_options and read_options.redact:
         study.redact(read_options)
     if pairs:
-        decided = list(preference_pairs(study))
+        decided = list(_preference_pairs(study))
         write_json_lines(decided, pairs)
         note(f"Wrote the {len(decided):,} of {len(study.pairs):,} pairs that one reply won.")
     if csv:
-        write_table(study, Path(csv))
+        _write_table(study, Path(csv))
     found = results(study)
     if found["judges"]:
         found["local_judge"] = judge_agreement(study, LocalJudge(known))
@@ -58,3 +60,26 @@ def _check_outputs(outputs: dict[str, str | Path | None], *inputs: object) -> No
                 raise InputError(f"{path} is the file {use}. Give {flag} another name.")
         check_writable(path, kind="preferences" if flag == "--pairs" else "votes")
         taken[path] = f"that {flag} writes"
+
+
+def _preference_pairs(study: Study) -> Iterator[dict[str, Any]]:
+    """The pairs in which one reply won more votes, over all judges and criteria."""
+    margins = margins_of(study.votes())
+    for number, pair in enumerate(study.pairs):
+        if margins[number] and not pair.is_identical:
+            rejected, chosen = pair if margins[number] > 0 else reversed(pair)
+            yield {
+                "prompt": [message.as_dict() for message in chosen.messages],
+                "chosen": [chosen.completion.message.as_dict()],
+                "rejected": [rejected.completion.message.as_dict()],
+                **({"tools": list(chosen.tools)} if chosen.tools else {}),
+            }
+
+
+def _write_table(study: Study, path: Path) -> None:
+    rows = [["judge", "pair", "criterion", "winner", "context", study.baseline, study.system]]
+    for judge, number, criterion, outcome, _ in study.votes():
+        pair, winner = study.pairs[number], ("tie", study.system, study.baseline)[outcome]
+        context = "\n".join(pair.baseline.context)
+        rows.append([judge, str(number + 1), criterion, winner, context, *pair.texts])
+    write_csv(rows, path)

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wellspoken.choices import Precision
 from wellspoken.data import Conversation, Message, Prompt
 from wellspoken.data.characters import as_character, character_asked, character_line
 from wellspoken.data.names import name_key
@@ -14,7 +15,6 @@ from wellspoken.generation.systems.base import ServerOptions, System
 from wellspoken.runs.folder import CAST, RunFolder, model_location
 
 if TYPE_CHECKING:
-    from wellspoken.choices import Precision
     from wellspoken.generation.run_decoder import RunDecoder
 
 
@@ -71,9 +71,8 @@ class ChatModel(System):
     def _as_trained(self, query: Query) -> Query:
         """With the run's system text, and for a cast with the character whose reply it was."""
         messages, tools = query.prompt
-        speaker = {name_key(name): name for name in self.cast}.get(
-            name_key(query.reference.name or "")
-        )
+        members = {name_key(name): name for name in self.cast}
+        speaker = members.get(name_key(query.reference.name or ""))
         if (asked := character_asked(messages)) in self.cast:
             is_alone = messages[0].content == character_line(asked)
             messages, speaker = (messages[1:], asked) if is_alone else (messages, None)

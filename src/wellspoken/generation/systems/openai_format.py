@@ -11,13 +11,7 @@ from wellspoken.errors import InputError
 from wellspoken.generation.options import Decoding
 from wellspoken.generation.reply import Completion
 
-_NOT_IN_THE_PROTOCOL = (
-    "beams",
-    "top_k",
-    "repetition_penalty",
-    "no_repeat_ngram",
-    "guidance",
-)
+_NOT_IN_THE_PROTOCOL = ("beams", "top_k", "repetition_penalty", "no_repeat_ngram", "guidance")
 
 
 def request_for(prompt: Prompt, decoding: Decoding, model: str) -> dict[str, Any]:
@@ -48,9 +42,8 @@ def completion_of(choice: Mapping[str, Any], source: str) -> Completion:
     """`choice` is one of a response's `choices`."""
     given = choice.get("message") or {}
     said = {"role": "assistant", "content": given.get("content") or given.get("refusal")}
-    (message,) = prompt_of([said | {"tool_calls": given.get("tool_calls")}], "its answer", source)[
-        0
-    ]
+    said["tool_calls"] = given.get("tool_calls")
+    (message,) = prompt_of([said], "its answer", source).messages
     reason = choice.get("finish_reason")
     trimmed = Message("assistant", message.content.strip(), tool_calls=message.tool_calls)
     return Completion(trimmed, reason and reason == "length")

@@ -125,9 +125,8 @@ class Server(System):
         if stored:
             note(f"Reusing {len(stored):,} replies that arrived before an earlier try ended.")
         missing = {key: r for key, r in zip(keys, requests, strict=True) if key not in stored}
-        with self._explaining(
-            "The replies so far are kept, and the same command goes on from them."
-        ):
+        remark = "The replies so far are kept, and the same command goes on from them."
+        with self._explaining(remark):
             self._ask_all(missing)
         stored = self._journal.read(keys)
         completions = [completion_of(json.loads(stored[key]), self.location) for key in keys]

@@ -10,8 +10,6 @@ from wellspoken.data import Conversation, ReadOptions, Source, read_script
 from wellspoken.errors import InputError
 from wellspoken.text.words import is_content_word
 
-STREAMS = ("own", "narration", "others")
-
 _NARRATORS = ("narrator", "narration", "scene directions", "stage directions", "stage direction")
 _DIRECTION = re.compile(r"\(([^()]*)\)|\[([^][]*)\]")
 _WORD = re.compile(r"[^\W\d_]+")

@@ -63,8 +63,9 @@ class Linear:
     weights: np.ndarray  # [known features, labels]
     bias: np.ndarray
 
-    def scores(self, features: csr_matrix) -> np.ndarray:
-        """A text with no words says nothing for or against any label."""
+    def scores(self, texts: Iterable[str]) -> np.ndarray:
+        """[texts, labels]. A text with no words says nothing for or against any label."""
+        features = self.tfidf(texts)
         scores = features[:, self.tfidf.known] @ self.weights + self.bias
         return scores * (features.getnnz(1) > 0)[:, None]
 

@@ -1,6 +1,7 @@
 """Attribute-aware contrastive learning (Tan et al.): eq. 13, from the parts beside this file."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
@@ -22,7 +23,14 @@ from wellspoken.metrics.attributes.bins import ATTRIBUTES, Scorers
 from wellspoken.models.backbone import Backbone, States
 from wellspoken.models.kernels.cross_entropy import Learner, Shift, TokenLoss, token_loss
 from wellspoken.rendering.batch import Batch
-from wellspoken.research.attribute.contrastive import ContrastiveSettings, WithInBatchNegatives
+from wellspoken.research.attribute.contrastive import (
+    ContrastiveSettings,
+    Peers,
+    WithInBatchNegatives,
+    in_batch_negatives,
+    info_nce,
+    similarity,
+)
 from wellspoken.research.attribute.indicators import (
     Indicators,
     choose,
@@ -30,24 +38,12 @@ from wellspoken.research.attribute.indicators import (
     imbalance,
     indicator_loss,
     pair_features,
+    perturbations,
+    restore_meaning,
     router,
 )
-from wellspoken.research.attribute.info_nce import (
-    Peers,
-    in_batch_negatives,
-    info_nce,
-    projection,
-    similarity,
-)
-from wellspoken.research.attribute.perturbation import perturbations, restore_meaning
-from wellspoken.research.weights import WeightedSettings, Weights
-from wellspoken.training.objective import (
-    Outcome,
-    Progress,
-    Setup,
-    Stage,
-    SumAndCount,
-)
+from wellspoken.research.settings import WeightedSettings, Weights
+from wellspoken.training.objective import Outcome, Progress, Setup, Stage, SumAndCount
 
 if TYPE_CHECKING:
     from wellspoken.personas.character import Character
@@ -96,9 +92,7 @@ class AttributeSettings(ContrastiveSettings, WeightedSettings):
         return weights
 
     def stages(self) -> list[Stage]:
-        return [
-            Stage("attribute", lambda setup: Attribute(self, setup), selects_after=self.warm_up)
-        ]
+        return [Stage("attribute", partial(Attribute, self), selects_after=self.warm_up)]
 
     def binned_attributes(self) -> list[str]:
         return [name for name, weight in self.weights if weight]
@@ -125,11 +119,8 @@ class Attribute(WithInBatchNegatives):
     weights: Tensor
 
     def __init__(self, settings: AttributeSettings, setup: Setup) -> None:
-        super().__init__()
-        self.settings, self.warm_up = settings, settings.warm_up
-        self.names = settings.binned_attributes()
-        self.project_context = projection(setup.backbone.context_width)
-        self.project_reply = projection(setup.backbone.width)
+        super().__init__(settings, setup)
+        self.settings, self.names = settings, settings.binned_attributes()
         self.indicators = Indicators(len(self.names))
         self.router = router(len(self.names))
         spans = [span for example in setup.examples for span in example.spans]
@@ -240,16 +231,14 @@ class Attribute(WithInBatchNegatives):
         up: Tensor | None,
         peers: Peers,
     ) -> dict[str, Tensor]:
-        temperature = self.settings.temperature
-
         def shifted(shift: Tensor) -> Tensor:
-            return similarity(context, self.project_reply(states.reply + shift), temperature)
+            return similarity(context, self.project_reply(states.reply + shift), self.temperature)
 
-        others = in_batch_negatives(context, reply, states.batch, peers, temperature)
+        others = in_batch_negatives(context, reply, states.batch, peers, self.temperature)
         negatives = torch.cat([others, shifted(down)[:, None]], dim=1)
         losses = {}
         if self.settings.negative_loss:
-            losses["negative"] = info_nce(similarity(context, reply, temperature), negatives)
+            losses["negative"] = info_nce(similarity(context, reply, self.temperature), negatives)
         if up is not None:
             losses["positive"] = info_nce(shifted(up), negatives)
         return losses

@@ -12,8 +12,8 @@ from torch.nn.utils.rnn import pack_padded_sequence
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.likelihood import Tokens, reply_log_probs
 from wellspoken.rendering.batch import NO_TOKEN, Batch, padded
-from wellspoken.research.after_likelihood import AfterLikelihood
 from wellspoken.research.baselines.own_replies import prompts_of, random_replies, replies_of, write
+from wellspoken.research.settings import AfterLikelihood
 from wellspoken.training.mle import Mle
 from wellspoken.training.objective import Objective, Outcome, Progress, Setup, Stage
 

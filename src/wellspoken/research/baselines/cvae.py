@@ -8,8 +8,14 @@ from torch import Tensor
 
 from wellspoken.models.backbone import Backbone
 from wellspoken.rendering.batch import Batch
-from wellspoken.research.baselines.latent import LatentObjective, LatentSettings, reconstruct
-from wellspoken.research.baselines.priors import GaussianPrior, gaussian, mlp
+from wellspoken.research.baselines.latent import (
+    GaussianPrior,
+    LatentObjective,
+    LatentSettings,
+    gaussian,
+    mlp,
+    reconstruct,
+)
 from wellspoken.training.objective import Outcome, Progress, Setup, Stage, SumAndCount
 
 
@@ -22,16 +28,11 @@ class CvaeSettings(LatentSettings):
             Stage("cvae", partial(Cvae, self), selects_by="bound", selects_after=self.annealing)
         )
 
-    def prior(self, width: int) -> GaussianPrior:
-        return GaussianPrior(width, self.latent)
-
 
 def gaussian_kl(posterior: Tensor, prior: Tensor) -> Tensor:
     """Each row holds the means, then the log variances."""
-    (mean, log_variance), (prior_mean, prior_log_variance) = (
-        posterior.chunk(2, -1),
-        prior.chunk(2, -1),
-    )
+    mean, log_variance = posterior.chunk(2, -1)
+    prior_mean, prior_log_variance = prior.chunk(2, -1)
     spread = (log_variance.exp() + (mean - prior_mean).square()) / prior_log_variance.exp()
     return (prior_log_variance - log_variance + spread - 1).sum(-1) / 2
 
@@ -43,7 +44,7 @@ class Cvae(LatentObjective):
         super().__init__()
         self.settings = settings
         width, latent = setup.backbone.context_width, settings.latent
-        self.prior = settings.prior(width)
+        self.prior = GaussianPrior(width, latent)
         self.recognition = mlp(2 * width, 2 * latent)
         self.to_words = mlp(width + latent, setup.backbone.vocabulary_size)
 

@@ -16,7 +16,6 @@ from wellspoken.models.backbone import Backbone
 from wellspoken.models.likelihood import Tokens, batch_of, reply_log_probs
 from wellspoken.models.loading import position_limit
 from wellspoken.rendering.batch import Batch
-from wellspoken.research.after_likelihood import AfterLikelihood
 from wellspoken.research.baselines.adversarial import reinforce
 from wellspoken.research.baselines.mmi import (
     BACKWARD,
@@ -25,6 +24,7 @@ from wellspoken.research.baselines.mmi import (
     backward_stage,
 )
 from wellspoken.research.baselines.own_replies import prompts_of, random_replies, write
+from wellspoken.research.settings import AfterLikelihood
 from wellspoken.training.mle import Mle
 from wellspoken.training.objective import Objective, Outcome, Progress, Setup, Stage
 
@@ -51,10 +51,8 @@ class Rewards:
     """The frozen models that judge. Not a module, so that they are not saved."""
 
     def __init__(self, settings: DeepRlSettings, setup: Setup) -> None:
-        self.forward, self.backward = (
-            setup.backbone.frozen_copy(),
-            setup.side_models[BACKWARD].eval(),
-        )
+        self.forward = setup.backbone.frozen_copy()
+        self.backward = setup.side_models[BACKWARD].eval()
         self.renderer = setup.renderer
         counts = Counter(filter(None, (pair.reply for pair in setup.pairs)))
         self.dull = [

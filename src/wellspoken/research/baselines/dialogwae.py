@@ -11,8 +11,15 @@ from torch.nn.utils import parameters_to_vector
 
 from wellspoken.models.backbone import Backbone
 from wellspoken.rendering.batch import Batch
-from wellspoken.research.baselines.latent import LatentObjective, LatentSettings, reconstruct
-from wellspoken.research.baselines.priors import MixturePrior, gaussian, latent_generator, mlp
+from wellspoken.research.baselines.latent import (
+    LatentObjective,
+    LatentSettings,
+    MixturePrior,
+    gaussian,
+    latent_generator,
+    mlp,
+    reconstruct,
+)
 from wellspoken.training.objective import Outcome, Progress, Setup, Stage, SumAndCount
 
 _CRITIC_RATE = 1e-3
@@ -27,9 +34,6 @@ class DialogWaeSettings(LatentSettings):
     def stages(self) -> list[Stage]:
         # Reconstruction says nothing of the prior, so the last checkpoint is kept.
         return self.after_likelihood(Stage("dialogwae", partial(DialogWae, self), selects_after=1))
-
-    def prior(self, width: int) -> MixturePrior:
-        return MixturePrior(width, self.latent, self.components, self.temperature)
 
 
 def gradient_penalty(critic: Callable[[Tensor], Tensor], first: Tensor, second: Tensor) -> Tensor:
@@ -73,7 +77,8 @@ class DialogWae(LatentObjective):
     def __init__(self, settings: DialogWaeSettings, setup: Setup) -> None:
         super().__init__()
         width, latent = setup.backbone.context_width, settings.latent
-        self.prior, self.critic = settings.prior(width), Critic(width, settings)
+        self.prior = MixturePrior(width, latent, settings.components, settings.temperature)
+        self.critic = Critic(width, settings)
         self.recognition, self.generator = mlp(2 * width, 2 * latent), latent_generator(latent)
 
     def forward(self, backbone: Backbone, batch: Batch, progress: Progress) -> Outcome:

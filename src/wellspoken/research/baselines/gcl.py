@@ -10,8 +10,8 @@ from torch.nn import functional
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.likelihood import reply_log_probs
 from wellspoken.rendering.batch import Batch
-from wellspoken.research.after_likelihood import AfterLikelihood
 from wellspoken.research.baselines.own_replies import random_replies
+from wellspoken.research.settings import AfterLikelihood
 from wellspoken.text.vectors import load_vectors
 from wellspoken.training.mle import Mle
 from wellspoken.training.objective import Objective, Outcome, Progress, Setup, Stage

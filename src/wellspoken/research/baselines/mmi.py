@@ -13,7 +13,6 @@ from wellspoken.choices import Precision
 from wellspoken.data import Message
 from wellspoken.data.conversation import Conversation, Prompt, pairs_of, spoken
 from wellspoken.errors import InputError
-from wellspoken.generation.engine import Sampler
 from wellspoken.generation.options import Decoding
 from wellspoken.generation.reply import Completion
 from wellspoken.generation.run_decoder import RunDecoder
@@ -57,34 +56,13 @@ class MmiDecoder(RunDecoder):
 
     def __init__(self, run: str | Path, precision: Precision) -> None:
         super().__init__(run, precision)
-        backward, settings = (
-            load_model(self.run.path / BACKWARD),
-            self.run.stored_recipe()["settings"],
-        )
-        self._picker = MutualInformation(self.sampler, backward, settings)
-
-    def complete(self, prompts: Sequence[Prompt], decoding: Decoding) -> list[Completion]:
-        rendered, contexts = self.render(prompts, decoding), [spoken(p.messages) for p in prompts]
-        written = self._picker.best(contexts, [each.tokens for each in rendered], decoding)
-        return list(map(self.sampler.completion, rendered, written))
-
-    def stream(self, prompt: Prompt, decoding: Decoding) -> Iterator[Completion]:
-        yield from self.complete([prompt], decoding)
-
-
-class MutualInformation:
-    """`settings` are those of the `mmi` objective."""
-
-    def __init__(self, sampler: Sampler, backward: Any, settings: Mapping[str, Any]) -> None:
-        self.sampler, self.settings = sampler, settings
-        self.forward = Backbone(sampler.model)
-        self.backward = Backbone(backward.to(sampler.model.device))
+        model, backward = self.sampler.model, load_model(self.run.path / BACKWARD)
+        self.settings = self.run.stored_recipe()["settings"]
+        self.forward, self.backward = Backbone(model), Backbone(backward.to(model.device))
 
     @torch.no_grad()
-    def best(
-        self, contexts: Sequence[tuple[str, ...]], prompts: Sequence[Tokens], decoding: Decoding
-    ) -> list[list[int]]:
-        """The tokens of the best reply to each prompt. `contexts` has the same prompts' texts."""
+    def complete(self, prompts: Sequence[Prompt], decoding: Decoding) -> list[Completion]:
+        rendered = self.render(prompts, decoding)
         if decoding.temperature or decoding.guidance:
             raise InputError(
                 "An mmi run picks among beams, so it takes no temperature or guidance. "
@@ -92,11 +70,15 @@ class MutualInformation:
             )
         count = decoding.beams if decoding.beams > 1 else self.settings["beams"]
         wide = replace(decoding, beams=count)
-        beams = self.sampler.sample(prompts, wide, all_beams=True, show=len(prompts) > 1)
-        return [
-            self._best_of(beams[row * count : (row + 1) * count], prompt, "".join(context[-1:]))
-            for row, (context, prompt) in enumerate(zip(contexts, prompts, strict=True))
-        ]
+        tokens = [each.tokens for each in rendered]
+        beams = self.sampler.sample(tokens, wide, all_beams=True, show=len(prompts) > 1)
+        last_turns = ["".join(spoken(prompt.messages)[-1:]) for prompt in prompts]
+        of_each = (beams[start : start + count] for start in range(0, len(beams), count))
+        written = map(self._best_of, of_each, tokens, last_turns)
+        return list(map(self.sampler.completion, rendered, written))
+
+    def stream(self, prompt: Prompt, decoding: Decoding) -> Iterator[Completion]:
+        yield from self.complete([prompt], decoding)
 
     def _best_of(self, beams: list[list[int]], prompt: Tokens, last_turn: str) -> list[int]:
         renderer, count = self.sampler.renderer, len(beams)

@@ -15,9 +15,9 @@ from wellspoken.models.backbone import Backbone
 from wellspoken.models.likelihood import batch_of, token_log_probs
 from wellspoken.rendering.batch import Batch
 from wellspoken.rendering.examples import reply_tokens_of
-from wellspoken.research.after_likelihood import AfterLikelihood
 from wellspoken.research.baselines.own_replies import prompts_of, random_replies, write
 from wellspoken.research.habits import token_shares
+from wellspoken.research.settings import AfterLikelihood
 from wellspoken.training.mle import Mle
 from wellspoken.training.objective import Objective, Outcome, Progress, Setup, Stage
 
