@@ -26,7 +26,7 @@ from wellspoken.text.vectors import load_vectors
 from wellspoken.training.default.recipe import RankedSettings
 
 MODEL, TRAINING_CHATS, PROMPTS = "HuggingFaceTB/SmolLM2-135M-Instruct", 240, 100
-SYSTEMS = {"wmt24_games": ("plain", "round", "recall"), "abcd": ("plain", "sampled", "recall")}
+SYSTEMS = {"wmt24_games": ("plain", "round", "recall"), "abcd": ("plain", "nearest", "recall")}
 
 
 class Unchecked(RankedSettings):
@@ -55,15 +55,15 @@ def splits(data, corpus):
     }
 
 
-def recalled(train, queries):
-    """Of the replies after the 20 likest contexts, the one that is likest to the other 19."""
+def recalled(train, queries, among):
+    """Of the replies after the `among` likest contexts, the one that is likest to the others."""
     pairs, encoder = pairs_of(train), load_vectors(DEFAULT_VECTORS)
     contexts = [" ".join(pair.exchange.context[-2:]) for pair in pairs]
     asked = [" ".join(m.content for m in q.prompt.messages[-2:]) for q in queries]
     tfidf = TfidfVectorizer(sublinear_tf=True).fit(contexts)
     likeness = (tfidf.transform(asked) @ tfidf.transform(contexts).T).toarray()
     likeness += encoder.embed_sentences(asked, {}) @ encoder.embed_sentences(contexts, {}).T
-    for query, nearest in zip(queries, np.argsort(-likeness)[:, :20], strict=True):
+    for query, nearest in zip(queries, np.argsort(-likeness)[:, :among], strict=True):
         texts = [pairs[each].reply for each in nearest]
         vectors = encoder.embed_sentences(texts, {})
         said = Message("assistant", texts[(vectors @ vectors.sum(0)).argmax()])
@@ -71,11 +71,10 @@ def recalled(train, queries):
 
 
 def drafts(system, run, train, queries):
-    if system == "recall":
-        return list(recalled(train, queries))
+    if system in ("recall", "nearest"):
+        return list(recalled(train, queries, 20 if system == "recall" else 1))
     folder = run / "plain" if system == "plain" and (run / "plain").exists() else run
-    decoding = Decoding(temperature=0.7, top_k=40) if system == "sampled" else Decoding()
-    return wellspoken.load(folder, "auto").answer(queries, decoding)
+    return wellspoken.load(folder, "auto").answer(queries, Decoding())
 
 
 def blind_order(corpus, split, number):

@@ -25,15 +25,12 @@ from wellspoken.text.vectors.encoder import SentenceEncoder
 from wellspoken.text.words import words
 
 # Each set, and the corpus that its contexts come from.
-FITTED = {
+SETS = {
     "usr_topicalchat": "topicalchat",
     "zhao_dailydialog": "dailydialog",
     "grade_convai2": "personachat",
     "grade_dailydialog": "dailydialog",
 }
-SETS = FITTED | {"conture_turn": "conture", "dailydialogpp_dev": "dailydialog"}
-# Of these two, some contexts are read, none of them among those that settings were chosen on.
-SAMPLED = {"conture_turn": slice(-300, None), "dailydialogpp_dev": slice(1, None, 40)}
 RIDGE = 0.05
 FITTED_SIGNALS = 3
 
@@ -46,10 +43,6 @@ class Rated(NamedTuple):
 def read_rated(data: Path, name: str) -> Rated:
     with gzip.open(data / "ratings" / f"{name}.jsonl.gz", "rt", encoding="utf-8") as file:
         rows = [json.loads(line) for line in file]
-    if name in SAMPLED:
-        contexts = list(dict.fromkeys(row["id"] for row in rows))
-        kept = set(contexts[SAMPLED[name]])
-        rows = [row for row in rows if row["id"] in kept]
     replies = [Reply(tuple(r["context"]), r["reference"] or "", r["reply"]) for r in rows]
     return Rated(replies, np.array([row["score"] for row in rows], float))
 
@@ -94,7 +87,7 @@ def spearman(values: list[float] | np.ndarray, scores: np.ndarray) -> float:
 
 def main(data: Path) -> None:
     rated = {name: read_rated(data, name) for name in SETS}
-    # There is no TopicalChat or ConTurE to learn from, so PersonaChat stands in for them.
+    # There is no TopicalChat to learn from, so PersonaChat stands in for it.
     daily, social = (
         LocalJudge(without_rated(chats, list(rated.values())))
         for chats in (load(data, "dailydialog", "validation")[0], personachat(data))
@@ -105,7 +98,7 @@ def main(data: Path) -> None:
     }
     encoder, rows = SentenceEncoder(ENCODER), []
     for name, (replies, scores) in rated.items():
-        others = [other for other, corpus in FITTED.items() if corpus != SETS[name]]
+        others = [other for other, corpus in SETS.items() if corpus != SETS[name]]
         training = [(learnt[other], rated[other].scores) for other in others]
         weights = fit(training)
         columns = {
@@ -117,9 +110,9 @@ def main(data: Path) -> None:
         found = {column: spearman(values, scores) for column, values in columns.items()}
         found |= baselines(rated[name], encoder)
         rows.append({"set": name, "replies": len(replies), "spearman": found, "fitted_on": others})
-    four = [row["spearman"] for row in rows if row["set"] in FITTED]
+    four = [row["spearman"] for row in rows]
     means = {key: round(float(np.mean([row[key] for row in four])), 3) for key in four[0]}
-    weights = fit([(learnt[name], rated[name].scores) for name in FITTED])
+    weights = fit([(learnt[name], rated[name].scores) for name in SETS])
     rows.append({"set": "mean of the four", "spearman": means, "weights": weights._asdict()})
     write_rows("ratings", rows)
 

@@ -17,3 +17,12 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     choices = sorted(known)
     guess = "".join(f" Did you mean {match!r}?" for match in get_close_matches(name, choices, 1))
     return InputError(f"Unknown {kind} {name!r}.{guess} Choose from: {', '.join(choices)}.")
+
+
+def check_version(place: object, found: int, newest: int) -> None:
+    """Refuse what a later release stored."""
+    if found > newest:
+        raise InputError(
+            f"{place} has format version {found}, and this wellspoken reads up to {newest}. "
+            "Upgrade wellspoken."
+        )

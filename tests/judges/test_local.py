@@ -134,8 +134,9 @@ def test_each_kind_of_fault_lowers_quality_once(reply):
 
 def test_learning_is_kept_without_personal_details_and_mended_if_broken(cache, shop, faults_of):
     LocalJudge(shop)
-    (file,) = (cache / "judge").iterdir()
-    assert b"buyer7" not in file.read_bytes()
+    files = sorted((cache / "judge").iterdir(), key=lambda each: each.stat().st_size)
+    assert not any(b"buyer7" in each.read_bytes() for each in files)
+    file = files[-1]
     written = file.stat().st_mtime_ns
     assert faults_of(LocalJudge(shop), "leaked", "buyer7@mail.com", "U: Hi") != []
     assert file.stat().st_mtime_ns == written

@@ -99,6 +99,7 @@ def test_its_attribute_run_resumes_with_the_settings_that_it_began_with(release)
     recipe = make_config(None, {"model": "m"} | options, RunFolder("attribute").stored_recipe())
     first = release == "0980e0f"
     assert recipe.settings["indicators_read"] == ("context" if first else "last_turn")
+    assert recipe.settings["contrast_weight"] == (1 if first else 7)
     assert questions.train("attribute", options) == Path("attribute")
     changed = options["settings"] | {"kl_trains": "model"}
     with pytest.raises(wellspoken.InputError, match=r"kl_trains was .* and is now model"):

@@ -19,8 +19,11 @@ from wellspoken.rendering.chat_template import LATEST_FIRST
 from wellspoken.rendering.examples import render
 from wellspoken.rendering.renderer import Renderer
 from wellspoken.research.attribute.indicators import restore_meaning
-from wellspoken.research.attribute.objective import AttributeSettings, KlTrains
+from wellspoken.research.attribute.objective import KlTrains
 
+# The paper's equations as they are written, before any tuning.
+LITERAL = {"indicators_read": "context", "second_step": "polyak", "kl_trains": "positive"}
+LITERAL |= {"contrast_weight": 1.0, "negative_radius": 0.05, "positive_radius": 0.05}
 ONLY_SPECIFICITY = {"repetitiveness": 0, "relatedness": 0, "informativeness": 0}
 
 
@@ -64,7 +67,7 @@ def test_the_second_stage_lowers_the_kl(bench, family):
 def test_eq_13_equals_the_paper_read_literally(bench):
     """Reply by reply, with a gradient for every position and no use of the identities."""
     radii = {"negative_radius": 0.2, "positive_radius": 0.3}
-    bench = bench(**AttributeSettings.first_defaults | radii, weights=ONLY_SPECIFICITY)
+    bench = bench(**LITERAL | radii, weights=ONLY_SPECIFICITY)
     heads, batch, logits = bench.objective, bench.batch, bench.backbone.logits
     states = bench.backbone(batch)
     contexts, replies = heads.project_context(states.context), heads.project_reply(states.reply)
@@ -192,7 +195,7 @@ def test_perturbing_leaves_accumulated_gradients_alone(bench, family):
     [({"negative_loss": False}, "negative"), ({"positive_loss": False}, "positive")],
 )
 def test_an_ablation_removes_its_terms_and_no_other(bench, settings, absent):
-    summed = AttributeSettings.first_defaults
+    summed = LITERAL
     full, ablated = bench(**summed), bench(**summed, **settings)
     full, ablated = (each.objective.eval() and each.outcome() for each in (full, ablated))
     removed = full.metrics[absent][0] + (full.metrics["kl"][0] if absent == "positive" else 0)

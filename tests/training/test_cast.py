@@ -28,7 +28,7 @@ def test_the_system_text_chooses_the_character(wellspoken, cast_run):
         )
     assert "--character chooses among" in wellspoken("chat", cast_run)[2]
     assert "Did you mean 'Ada'?" in wellspoken("chat", cast_run, "--character", "Adda")[2]
-    assert "- You are Bo." in (cast_run / "model/README.md").read_text()
+    assert "\nYou are Bo.\n" in (cast_run / "model/README.md").read_text()
 
 
 @pytest.mark.parametrize("speakers", [["Bo"], ["Bo", "Cy"]])

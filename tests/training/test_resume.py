@@ -79,7 +79,7 @@ def test_kill_9_in_any_part_of_a_run(toy_files, tmp_path, launch):
         r"likelihood/checkpoint-6/trainer_state\.json",  # in the middle of a save
         r"^checkpoint-8$",  # while a finished stage is tidied away
         r"deeprl/checkpoint-2/whole",  # at the very end of a save
-        r"model\.\w+\.partial/README",  # in the middle of the export
+        r"model\.\w+\.partial/model/README",  # in the middle of the export
     ]
     launch([("broken", moment) for moment in moments], **options)
 

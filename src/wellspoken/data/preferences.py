@@ -56,7 +56,9 @@ def read_preferences(source: Source, options: ReadOptions | None = None) -> list
         list(found_in(local, "train", reading))
     if is_redacted(source, given):
         preferences = _redacted(preferences, reading)
-    skipped = [f"{what.capitalize()}: {count:,}" for what, count in (+reading.notes).items()]
+    skipped = [
+        f"{what[0].upper()}{what[1:]}: {count:,}" for what, count in (+reading.notes).items()
+    ]
     if not preferences:
         causes = "".join(f" {line}." for line in skipped)
         raise reading.error(None, f"there is no pair of a chosen and a rejected reply.{causes}")

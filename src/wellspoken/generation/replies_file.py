@@ -13,7 +13,7 @@ from wellspoken.data.conversation import ending_with_user, spoken
 from wellspoken.data.formats.marks import is_left_out
 from wellspoken.data.formats.messages import prompt_of, text_draft
 from wellspoken.data.reading import Reading, Record, named_fields
-from wellspoken.errors import InputError
+from wellspoken.errors import InputError, check_version
 from wellspoken.generation.reply import Completion, Query, Reply
 from wellspoken.terminal import note
 
@@ -108,11 +108,8 @@ def as_record(reply: Reply) -> dict[str, Any]:
 def _texts(record: Any, place: _Place, needs_reference: bool) -> Reply:
     if not isinstance(record, dict):
         raise InputError(f"{place}: expected an object, found {_excerpt(record)}. {_LAYOUT}")
-    if isinstance(version := record.get("format_version"), int) and version > FORMAT_VERSION:
-        raise InputError(
-            f"{place}: format version {version}, and this wellspoken reads up to "
-            f"{FORMAT_VERSION}. Upgrade wellspoken."
-        )
+    if isinstance(version := record.get("format_version"), int):
+        check_version(place, version, FORMAT_VERSION)
     given = dict(record)
     if not needs_reference and given.get("reference") is None:
         given["reference"] = ""

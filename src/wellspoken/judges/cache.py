@@ -5,8 +5,10 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from hashlib import sha256
+from typing import TypeVar
 
 import numpy as np
+from pydantic import BaseModel
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
@@ -23,6 +25,7 @@ _LEAST_WORDS_A_MESSAGE = 8  # A short message still costs something to read.
 
 _VERSION = 5  # Raise it whenever learning changes, so that older files are left unread.
 
+Model = TypeVar("Model", bound=BaseModel)
 Arrays = dict[str, np.ndarray]
 
 
@@ -69,3 +72,14 @@ def cached(what: str, chats: Sequence[Conversation], learn: Callable[[], Arrays]
             "Set WELLSPOKEN_CACHE to a writable folder."
         )
     return arrays
+
+
+def cached_model(
+    kind: type[Model], chats: Sequence[Conversation], learn: Callable[[], Model]
+) -> Model:
+    """`cached`, for what is no arrays."""
+
+    def as_bytes() -> Arrays:
+        return {"json": np.frombuffer(learn().model_dump_json().encode(), np.uint8)}
+
+    return kind.model_validate_json(cached(kind.__name__, chats, as_bytes)["json"].tobytes())

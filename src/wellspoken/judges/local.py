@@ -15,7 +15,7 @@ from wellspoken.data.languages import LANGUAGES, language_of
 from wellspoken.errors import InputError, unknown
 from wellspoken.generation.reply import Reply
 from wellspoken.judges.base import FIT, Assessment, Fault, Judge
-from wellspoken.judges.cache import Arrays, cached, sample_chats
+from wellspoken.judges.cache import cached_model, sample_chats
 from wellspoken.judges.faults import conduct
 from wellspoken.judges.faults.base_rates import WORDS_READ
 from wellspoken.judges.faults.endings import is_empty
@@ -181,13 +181,8 @@ class _Checks:
 
 
 def learnt_rules(conversations: Sequence[Conversation]) -> Rules:
-    if not (chats := sample_chats(conversations, WORDS_READ)):
-        return Rules()
-
-    def learn() -> Arrays:
-        return {"json": np.frombuffer(Rules.learn(chats).model_dump_json().encode(), np.uint8)}
-
-    return Rules.model_validate_json(cached("rules", chats, learn)["json"].tobytes())
+    chats = sample_chats(conversations, WORDS_READ)
+    return cached_model(Rules, chats, lambda: Rules.learn(chats)) if chats else Rules()
 
 
 def _languages_of(replies: Sequence[Reply]) -> list[str]:

@@ -13,7 +13,12 @@ _ONLY_OF_THE_MARGINS = {
     *("habit", "frequency", "topic", "largest_handicap"),
 }
 # What the `attribute` objective did before each of these could be set.
-_FIRST_ATTRIBUTE = {"indicators_read": "context", "second_step": "polyak", "kl_trains": "positive"}
+_FIRST_ATTRIBUTE = {
+    "indicators_read": "context",
+    "second_step": "polyak",
+    "kl_trains": "positive",
+    "contrast_weight": 1.0,
+}
 
 
 def migrated_recipe(recipe: Mapping[str, Any], file: str | Path | None = None) -> dict[str, Any]:

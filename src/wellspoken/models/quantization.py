@@ -19,7 +19,7 @@ from wellspoken.models.memory import discard_pages, release_memory
 def load_frozen(name: str, dtype: torch.dtype, quantize: Quantization | None) -> Any:
     """The model for products in `dtype`. Its linear layers may be held in fewer bits than that."""
     if quantize and not find_spec("bitsandbytes"):
-        raise InputError("4-bit weights are an extra. Run: pip install 'wellspoken[quantize]'")
+        raise InputError("4-bit weights are an extra. In a clone, run: pip install '.[quantize]'")
     stored = stored_dtype(load_config(name))
     model = load_model(name, stored if quantize or dtype == torch.float32 else dtype)
     model.requires_grad_(False)

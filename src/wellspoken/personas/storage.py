@@ -11,7 +11,7 @@ from safetensors.numpy import load_file, save
 
 from wellspoken.data.files.outputs import check_apart
 from wellspoken.data.files.text import replacing
-from wellspoken.errors import InputError
+from wellspoken.errors import InputError, check_version
 from wellspoken.migrations.personas import CosineMatcher, migrated_facts, migrated_index
 from wellspoken.models.hardware import best_device
 from wellspoken.personas.calibration import Calibration
@@ -92,11 +92,7 @@ def load_model(folder: Path) -> PersonaModel:
 
 def _load(folder: Path) -> PersonaModel:
     facts = migrated_facts(json.loads((folder / _FACTS).read_bytes()))
-    if facts["format_version"] > FORMAT_VERSION:
-        raise InputError(
-            f"{folder} has format version {facts['format_version']}, and this wellspoken reads up "
-            f"to {FORMAT_VERSION}. Upgrade wellspoken."
-        )
+    check_version(folder, facts["format_version"], FORMAT_VERSION)
     parts: dict[str, dict[str, np.ndarray]] = {}
     for key, array in load_file(folder / _WEIGHTS).items():
         part, _, name = key.partition("/")

@@ -44,7 +44,7 @@ def open_playground(
         port: By default the first that is free, from 7860.
     """
     if not (find_spec("starlette") and find_spec("uvicorn")):
-        raise InputError("The playground is an extra. Run: pip install 'wellspoken[playground]'")
+        raise InputError("The playground is an extra. In a clone, run: pip install '.[playground]'")
     from wellspoken.playground.chat import open_chat
     from wellspoken.playground.chat_page import chat_page
     from wellspoken.playground.judging_page import judging_page

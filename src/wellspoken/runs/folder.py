@@ -15,7 +15,7 @@ from wellspoken.atomic import DRAFTS, atomic_write, discard, private_folder
 from wellspoken.data import Conversation, Message, ReadOptions, json_lines, write_json_lines
 from wellspoken.data.files.outputs import check_apart
 from wellspoken.data.splits import merge_corpora
-from wellspoken.errors import InputError
+from wellspoken.errors import InputError, check_version
 from wellspoken.migrations import runs as migrations
 from wellspoken.migrations.recipes import migrated_run_recipe
 
@@ -115,11 +115,7 @@ class RunFolder:
             version = facts["format_version"]
         except (ValueError, KeyError) as error:
             raise InputError(f"{self.data} is damaged ({error}). Restore it.") from error
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"{self.path} has format version {version}, and this wellspoken reads up to "
-                f"{FORMAT_VERSION}. Upgrade wellspoken."
-            )
+        check_version(self.path, version, FORMAT_VERSION)
         return migrations.migrated_facts(facts, self.data)
 
     def started(self) -> datetime:

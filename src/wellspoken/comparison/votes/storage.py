@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from wellspoken.atomic import atomic_write
 from wellspoken.data import Message, Prompt
-from wellspoken.errors import InputError
+from wellspoken.errors import InputError, check_version
 from wellspoken.generation.reply import Completion, Query, Reply
 from wellspoken.migrations.votes import read_version_1
 
@@ -93,11 +93,7 @@ def write_contents(path: Path, contents: Contents) -> None:
 def read_contents(path: Path) -> Contents:
     with transaction(path) as database:
         (version,) = database.execute("PRAGMA user_version").fetchone()
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format version {version}, and this wellspoken reads up to "
-                f"{FORMAT_VERSION}. Upgrade wellspoken."
-            )
+        check_version(path, version, FORMAT_VERSION)
         if version <= 1:
             baseline, system, seed, replies = read_version_1(database)
             return Contents(baseline, system, seed, {}, list(map(Matchup._make, replies)))

@@ -156,7 +156,7 @@ def hub_splits(name: str) -> dict[str, Any]:
     except ImportError as error:
         raise InputError(
             f"{name} is not a file or folder here. To read it as a Hugging Face data set, "
-            f"install the extra: pip install 'wellspoken[hub]' ({error})."
+            f"install the extra, in a clone: pip install '.[hub]' ({error})."
         ) from error
     # `datasets` has no common class for its errors, nor for those of the libraries below it.
     except Exception as error:

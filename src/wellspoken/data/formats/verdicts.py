@@ -16,16 +16,13 @@ _MASKS |= {"trainable": False, "masked": True, "is_masked": True, "ismasked": Tr
 _LOOSE_MASKS = dict.fromkeys(("loss", "train", "training"), False)
 _SPANS = ("train_detail", "training_detail")  # Axolotl's masks for stretches of a message.
 _ALL_MASKS = _MASKS | _LOOSE_MASKS
-_TRUTH = {"true": True, "1": True, "1.0": True, "yes": True}
-_TRUTH |= {"false": False, "0": False, "0.0": False, "no": False}
 VERDICTS = (*_APPROVING, *_ALL_MASKS, *_SCALING, "rejected", "rank")
 _FIELDS = frozenset((*VERDICTS, *_SPANS, "mask"))
 
 
 def truth(value: Any) -> bool | None:
     """What a JSON value or a table's cell says, if it is a yes or a no."""
-    is_cell = isinstance(value, str | int | float)
-    return _TRUTH.get(str(value).strip().casefold()) if is_cell else None
+    return None if str(value).strip() == "-1" else yes_or_no(value)  # As a label, -1 is no yes.
 
 
 def objection(fields: Mapping[str, Any]) -> str | None:

@@ -31,7 +31,9 @@ class Server(System):
 
     def __init__(self, location: str | Path, server: ServerOptions | None = None) -> None:
         if not find_spec("openai"):
-            raise InputError("Asking a server is an extra. Run: pip install '.[server]'")
+            raise InputError(
+                "Asking a server is an extra. In a clone, run: pip install '.[server]'"
+            )
         import openai
 
         options = server or ServerOptions()

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 from typing import NamedTuple, Self
 
-import numpy as np
 import regex
 from pydantic import BaseModel
 
 from wellspoken.data import Conversation, pairs_of
 from wellspoken.data.languages import language_of
-from wellspoken.judges.cache import Arrays, cached
+from wellspoken.judges.cache import cached_model
 from wellspoken.judges.faults.details import PERSONAL, Detail, find_details
 from wellspoken.judges.faults.known_facts import KnownFacts, label
 from wellspoken.judges.faults.support import Record, Statement
@@ -52,11 +51,7 @@ class BaseRates(BaseModel, frozen=True):
     @classmethod
     def learn(cls, chats: Sequence[Conversation]) -> Self:
         """Put people's replies through the same checks as a model's, and see what recurs."""
-
-        def learn() -> Arrays:
-            return {"json": np.frombuffer(cls._learn(chats).model_dump_json().encode(), np.uint8)}
-
-        return cls.model_validate_json(cached("base_rates", chats, learn)["json"].tobytes())
+        return cached_model(cls, chats, lambda: cls._learn(chats))
 
     @classmethod
     def _learn(cls, chats: Sequence[Conversation]) -> Self:

@@ -98,7 +98,7 @@ def _write_hf(run: RunFolder, location: str, precision: Precision | None, folder
 
 def _write_gguf(location: str, quantize: str | None, folder: Path) -> None:
     if not find_spec("gguf"):
-        raise InputError("GGUF is an extra. Run: pip install 'wellspoken[gguf]'")
+        raise InputError("GGUF is an extra. In a clone, run: pip install '.[gguf]'")
     from wellspoken.runs.exports.gguf_file import write_gguf
     from wellspoken.runs.exports.modelfile import modelfile
 
