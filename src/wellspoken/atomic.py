@@ -36,7 +36,8 @@ def atomic_write(path: Path, parents: bool = False, shared: bool = False) -> Ite
                 draft.chmod(target.stat().st_mode)
             draft.replace(target)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+        cause = error.strerror or error
+        raise InputError(f"Cannot write {path}: {cause}. Choose another place.") from error
 
 
 def private_folder(folder: Path) -> Path:

@@ -8,12 +8,12 @@ from wellspoken.data.preferences import Preference
 from wellspoken.data.reading import RecordFormat
 from wellspoken.errors import InputError
 from wellspoken.generation.reply import Reply
-from wellspoken.judges.base import Assessment, Judge
+from wellspoken.judges.base import Assessment, Fault, Judge
 from wellspoken.judges.registry import JUDGES
 from wellspoken.metrics.attributes.bins import ATTRIBUTES
 from wellspoken.metrics.attributes.scorers import Scorer
 from wellspoken.metrics.labels import is_metric
-from wellspoken.training.objective import Objective, Outcome, Settings, Stage
+from wellspoken.training.objective import Objective, Outcome, Settings, Setup, Stage
 from wellspoken.training.objectives import OBJECTIVES
 from wellspoken.training.run import Run
 from wellspoken.training.selection import Candidate
@@ -22,6 +22,7 @@ __all__ = [
     "Assessment",
     "Candidate",
     "Conversation",
+    "Fault",
     "Judge",
     "Message",
     "Objective",
@@ -32,6 +33,7 @@ __all__ = [
     "Run",
     "Scorer",
     "Settings",
+    "Setup",
     "Stage",
     "add_attribute",
     "add_format",

@@ -131,3 +131,10 @@ def test_a_file_of_bare_texts_is_judged_with_the_tool_results_of_the_other(compa
     )
     for files, invented in [((bare, bare), 2), ((bare, full), 0)]:
         assert json.loads(compare(*files, "--json")[1])["faults"]["bare"]["invented"] == invented
+
+
+@pytest.mark.parametrize("conversations", [1, 3, 20])
+def test_one_more_win_never_weakens_a_lead(conversations):
+    numbers = [row % conversations for row in range(60)]
+    lows = [WinRate.of([1] * wins + [-1] * (60 - wins), numbers).low for wins in (40, 50, 60)]
+    assert lows == sorted(lows)

@@ -145,6 +145,8 @@ def test_its_run_that_went_on_from_another_remembers_both(release):
 def test_a_recipe_of_the_first_default_still_means_the_margins(tmp_path):
     (file := tmp_path / "recipe.toml").write_text('model = "m"\n[settings]\nstrength = 0.5\n')
     assert make_config(file, {}).objective == "wellspoken"
+    file.write_text('model = "m"\n[settings.weights]\nspecificity = 5\n')
+    assert make_config(file, {"objective": "attribute"}).settings["weights"]["specificity"] == 5
 
 
 def test_a_recipe_with_a_teacher_opens_and_says_that_it_goes_without(tmp_path, capsys):

@@ -83,6 +83,12 @@ def test_a_key_needs_the_same_scheme_host_port_and_path(url, key, monkeypatch):
     assert credentials.key_for(url, {"https://gateway.example/a": "for-a"}) == key
 
 
+def test_a_key_for_another_provider_does_not_go_to_openai(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "theirs")
+    monkeypatch.setenv("OPENAI_BASE_URL", "https://other.example/v1")
+    assert credentials.key_for("https://api.openai.com/v1", None) is None
+
+
 def test_only_loopback_counts_as_this_machine():
     here = ["localhost:80", "LOCALHOST", "127.0.0.1:1", "127.8.0.1", "[::1]:8000"]
     elsewhere = ["example.org", "localhost.example.org", "localhost@example.org", "192.0.2.1"]

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -89,7 +90,9 @@ def test_a_data_set_by_name_is_redacted_only_on_request(chats):
 def test_a_run_that_is_repeated_resumed_or_continued_reads_as_it_did(train, tmp_path):
     first = train("first", redact_patterns=[TICKET], keep=[PHONE], reply_as="assistant")
     again = train("again", config=first / "recipe.toml")
-    later = train("later", first, data=[chat(4), chat(3), chat(9)])
+    later = train(
+        "later", shutil.copytree(first / "model", first / "plain"), data=[chat(4), chat(3), chat(9)]
+    )
 
     stored = [(run / "conversations.jsonl").read_text() for run in (first, again)]
     assert stored[0] == stored[1] and train("first", resume=True) == first

@@ -81,7 +81,9 @@ def test_a_stage_builds_its_own_examples_for_a_side_model_that_later_stages_get(
     assert wellspoken.load(run / "sweet").reply("a") == "honey" != wellspoken.load(run).reply("a")
 
 
-@pytest.mark.parametrize("names", [("a", "A"), ("a", "a.safetensors"), ("a", "../b"), ("..", "b")])
+@pytest.mark.parametrize(
+    "names", [("a", "A"), ("a", "a.safetensors"), ("a", "../b"), ("..", "b"), ("preferences",)]
+)
 def test_stages_whose_files_would_collide_are_refused(train, tmp_path, names):
     with pytest.raises(InputError, match="a name of its own"):
         train(*(Stage(name, lambda _: Mle()) for name in names))

@@ -66,15 +66,18 @@ def score(
     local = LocalJudge(known_conversations([], train, read_options))
     assessments = local.assess(said)
     note(local.basis)
-    ratings = [each.quality for each in (judge.assess(said) if judge else assessments)]
-    if unread := sum(map(isnan, ratings)):
+    ratings = judge.assess(said) if judge else assessments
+    if unread := sum(isnan(each.quality) for each in ratings):
         note(f"Answers that could not be read, with the local judge's quality instead: {unread:,}")
     lines = [
         record
         | {
-            "quality": round(found.quality if isnan(rating) else rating, 4),
+            "quality": round(found.quality if isnan(rating.quality) else rating.quality, 4),
             "supported": found.supported,
-            "faults": [{"name": fault.name, "words": fault.words} for fault in found.faults],
+            "faults": [
+                {"name": fault.name, "words": fault.words}
+                for fault in dict.fromkeys(found.faults + tuple(rating.faults))
+            ],
         }
         for record, found, rating in zip(records, assessments, ratings, strict=True)
     ]

@@ -17,6 +17,7 @@ Judged = Sequence[tuple[Reply, Assessment]]
 WRONG_CALL, STOCK_REPLY = "wrong_call", "stock_reply"
 
 _CONFIDENCE = 0.95
+_FEWEST_CONVERSATIONS, _ASSUMED_CORRELATION = 10, 0.3
 
 
 @dataclass(frozen=True)
@@ -78,11 +79,11 @@ def _interval(won: np.ndarray, conversations: Sequence[int]) -> tuple[float, flo
     """Wilson's interval, widened as far as the replies of one conversation go the same way."""
     share, count = won.mean(), len(won)
     groups = np.unique(conversations, return_inverse=True)[1]
-    if 0 < share < 1:
-        clustered = np.square(np.bincount(groups, won - share)).sum()
-        effective = count / max(clustered / (count * share * (1 - share)), 1)
-    else:
-        effective = groups.max() + 1  # With no spread to go by, each conversation counts once.
+    spread, size = share * (1 - share), count / (groups.max() + 1)
+    measured = np.square(np.bincount(groups, won - share)).sum() / (count * spread) if spread else 1
+    # A clean sweep, or a few conversations, cannot show how far they do.
+    is_unknown = not spread or groups.max() + 1 < _FEWEST_CONVERSATIONS
+    effective = count / max(measured, 1 + is_unknown * _ASSUMED_CORRELATION * (size - 1))
     wins, alpha = share * effective, 1 - _CONFIDENCE
     return proportion_confint(wins, effective, alpha, method="wilson")
 

@@ -21,15 +21,21 @@ _FIRST_ATTRIBUTE = {
 }
 
 
-def migrated_recipe(recipe: Mapping[str, Any], file: str | Path | None = None) -> dict[str, Any]:
-    """The recipe in today's terms. With its `file`, the user is told of what matters."""
+def migrated_recipe(
+    recipe: Mapping[str, Any], file: str | Path | None = None, objective: str | None = None
+) -> dict[str, Any]:
+    """The recipe in today's terms. With its `file`, the user is told of what matters.
+
+    `objective` is the one that a flag names, if any does.
+    """
     settings = recipe.get("settings")
     if not isinstance(settings, Mapping):
         return dict(recipe)
-    if "objective" not in recipe and settings.keys() & _ONLY_OF_THE_MARGINS:
+    objective = recipe.get("objective", objective)
+    if objective is None and settings.keys() & _ONLY_OF_THE_MARGINS:
         note(f'{file} has settings of the margins, so it is read with objective = "wellspoken".')
         return {**recipe, "objective": "wellspoken"}
-    if recipe.get("objective", "ranked") != "ranked":
+    if objective not in (None, "ranked"):
         return dict(recipe)
     if file and (settings.get("samples") or settings.get("teacher")):
         note(f"{file}: `samples` and `teacher` no longer exist, so the run goes without them.")

@@ -43,9 +43,9 @@ class RunFolder:
 
     @classmethod
     def around(cls, model: str | Path) -> Self | None:
-        """The run that exported this model folder, if any did."""
+        """The run that exported this folder, as its `model`, `plain` or `adapter`, if any did."""
         run = cls(Path(model).parent)
-        return run if run.is_finished and run.model == Path(model) else None
+        return run if run.is_finished else None
 
     @property
     def is_started(self) -> bool:

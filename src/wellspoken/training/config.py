@@ -28,7 +28,7 @@ class TrainConfig(Table, use_attribute_docstrings=True):
     epochs: PositiveFloat | None = None
     """Passes over the data. By default 3, and 10 for a model from scratch."""
     max_steps: PositiveInt | None = None
-    """Updates in all, instead of epochs."""
+    """Updates, instead of epochs. The default's second stage comes on top of either."""
     batch_size: PositiveInt | None = None
     """Examples in a forward pass. By default it follows the size of the data."""
     batch_tokens: PositiveInt | None = None

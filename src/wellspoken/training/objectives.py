@@ -13,6 +13,7 @@ DEFAULT_OBJECTIVE = "ranked"
 OBJECTIVES: dict[str, "str | type[Settings]"] = {
     "ranked": "wellspoken.training.default.recipe:RankedSettings",
     "mle": "wellspoken.training.mle:MleSettings",
+    # The research tier. The margins were the first default, which explains their name.
     "wellspoken": "wellspoken.research.margins:MarginSettings",
     "attribute": "wellspoken.research.attribute.objective:AttributeSettings",
     "contrastive": "wellspoken.research.attribute.contrastive:ContrastiveSettings",

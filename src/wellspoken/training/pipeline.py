@@ -92,6 +92,7 @@ def train(
         swaps: A CSV file in which to list what redaction swapped.
         options: Fields of `ReadOptions`, such as `reply_as="Agent"` or `redact=False`.
     """
+    # The arguments that are fields of the config go into it.
     options |= {name: value for name, value in locals().items() if name in TrainConfig.model_fields}
     folder = RunFolder(out)
     begun = folder.stored_recipe() if resume else {}

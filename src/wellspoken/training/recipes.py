@@ -33,7 +33,9 @@ def make_config(
     """The `options` that are not None, over the `base`, over the recipe of a `begun` run."""
     file = None if isinstance(base, TrainConfig) else base
     origin = Origin(file, {key: value for key, value in options.items() if value is not None})
-    recipe = base.stated() if isinstance(base, TrainConfig) else migrated_recipe(origin.table, file)
+    named = origin.options.get("objective")
+    recipe = migrated_recipe(origin.table, file, named)
+    recipe = base.stated() if isinstance(base, TrainConfig) else recipe
     stated: dict[str, Any] = {}
     reading = ReadOptions()
     for layer in (begun or {}, recipe, origin.options):
@@ -130,13 +132,14 @@ def _check_together(config: TrainConfig, settings: Settings) -> None:
 
 def _check_stages(stages: Sequence[Stage], objective: str) -> None:
     """Stages and side models keep their files under their names, on any file system."""
-    names = [stage.name.casefold() for stage in stages]
+    names = ["preferences", *(stage.name.casefold() for stage in stages)]
     files = [*names, *(f"{name}.safetensors" for name in names)]
     sides = {stage.side_model.casefold() for stage in stages if stage.side_model}
     if len(set(files)) < len(files) or not all(map(_FILE_NAME.fullmatch, {*names, *sides})):
         raise InputError(
             f"The stages of {objective} are named {listing(stage.name for stage in stages)}. Give "
-            "each a name of its own, in any letter case, that can be a file's name."
+            "each a name of its own, in any letter case, that can be a file's name and is "
+            'not "preferences".'
         )
     if taken := sides & PARTS_OF_A_RUN:
         raise InputError(f"A run has a {listing(taken)} of its own. Rename the side model.")

@@ -59,6 +59,7 @@ class Run:
     plain: Path | None = None  # The weights that the candidates had to beat.
     heads: dict[str, Tensor] = field(default_factory=dict)  # Of the last objective that has any.
 
+    _steps: set[str] = field(default_factory=set)
     _stage_numbers: dict[str, int] = field(default_factory=dict)
 
     def train(self, stage: Stage, start: Path | None = None, epochs: float | None = None) -> Path:
@@ -67,6 +68,7 @@ class Run:
             Checkpoints(self.folder.checkpoints / stage.name),
             self._number(stage.name),
         )
+        self._take(f"stage {stage.name.casefold()!r}")
         checkpoints.verify()
         if not checkpoints.result.exists():
             setup = self.setup(start)
@@ -97,6 +99,7 @@ class Run:
 
     def select(self, plain: Path, candidates: Sequence[Candidate]) -> Path:
         """The best candidate whose replies are better than the `plain` model's, or else that."""
+        self._take("model selection")
         self.plain = plain
         return self._selection().best(plain, candidates)
 
@@ -137,6 +140,12 @@ class Run:
     def learner(self, stage: Stage, setup: Setup) -> Learner:
         torch.manual_seed(self.config.seed)
         return Learner(setup.backbone, stage.build(setup), dtype_of(self.config.precision))
+
+    def _take(self, step: str) -> None:
+        """A second step of the same name would find the first one's result, and do nothing."""
+        if step in self._steps:
+            raise InputError(f"A run has one {step}, and {self.config.objective} asks for two.")
+        self._steps.add(step)
 
     def _number(self, stage: str) -> int:
         """Each stage shuffles by a seed of its own."""
@@ -186,7 +195,8 @@ class Run:
                 "never reports. Add that metric to its Outcome."
             )
         stalled = "Validation stopped improving. " if best.has_stalled(log) else ""
-        note(f"{stalled}Keeping {stage.name} update {kept:,}, the best by {figure}.")
+        why = "the last" if stage.selects_after >= 1 else f"the best by {figure}"
+        note(f"{stalled}Keeping {stage.name} update {kept:,}, {why}.")
         PartialState().wait_for_everyone()
         if PartialState().is_main_process:
             self.folder.write_log(stage.name, log)

@@ -12,7 +12,7 @@ from wellspoken.errors import InputError
 ApiKey = str | Mapping[str, str]
 
 _OPENAI = "https://api.openai.com"
-_FOR_A_URL = re.compile(r"(https?://[^=]+)=(.+)", re.IGNORECASE)
+_FOR_A_URL = re.compile(r"(https?://[^=?]+)=(.+)", re.IGNORECASE)
 
 
 def parse_keys(given: Iterable[str], source: str) -> ApiKey | None:
@@ -21,8 +21,8 @@ def parse_keys(given: Iterable[str], source: str) -> ApiKey | None:
     matches = [match for text in texts if (match := _FOR_A_URL.fullmatch(text))]
     if len(matches) == len(texts):
         return {match[1]: match[2] for match in matches} or None
-    if len(texts) > 1 or not source.startswith("--"):
-        raise InputError(f"In {source}, say which server each key is for, as URL=KEY.")
+    if len(texts) > 1 or is_url(texts[0]) or not source.startswith("--"):
+        raise InputError(f"In {source}, give each key as URL=KEY, with no query in the URL.")
     return texts[0]
 
 
@@ -48,7 +48,7 @@ def check_one_recipient(given: ApiKey | None, locations: Iterable[object]) -> No
 
 def is_openai(url: str) -> bool:
     """Whether the variables of OpenAI's client are meant for this server."""
-    return _origin(url) in map(_origin, [_OPENAI, os.environ.get("OPENAI_BASE_URL") or _OPENAI])
+    return _origin(url) == _origin(os.environ.get("OPENAI_BASE_URL") or _OPENAI)
 
 
 def ambient_headers() -> list[str]:
@@ -71,7 +71,10 @@ def is_on_this_machine(url: str) -> bool:
 
 
 def _is_within(url: str, base: str) -> bool:
-    path, start = (f"{urlsplit(each).path.rstrip('/')}/" for each in (url, base))
+    path, start = (
+        f"{urlsplit(each).path.rstrip('/').removesuffix('/chat/completions')}/"
+        for each in (url, base)
+    )
     return _origin(url) == _origin(base) and path.startswith(start)
 
 

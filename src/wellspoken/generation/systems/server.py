@@ -185,7 +185,7 @@ class Server(System):
             elif status in (401, 403):
                 cause = (
                     f"refused the key ({status}). Give --api-key, or set WELLSPOKEN_API_KEYS to "
-                    "URL=KEY. OPENAI_API_KEY goes only to OpenAI, or to OPENAI_BASE_URL."
+                    "URL=KEY. OPENAI_API_KEY goes only to OPENAI_BASE_URL, or else to OpenAI."
                 )
             else:
                 cause = f"answered with an error: {error.message[:300]}."

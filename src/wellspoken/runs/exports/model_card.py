@@ -82,7 +82,7 @@ def _card(recipe: Mapping[str, Any], library: str, title: str, usage: list[str])
         f"# {title}",
         f"{_code(_shareable(runs[0])['model'])}, trained with wellspoken's {steps}. It can repeat "
         "what its training conversations say, and any base model's licence applies.",
-        _on_redaction([bool(run.get("redact")) for run in runs]),
+        _on_redaction([run.get("redact") for run in runs]),
         *usage,
         "## Recipe" if len(runs) == 1 else "## Recipes, in order",
         *(_fenced(tomli_w.dumps(_shareable(run)).strip(), "toml") for run in runs),
@@ -90,9 +90,10 @@ def _card(recipe: Mapping[str, Any], library: str, title: str, usage: list[str])
     return "\n\n".join(sections) + "\n"
 
 
-def _on_redaction(redacted: list[bool]) -> str:
+def _on_redaction(redacted: list[bool | str | None]) -> str:
     if all(redacted):
-        return "The personal details that were found in its conversations were swapped first."
+        spared = ", but for a script's names and published data sets" * ("auto" in redacted)
+        return f"The personal details found in its conversations were swapped first{spared}."
     which = "an earlier run's conversations" if redacted[-1] else "its conversations"
     return f"Personal details in {which} may not have been redacted."
 

@@ -83,8 +83,8 @@ class GuidedDpo(Dpo):
         outcome = self.on_pairs(
             backbone,
             states[batch.places(~is_draft)],
-            reference_states[batch.places(side.abs() == Side.CHOSEN)],
-            host.only(host.side.abs() == Side.CHOSEN).to(device),
+            reference_states[batch.places(_is_in_a_pair(side))],
+            host.only(_is_in_a_pair(host.side)).to(device),
         )
         if is_draft.any():
             seeing, blind = (
@@ -164,3 +164,7 @@ def without_last_message(messages: tuple[Message, ...]) -> tuple[Message, ...]:
     if not messages or messages[-1].role not in ("user", "tool"):
         return messages
     return (*messages[:-1], replace(messages[-1], content=_BLANK))
+
+
+def _is_in_a_pair(side: Tensor) -> Tensor:
+    return (side == Side.CHOSEN) | (side == Side.REJECTED)

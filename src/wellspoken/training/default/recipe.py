@@ -5,6 +5,8 @@
 3. It trains on the pairs by DPO, and on its drafts by distillation from a guide.
 4. With a persona model, one more stage distils each character's voice.
 5. Model selection keeps the result only if its replies are better than the plain model's.
+
+In a run's logs and files, step 1 is called `likelihood`, and step 3 `contrast`.
 """
 
 from functools import partial
