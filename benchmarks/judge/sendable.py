@@ -23,7 +23,8 @@ from wellspoken.judges.quality import SMALL_TALK, Signals
 from wellspoken.judges.verdict import Verdict, WinRate
 
 RANKS = {"wrong": 0, "edit": 1, "send": 2}
-RIDGE = 0.002  # Toward the weights for small talk, which keep spoilt replies from winning.
+RIDGE = 0.0001  # Toward the weights for small talk.
+LEAST_WEIGHT = 0.5  # These drafts have no knowledge and no padding, but others do.
 
 
 def marks_of(corpus, split):
@@ -55,7 +56,7 @@ def fit(readings, ranks):
         surprise = -np.log(np.where(ranks == 2, chances, 1 - chances)).mean()
         return surprise + RIDGE * np.square(weights - SMALL_TALK)[:-1].sum()
 
-    bounds = [(0, None)] * (len(SMALL_TALK) - 1) + [(None, None)]
+    bounds = [(LEAST_WEIGHT, None)] * (len(SMALL_TALK) - 1) + [(None, None)]
     return Signals(*minimize(loss, np.array(SMALL_TALK), bounds=bounds).x.round(2).tolist())
 
 

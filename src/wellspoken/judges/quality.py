@@ -37,7 +37,9 @@ class Signals(NamedTuple):
     varied: float = 0.0  # Less the share of its content words that it has used already.
     original: float = 0.0  # Less the share of it that is copied from a recent message.
     on_topic: float = 0.0  # It is about the same thing as the last message.
-    usual: float = 0.0  # It is the kind of reply that people gave in such a context.
+    usual: float = 0.0  # The selector finds that it belongs here more than elsewhere.
+    agreed: float = 0.0  # It means much the same as a reply of people's that would fit here.
+    new: float = 0.0  # Less how far it means what the replier has said already.
     supported: float = 0.0  # Less how far its claims go beyond its sources.
     constant: float = 1.0
 
@@ -51,7 +53,7 @@ class Signals(NamedTuple):
 # set by hand, as they help most in a user's own domain, of which the rated sets know nothing.
 SMALL_TALK = Signals(3.96, 3.01, 0.7, on_topic=0.7, usual=1.0, constant=0)
 # Where one side helps the other: benchmarks/judge/sendable.py fits these to a blind reading.
-SUPPORT = Signals(3.96, 3.01, 0.7, on_topic=0.7, usual=1.0, constant=0)
+SUPPORT = Signals(2.89, 0.5, 0.52, 0.88, 1.0, 6.59, 1.72, 0.5, constant=-0.7)
 # Outside English there is no language model, so the encoder has to say more. Set by hand.
 OTHER_LANGUAGES = Signals(original=0.7, on_topic=2.0, usual=2.0, supported=1.0, constant=-0.5)
 

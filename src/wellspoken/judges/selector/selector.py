@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from math import log
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -18,6 +18,14 @@ if TYPE_CHECKING:
 
 _FEWEST_REPLIES, _FEWEST_CHATS = 100, 5
 _RIVALS, _AT_ONCE = 512, 256
+_SHARPNESS = 8  # Several replies can be right, so being near one of them counts for much.
+
+
+class Fits(NamedTuple):
+    """Both are [replies]."""
+
+    gains: np.ndarray  # The nats by which its context makes each likelier than it is at large.
+    agreements: np.ndarray  # A soft maximum of its cosines with the rivals that would fit there.
 
 
 class Selector:
@@ -55,16 +63,15 @@ class Selector:
 
     @torch.no_grad()
     @torch.autocast("cpu", enabled=False)
-    def gains(self, replies: Sequence[Reply]) -> np.ndarray:
-        """[replies]: the nats by which its context makes each likelier than it is at large."""
-        found = []
+    def fits(self, replies: Sequence[Reply]) -> Fits:
+        gains, agreements = [], []
         for start in range(0, len(replies), _AT_ONCE):
             some = replies[start : start + _AT_ONCE]
             contexts = features.encode_contexts(self._encoder, [each.messages for each in some])
             said = features.encode_texts(self._encoder, [each.reply for each in some])
-            own, rivals = (
-                self._network(contexts, said).diagonal(),
-                self._network(contexts, self._rivals),
-            )
-            found.append(own - rivals.logsumexp(1) + log(rivals.shape[1]))
-        return torch.cat(found).numpy()
+            own = self._network(contexts, said).diagonal()
+            rivals = self._network(contexts, self._rivals)
+            gains.append(own - rivals.logsumexp(1) + log(rivals.shape[1]))
+            cosines = torch.from_numpy(said.meanings[:, 0] @ self._rivals.meanings[:, 0].T)
+            agreements.append((rivals.log_softmax(1) + _SHARPNESS * cosines).logsumexp(1))
+        return Fits(torch.cat(gains).numpy(), torch.cat(agreements).numpy() / _SHARPNESS)
