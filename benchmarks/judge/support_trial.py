@@ -1,11 +1,12 @@
 """The verdict on ABCD's support chats, beside a blind reading of the same replies.
 
     PYTHONPATH=RELEASE/src python benchmarks/judge/support_trial.py reply DATA_FOLDER WORK
-    python benchmarks/judge/support_trial.py judge DATA_FOLDER WORK
+    PYTHONPATH=RELEASE/src python benchmarks/judge/support_trial.py judge DATA_FOLDER WORK
 
-`reply` trains SmolLM2-135M-Instruct on 120 chats, by `mle` and by the default of 0980e0f, which
-RELEASE is a checkout of. Each answers one prompt from each of 100 validation ("dev") chats and 100
-test chats. The labels in support-reading.json are of those replies, and are model-labelled.
+RELEASE is a checkout of 0980e0f for `reply`, and of df1a8d3 for `judge`, which has only the weights
+for small talk. `reply` trains SmolLM2-135M-Instruct on 120 chats, by `mle` and by the margins. Each
+answers one prompt from each of 100 validation ("dev") chats and 100 test chats. The labels in
+support-reading.json are of those replies, and are model-labelled.
 """
 
 import argparse
