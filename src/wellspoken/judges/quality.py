@@ -53,7 +53,7 @@ class Signals(NamedTuple):
 # set by hand, as they help most in a user's own domain, of which the rated sets know nothing.
 SMALL_TALK = Signals(3.96, 3.01, 0.7, on_topic=0.7, usual=1.0, constant=0)
 # Where one side helps the other: benchmarks/judge/sendable.py fits these to a blind reading.
-SUPPORT = Signals(2.89, 0.5, 0.52, 0.88, 1.0, 6.59, 1.72, 0.5, constant=-0.7)
+SUPPORT = Signals(1.35, 1.63, 0.8, 0.5, 0.67, 5.72, 5.04, 0.5, constant=0.08)
 # Outside English there is no language model, so the encoder has to say more. Set by hand.
 OTHER_LANGUAGES = Signals(original=0.7, on_topic=2.0, usual=2.0, supported=1.0, constant=-0.5)
 
