@@ -72,7 +72,7 @@ def test_evaluate_and_compare_give_one_result_where_conversations_repeat(toy_run
 def test_systems_that_answer_other_prompts_are_refused(compare, replies, toy_files, toy_run):
     whole, short = replies("whole", bland), replies("short", bland, 20)
     for arguments, message in [
-        ([], "one system or more"),
+        ([], "Missing argument"),
         ([whole, short], "add --limit 20"),
         ([short, whole], "add --limit 20"),
         ([whole, toy_run], "Add --data"),

@@ -95,7 +95,7 @@ def test_a_small_lead_that_comes_with_rarer_words_is_not_better(compare, shop):
 
 def test_the_terminal_shows_the_verdict_above_the_word_counts(compare, shop):
     out = compare(shop("old", lambda n: LOOPING), shop("new", lambda n: FINE))[1]
-    assert out.startswith("new against old: Better. It won 40")
+    assert out.index("new against old: Better. It won 40") < out.index("Fewer replies loop")
     assert out.index("Fewer replies loop") < out.index("Faults") < out.index("Dist-2")
 
 

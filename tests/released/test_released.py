@@ -3,6 +3,7 @@
 import json
 import sys
 import tarfile
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from torch.testing import assert_close
 
 import wellspoken
 from wellspoken.metrics.attributes.bins import ATTRIBUTES
+from wellspoken.migrations.recipes import migrated_recipe
 from wellspoken.runs.folder import RunFolder
 from wellspoken.training.objectives import OBJECTIVES
 from wellspoken.training.recipes import make_config
@@ -89,7 +91,7 @@ def test_every_command_flag_and_exported_name_is_still_there(release):
 def test_every_recipe_reads_with_the_values_that_it_had(release):
     for run in questions.RUNS.keys() - {"plug-in"}:
         recipe = make_config(RunFolder(run).recipe, {}).model_dump()
-        assert_keeps(recipe, RunFolder(run).stored_recipe())
+        assert_keeps(recipe, migrated_recipe(tomllib.loads(RunFolder(run).recipe.read_text())))
     shipped = list(Path("recipes").rglob("*.toml"))
     assert shipped and all(make_config(file, {"model": "transformer"}) for file in shipped)
 

@@ -46,7 +46,7 @@ class Signals(NamedTuple):
     @property
     def shows_no_link(self) -> bool:
         """Whether none of the models sees a link between the reply and its context."""
-        return self.expected < -0.2 and self.on_topic < 0.2 and self.usual <= 0
+        return self.expected < -0.2 and self.on_topic < 0.2 and max(self.usual, self.agreed) <= 0
 
 
 # Small talk: benchmarks/judge/ratings.py fits the first three to people's ratings. The next two are

@@ -195,8 +195,7 @@ def yes_or_no(value: Any) -> bool | None:
     """As programs, databases and spreadsheets save one. None if the value is neither."""
     if isinstance(value, list | dict):
         return None
-    word, _, decimals = _spelt(value).replace(",", ".").partition(".")
-    return None if decimals.strip("0") else _ANSWERS.get(word)
+    return _ANSWERS.get(re.sub(r"(?<=\d)[.,]0+$", "", _spelt(value)))
 
 
 def is_blank(value: Any) -> bool:
