@@ -78,9 +78,9 @@ def test_it_learns_what_is_usual_and_names_a_reply_that_ignores(full_judge, shop
 
 
 def test_a_reply_agrees_with_peoples_at_its_own_turn_and_is_not_new_twice(full_judge, shop, reply):
-    judge, (asked, answer, *_) = full_judge(shop), shop[0].turns
+    judge, (*asked, answer) = full_judge(shop), shop[0].turns[:3]
     later = *shop[0].turns[:-2], "U: Thank you, that is all."
-    first, again = judge.read([reply(answer.content, asked), reply(answer.content, *later)])
+    first, again = judge.read([reply(answer.content, *asked), reply(answer.content, *later)])
     assert first.signals.agreed > again.signals.agreed
     assert (first.signals.new, again.signals.new) == (0, pytest.approx(-0.4, abs=1e-3))
 

@@ -169,7 +169,7 @@ def test_resuming_with_other_data_or_settings_names_the_difference(toy_files, tm
         ({"learning_rate": 0.5}, "learning_rate was 0.0016 and is now 0.5"),
         ({"settings": {"weights": {"relatedness": 0}}}, "settings.weights.relatedness was 1.0"),
         ({"system": "be kind"}, "system was not set and is now be kind"),
-        ({"max_steps": None, "epochs": 1}, "max_steps was 3 and is not set"),
+        ({"max_steps": None, "epochs": 1}, "epochs was not set and is now 1"),
         ({"data": other}, "training data was .* checksum"),
     ]:
         with pytest.raises(InputError, match=named):
