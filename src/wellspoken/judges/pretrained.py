@@ -13,7 +13,7 @@ from wellspoken.judges.selector.selector import Selector
 from wellspoken.text.vectors.encoder import SentenceEncoder
 
 _MIDDLING = 0.25  # Between what another chat's reply gains from a context and what its own does.
-_MIDDLING_AGREEMENT, _SAME_MEANING = 0.6, 0.6  # Cosines.
+_SAME_MEANING = 0.6  # A cosine.
 _RECENT_MESSAGES = 12
 
 
@@ -35,7 +35,7 @@ class PretrainedSignals:
         if self.selector:
             fits = self.selector.fits(replies)
             found["usual"] = np.tanh(fits.gains / 4)
-            found["agreed"] = fits.agreements - _MIDDLING_AGREEMENT
+            found["agreed"] = fits.agreements
             found["new"] = np.array([-self._said_before(each) for each in replies])
         if self.pmi:
             # A sum would favour long replies and a mean short ones; the root treats both alike.

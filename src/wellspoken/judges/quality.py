@@ -53,7 +53,7 @@ class Signals(NamedTuple):
 # set by hand, as they help most in a user's own domain, of which the rated sets know nothing.
 SMALL_TALK = Signals(3.96, 3.01, 0.7, on_topic=0.7, usual=1.0, constant=0)
 # Where one side helps the other: benchmarks/judge/sendable.py fits these to a blind reading.
-SUPPORT = Signals(1.35, 1.63, 0.8, 0.5, 0.67, 5.72, 5.04, 0.5, constant=0.08)
+SUPPORT = Signals(1.36, 1.58, 0.75, 0.5, 0.63, 5.86, 4.97, 0.5, constant=-0.51)
 # Outside English there is no language model, so the encoder has to say more. Set by hand.
 OTHER_LANGUAGES = Signals(original=0.7, on_topic=2.0, usual=2.0, supported=1.0, constant=-0.5)
 

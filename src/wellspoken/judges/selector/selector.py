@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 import torch
 
-from wellspoken.data import Conversation, pairs_of
+from wellspoken.data import Conversation, Pair, pairs_of
 from wellspoken.generation.reply import Reply
 from wellspoken.judges.cache import Arrays, cached
 from wellspoken.judges.selector import features
@@ -25,17 +25,23 @@ class Fits(NamedTuple):
     """Both are [replies]."""
 
     gains: np.ndarray  # The nats by which its context makes each likelier than it is at large.
-    agreements: np.ndarray  # A soft maximum of its cosines with the rivals that would fit there.
+    agreements: np.ndarray  # Its cosine with the rivals that would fit there, less people's usual.
 
 
 class Selector:
     """Sets a reply against a sample of people's replies, its rivals, after the same context."""
 
+    @torch.no_grad()
+    @torch.autocast("cpu", enabled=False)
     def __init__(
-        self, encoder: "SentenceEncoder", network: DualEncoder, rivals: Sequence[str]
+        self, encoder: "SentenceEncoder", network: DualEncoder, rivals: Sequence[Pair]
     ) -> None:
         self._encoder, self._network = encoder, network.eval()
-        self._rivals = features.encode_texts(encoder, rivals)
+        self._rivals = features.encode_texts(encoder, [pair.reply for pair in rivals])
+        # A desk with a script agrees with itself far more than one that answers freely.
+        contexts = features.encode_contexts(encoder, [pair.context for pair in rivals])
+        others = self._network(contexts, self._rivals).fill_diagonal_(-torch.inf)
+        self._usual_agreement = self._agreements(self._rivals, others).median()
 
     @classmethod
     def learn(
@@ -45,7 +51,7 @@ class Selector:
 
         `name` is the encoder's, for the cache.
         """
-        said = [pair.reply for pair in pairs_of(chats)]
+        said = pairs_of(chats)
         if len(said) < _FEWEST_REPLIES or sum(bool(chat.pairs()) for chat in chats) < _FEWEST_CHATS:
             return None
 
@@ -72,6 +78,10 @@ class Selector:
             own = self._network(contexts, said).diagonal()
             rivals = self._network(contexts, self._rivals)
             gains.append(own - rivals.logsumexp(1) + log(rivals.shape[1]))
-            cosines = torch.from_numpy(said.meanings[:, 0] @ self._rivals.meanings[:, 0].T)
-            agreements.append((rivals.log_softmax(1) + _SHARPNESS * cosines).logsumexp(1))
-        return Fits(torch.cat(gains).numpy(), torch.cat(agreements).numpy() / _SHARPNESS)
+            agreements.append(self._agreements(said, rivals) - self._usual_agreement)
+        return Fits(torch.cat(gains).numpy(), torch.cat(agreements).numpy())
+
+    def _agreements(self, said: features.Texts, scores: torch.Tensor) -> torch.Tensor:
+        """A soft maximum of each text's cosines with the rivals that `scores` favours."""
+        cosines = torch.from_numpy(said.meanings[:, 0] @ self._rivals.meanings[:, 0].T)
+        return (scores.log_softmax(1) + _SHARPNESS * cosines).logsumexp(1) / _SHARPNESS
