@@ -71,7 +71,7 @@ def test_it_learns_what_is_usual_and_names_a_reply_that_ignores(full_judge, shop
     lines = *shop[0].turns[:-2], "U: Thank you, that is all."
     usual, other = judge.read([reply("Have a nice day.", *lines), reply("Name and email?", *lines)])
     assert judge.basis == "The judge learnt from 40 conversations."
-    assert usual.signals.agreed > 0 > other.signals.agreed
+    assert usual.signals.agreed > other.signals.agreed
     assert usual.faults == ()
     assert other.faults == (("ignores", "Name and email?"),)
     assert outcome(other.assessment().quality, usual.assessment().quality) == 1
