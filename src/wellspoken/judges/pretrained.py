@@ -8,13 +8,12 @@ from wellspoken.data import Conversation
 from wellspoken.generation.reply import Reply
 from wellspoken.judges.pmi import Pmi
 from wellspoken.judges.quality import Signals, word_signals
-from wellspoken.judges.selector.features import encode_texts, lines_of
+from wellspoken.judges.selector.features import RECENT_MESSAGES, encode_texts, lines_of
 from wellspoken.judges.selector.selector import Selector
 from wellspoken.text.vectors.encoder import SentenceEncoder
 
 _MIDDLING = 0.25  # Between what another chat's reply gains from a context and what its own does.
 _SAME_MEANING = 0.6  # A cosine.
-_RECENT_MESSAGES = 12
 
 
 class PretrainedSignals:
@@ -33,7 +32,7 @@ class PretrainedSignals:
         said = encode_texts(self._encoder, [each.reply for each in replies])
         found = {"on_topic": (heard.meanings * said.meanings)[:, 0].sum(1).clip(0, 0.5)}
         if self.selector:
-            fits = self.selector.fits(replies)
+            fits = self.selector.fits(replies, said)
             found["usual"] = np.tanh(fits.gains / 4)
             found["agreed"] = fits.agreements
             found["new"] = np.array([-self._said_before(each) for each in replies])
@@ -48,7 +47,7 @@ class PretrainedSignals:
 
     def _said_before(self, reply: Reply) -> float:
         """How nearly its lines mean the same as the replier's recent ones, from 0 to 0.4."""
-        own = [m.content for m in reply.messages[-_RECENT_MESSAGES:] if m.role == "assistant"]
+        own = [m.content for m in reply.messages[-RECENT_MESSAGES:] if m.role == "assistant"]
         now, before = (
             self._encoder.embed_sentences([line for text in texts for line in lines_of(text)], {})
             for texts in ([reply.reply], own)

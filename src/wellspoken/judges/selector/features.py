@@ -21,7 +21,7 @@ BUCKETS = 2**17
 PARTS = ("last", "heard earlier", "said last", "said earlier", "last line", "heard before the last")
 LEXICAL_PARTS, DEPTHS = 4, 12
 
-_MESSAGES, _LINES, _CHARACTERS = 12, 6, 300  # The most that is read, which bounds the time.
+RECENT_MESSAGES, _LINES, _CHARACTERS = 12, 6, 300  # The most that is read, which bounds the time.
 
 
 class Texts(NamedTuple):
@@ -95,7 +95,9 @@ def lines_of(text: str) -> list[str]:
 
 def _parts(messages: Sequence[Message]) -> tuple[list[str], ...]:
     """What came since the replier last spoke, what came before, and the replier's own two."""
-    recent = [each for each in messages[-_MESSAGES:] if each.role != "system" and each.content]
+    recent = [
+        each for each in messages[-RECENT_MESSAGES:] if each.role != "system" and each.content
+    ]
     own = [place for place, each in enumerate(recent) if each.role == "assistant"]
     since = own[-1] + 1 if own else max(len(recent) - 1, 0)
     heard = [each.content for each in recent[:since] if each.role != "assistant"]

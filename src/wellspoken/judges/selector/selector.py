@@ -69,12 +69,13 @@ class Selector:
 
     @torch.no_grad()
     @torch.autocast("cpu", enabled=False)
-    def fits(self, replies: Sequence[Reply]) -> Fits:
+    def fits(self, replies: Sequence[Reply], encoded: features.Texts) -> Fits:
+        """`encoded` is `encode_texts` of the replies' texts."""
         gains, agreements = [], []
         for start in range(0, len(replies), _AT_ONCE):
             some = replies[start : start + _AT_ONCE]
             contexts = features.encode_contexts(self._encoder, [each.messages for each in some])
-            said = features.encode_texts(self._encoder, [each.reply for each in some])
+            said = encoded.rows(start + np.arange(len(some)))
             own = self._network(contexts, said).diagonal()
             rivals = self._network(contexts, self._rivals)
             gains.append(own - rivals.logsumexp(1) + log(rivals.shape[1]))
