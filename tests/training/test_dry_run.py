@@ -42,7 +42,10 @@ def test_the_weights_of_llama_8b():
     # Its published count, and that of an adapter of rank 16 on all linear layers.
     assert (size.parameters, 16 * size.per_rank) == (8_030_261_248, 41_943_040)
     recipe = make_config(None, {"model": "x", "lora": True, "precision": "bfloat16"})
-    assert size.weight_bytes(recipe) == 2 * 8_030_261_248 + 16 * 41_943_040
+    assert size.weight_bytes(recipe) == 2 * 8_030_261_248 + 20 * 41_943_040
+    # Only the default holds a reference model.
+    recipes = (make_config(None, {"model": "x", "objective": each}) for each in ("mle", "ranked"))
+    assert [size.weight_bytes(each) / size.parameters for each in recipes] == [16, 20]
 
 
 @pytest.mark.parametrize(("gigabytes", "expected"), [(40, True), (80, False)])

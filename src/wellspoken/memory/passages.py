@@ -17,7 +17,7 @@ from wellspoken.errors import InputError
 from wellspoken.judges.support import passages as support
 from wellspoken.memory.documents import Passage
 from wellspoken.memory.procedures import Procedures
-from wellspoken.models.hardware import dtype_of
+from wellspoken.models.hardware import best_device, dtype_of
 from wellspoken.terminal import without_transformers_bars
 from wellspoken.text.vectors.encoder import SentenceEncoder
 from wellspoken.text.words import content_words, sentences, words
@@ -243,6 +243,7 @@ def _load_reranker(name: str) -> Any:
     from sentence_transformers import CrossEncoder  # Slow to import.
 
     options = {"max_length": 128, "model_kwargs": {"dtype": dtype_of("auto")}}
+    options["device"] = best_device().type
     try:
         with without_transformers_bars():
             return CrossEncoder(name, activation_fn=torch.nn.Identity(), **options)

@@ -5,12 +5,13 @@ from typing import get_args
 import torch
 from torch import Tensor
 
-from wellspoken.choices import Precision
+from wellspoken.choices import Precision, chosen_device
 from wellspoken.errors import unknown
 
 
 def best_device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    found = chosen_device() or torch.accelerator.current_accelerator(check_available=True)
+    return torch.device(found or "cpu")
 
 
 def dtype_of(precision: Precision) -> torch.dtype:
@@ -19,7 +20,7 @@ def dtype_of(precision: Precision) -> torch.dtype:
         raise unknown("precision", precision, get_args(Precision))
     if precision != "auto":
         return getattr(torch, precision)
-    if torch.cuda.is_available():
+    if best_device().type == "cuda":
         is_native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         is_native = best_device().type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")

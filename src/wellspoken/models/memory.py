@@ -52,6 +52,8 @@ def discard_pages(tensor: torch.Tensor) -> None:
 def device_memory(device: torch.device) -> int:
     if device.type == "cuda":
         return torch.cuda.get_device_properties(device).total_memory
+    if device.type == "mps":  # It shares the computer's memory, and gets only a part of it.
+        return torch.mps.recommended_max_memory()
     return psutil.virtual_memory().total
 
 
@@ -63,6 +65,8 @@ def peak_memory(device: torch.device) -> int:
     """The most that this process has held on the device."""
     if device.type == "cuda":
         return torch.cuda.max_memory_reserved(device)
+    if device.type == "mps":  # It keeps what it has once taken.
+        return torch.mps.driver_allocated_memory()
     if platform.system() == "Windows":
         return psutil.Process().memory_info().peak_wset
     import resource  # Not on Windows.

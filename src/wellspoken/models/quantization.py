@@ -94,5 +94,6 @@ def _quantize(model: Any, dtype: torch.dtype) -> None:
         small.support_avx512bf16_for_cpu = False
         model.set_submodule(name, small.to(PartialState().device))
         discard_pages(layer.weight)
+    model.to(PartialState().device)  # The 4-bit layers are there already.
     model.is_loaded_in_4bit = True  # `peft` chooses its layers by this.
     release_memory()

@@ -1,7 +1,7 @@
 """Examples as padded tensors. What trains is decided by position, never by a token's value."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -37,13 +37,11 @@ class Batch:
     position: Tensor  # its column in `tokens`
     targets: Tensor
 
-    _source: "Batch | None" = field(default=None, init=False, repr=False)
+    _source: "Batch | None" = field(default=None, repr=False)
 
     def to(self, device: torch.device) -> "Batch":
-        names = (each.name for each in fields(self) if each.init)
-        moved = Batch(**{name: getattr(self, name).to(device, non_blocking=True) for name in names})
-        object.__setattr__(moved, "_source", self.on_host)
-        return moved
+        tensors = {name: each for name, each in vars(self).items() if isinstance(each, Tensor)}
+        return Batch(**{name: sent(t, device) for name, t in tensors.items()}, _source=self.on_host)
 
     @property
     def on_host(self) -> "Batch":
@@ -52,7 +50,7 @@ class Batch:
 
     def places(self, chosen: Tensor) -> Tensor:
         """A mask on the host as indices on this batch's device, which can use them at once."""
-        return chosen.nonzero()[:, 0].to(self.tokens.device, non_blocking=True)
+        return sent(chosen.nonzero()[:, 0], self.tokens.device)
 
     def history(self, length: int) -> Tensor:
         """For each reply token, the `length` tokens before it, padded on the left."""
@@ -78,6 +76,11 @@ class Batch:
             targets=self.targets[in_chosen],
             **kept,
         )
+
+
+def sent(tensor: Tensor, device: torch.device) -> Tensor:
+    """From the host, and to CUDA without a wait. Apple's MPS could read a freed temporary."""
+    return tensor.to(device, non_blocking=torch.device(device).type == "cuda")
 
 
 def collate(examples: Sequence[Example]) -> Batch:

@@ -15,7 +15,7 @@ from wellspoken.data.preferences import Preference
 from wellspoken.losses import dpo_loss
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.likelihood import log_probs_of
-from wellspoken.rendering.batch import Batch
+from wellspoken.rendering.batch import Batch, sent
 from wellspoken.rendering.examples import Example, Side, Span, part_limit
 from wellspoken.rendering.renderer import Renderer
 from wellspoken.training.objective import (
@@ -60,7 +60,7 @@ class Dpo(Objective):
         log_probs = log_probs_of(backbone, states, targets)[:, 0]
         reference_log_probs = log_probs_of(self.reference[0], reference_states, targets)[:, 0]
         pairs, pair = host.pair[host.reply].unique(return_inverse=True)
-        pair, sign = pair.to(states.device, non_blocking=True), batch.side[batch.reply]
+        pair, sign = sent(pair, states.device), batch.side[batch.reply]
 
         loss, margins = dpo_loss(log_probs, reference_log_probs, pair, sign, len(pairs), self.beta)
         nll = -log_probs[batch.places(host.side[host.reply] == Side.CHOSEN)]

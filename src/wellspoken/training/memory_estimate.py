@@ -16,6 +16,7 @@ from wellspoken.training.config import TrainConfig
 from wellspoken.training.defaults import MOST_BATCH_TOKENS
 
 _TRAINED = 16  # A float32 weight, its gradient, and AdamW's two moments.
+_REFERENCE = 4  # Its frozen copy.
 _NF4 = 0.5 + 4 / 64  # With a float32 scale for each block.
 
 
@@ -33,13 +34,14 @@ class ModelSize(NamedTuple):
         return cls(model.num_parameters(), linear, per_rank, stored_dtype(model_config).itemsize)
 
     def weight_bytes(self, config: TrainConfig) -> int:
-        """Weights, gradients and optimiser state: what a run needs before its first token."""
+        """Weights, gradients, optimiser state and any reference model."""
+        trained = _TRAINED + _REFERENCE * config.objective_settings.has_reference
         if not config.lora:
-            return _TRAINED * self.parameters
+            return trained * self.parameters
         rest = dtype_of(config.precision).itemsize
         linear = _NF4 if config.quantize else min(rest, self.stored_bytes)
         frozen = linear * self.linear + rest * (self.parameters - self.linear)
-        return int(frozen + _TRAINED * config.lora_rank * self.per_rank)
+        return int(frozen + trained * config.lora_rank * self.per_rank)
 
     def pass_bytes(self, config: TrainConfig, longest: int) -> int:
         """About what the largest pass keeps: each linear layer's inputs and outputs."""

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate import PartialState
 
 from wellspoken.choices import FROM_SCRATCH
 from wellspoken.data import Conversation, Message
@@ -182,7 +181,6 @@ def knows_when_to_stop(model: Any, renderer: Renderer) -> bool:
         return True
     tokens = renderer.prompt([Message("user", _ASKED)], 512).tokens + renderer.reply(_ANSWERED)
     require_embedding(max(tokens), len(model.get_input_embeddings().weight), renderer.tokenizer)
-    model.to(PartialState().device)
     said = torch.tensor([tokens[:-1][-position_limit(model.config) :]], device=model.device)
     logits = model(input_ids=said, use_cache=False).logits[0, -1]
     return int((logits >= logits[renderer.stop_token]).sum()) <= _LIKELIEST

@@ -132,6 +132,7 @@ class Settings(Table):
     learning_rate_factor: ClassVar[float] = 1.0  # Times a pretrained model's default rate.
     stands_alone: ClassVar[bool] = True  # The exported weights are all that replying needs.
     can_remember: ClassVar[bool] = False  # Its `train` tries a memory.
+    has_reference: ClassVar[bool] = False  # A stage holds a frozen copy of the weights that train.
     with_persona: ClassVar[dict[str, Any] | None] = None  # The defaults that use a persona model.
 
     def stages(self) -> list[Stage]:

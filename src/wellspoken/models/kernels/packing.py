@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from wellspoken.rendering.batch import NO_TOKEN
+from wellspoken.rendering.batch import NO_TOKEN, sent
 
 _COST_OF_A_MASK = 2  # A fused causal kernel skips half of the square, and a masked one does not.
 _BLOCK = 96  # Queries at once. Fewer skip more of what is masked, and more make quicker products.
@@ -69,9 +69,7 @@ class Packing:
 
     def to(self, device: torch.device) -> "Packing":
         tensors = self.tokens, self.origin, self.paths, self.place, self.reach, *self.ragged
-        tokens, origin, paths, place, reach, *ragged = (
-            each.to(device, non_blocking=True) for each in tensors
-        )
+        tokens, origin, paths, place, reach, *ragged = (sent(each, device) for each in tensors)
         return Packing(tokens, origin, paths, place, reach, Ragged(*ragged))
 
     @cached_property

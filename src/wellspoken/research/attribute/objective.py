@@ -22,7 +22,7 @@ from wellspoken.data import Conversation, pairs_of
 from wellspoken.metrics.attributes.bins import ATTRIBUTES, Scorers
 from wellspoken.models.backbone import Backbone, States
 from wellspoken.models.kernels.cross_entropy import Learner, Shift, TokenLoss, token_loss
-from wellspoken.rendering.batch import Batch
+from wellspoken.rendering.batch import Batch, sent
 from wellspoken.research.attribute.contrastive import (
     ContrastiveSettings,
     Peers,
@@ -182,7 +182,7 @@ class Attribute(WithInBatchNegatives):
     ) -> tuple[Tensor, Tensor | float]:
         """One-hot choices, and the penalty for favouring the easiest attribute."""
         noise = gumbel_noise(peers.total, len(self.names), step)[peers.own]
-        noise = noise.to(reply.device, non_blocking=True)
+        noise = sent(noise, reply.device)
         if not self.settings.router:
             return choose(torch.zeros_like(noise), noise), 0.0
         logits = self.router(pair_features(context, reply).detach())

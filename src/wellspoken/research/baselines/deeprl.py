@@ -30,6 +30,8 @@ from wellspoken.training.objective import Objective, Outcome, Progress, Setup, S
 
 
 class DeepRlSettings(AfterLikelihood):
+    has_reference = True
+
     weight: NonNegativeFloat = 1.0  # of the policy gradient beside likelihood
     contexts: PositiveInt = 8  # of each batch get two sampled replies
     dull_replies: PositiveInt = 8  # the commonest in the training data

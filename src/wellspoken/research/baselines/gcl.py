@@ -18,6 +18,8 @@ from wellspoken.training.objective import Objective, Outcome, Progress, Setup, S
 
 
 class GclSettings(AfterLikelihood):
+    has_reference = True
+
     group: PositiveInt = 3  # positives and negatives on each side of a pair
     anchors: PositiveInt = 8  # the pairs of each batch that get a group
 

@@ -10,6 +10,7 @@ from cachetools import LRUCache
 from torch.nn.functional import normalize
 
 from wellspoken.cache import DiskCache
+from wellspoken.choices import chosen_device
 from wellspoken.errors import MissingModel
 from wellspoken.terminal import progress_bar, track, without_transformers_bars
 
@@ -32,9 +33,10 @@ class SentenceEncoder:
         """Unless it `stores` them, new vectors are kept only for a while, in this process."""
         from sentence_transformers import SentenceTransformer  # Slow to import.
 
+        device = chosen_device()
         try:
             with without_transformers_bars():
-                self._model = SentenceTransformer(name)
+                self._model = SentenceTransformer(name, device=device)
         except (OSError, ValueError) as error:
             cause = str(error).partition("\n")[0]
             raise MissingModel(

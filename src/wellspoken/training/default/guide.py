@@ -22,7 +22,7 @@ from wellspoken.losses import distillation_loss
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.likelihood import chunks, log_probs_of, token_log_probs
 from wellspoken.recipe_files import Table
-from wellspoken.rendering.batch import Batch
+from wellspoken.rendering.batch import Batch, sent
 from wellspoken.rendering.examples import (
     Example,
     Side,
@@ -130,7 +130,7 @@ class Guide:
 
         stops = tokens == self.stop_token
         # A number has to be copied exactly, and ending as an earlier turn did repeats nothing.
-        exempt = stops | among(tokens, self.numbers.to(tokens.device, non_blocking=True)[None])
+        exempt = stops | among(tokens, sent(self.numbers, tokens.device)[None])
         echoes = among(tokens, continuations(history, _ECHO_TOKENS)) & ~exempt
         own = reply_so_far(history, said)
         repeats = among(tokens, continuations(own, _REPEAT_TOKENS)) & ~exempt

@@ -32,6 +32,7 @@ class RankedSettings(Settings, use_attribute_docstrings=True):
     # In small talk, readers prefer the replies of a model that has kept more of what it knew.
     learning_rate_factor: ClassVar[float] = 0.4
     can_remember: ClassVar[bool] = True
+    has_reference: ClassVar[bool] = True
     with_persona: ClassVar[dict[str, Any] | None] = {"voice": {}}
 
     rounds: PositiveInt = 1
