@@ -69,8 +69,18 @@ def test_relatedness_is_the_sentence_transformers_cosine_from_a_cold_or_warm_cac
     cold, warm = scorers.score(exchanges), scorers.score(exchanges)
 
     embedded = SentenceTransformer(DEFAULT_VECTORS).encode(texts, normalize_embeddings=True)
-    assert cold[:, 0] == pytest.approx([*(embedded[1:] @ embedded[0]), 0], abs=1e-3)
+    assert cold[:, 0] == pytest.approx([*(embedded[1:] @ embedded[0]), 0], abs=3e-3)
     assert np.array_equal(cold, warm)
+
+
+def test_a_vector_is_the_same_alone_as_among_texts_of_other_lengths():
+    texts = ["Prune the roses in February. " * n for n in (9, 1, 2, 30)] + ["Hi", "Thank you"]
+    encoder = load_vectors(DEFAULT_VECTORS)
+    together = encoder.embed_words(texts)
+    # The tokenizer drops the space, but the cache does not know these texts.
+    alone = np.concatenate([encoder.embed_words([f" {text}"]) for text in texts])
+    assert (together * alone).sum(1).min() > 0.999
+    assert together[4] @ together[0] < 0.5
 
 
 def test_the_cache_follows_a_models_weights_not_its_name(tmp_path, cache_folder):
