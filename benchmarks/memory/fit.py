@@ -23,7 +23,6 @@ from wellspoken.generation.replies_file import read_replies, write_replies
 from wellspoken.generation.reply import Reply
 from wellspoken.generation.run_decoder import open_decoder
 from wellspoken.memory.store import Memory
-from wellspoken.models.backbone import Backbone
 from wellspoken.replying.choice import Chooser
 from wellspoken.replying.confidence import WEIGHTS_FILE, Weights
 from wellspoken.replying.signals import Signals
@@ -45,7 +44,7 @@ def measure(data, work, corpus):
         drafts = plain.complete([query.prompt for query in queries], Decoding(max_new_tokens=64))
         write_replies(map(Reply.of, queries, drafts), file)
     memory, marks, unread = Memory.open(work / corpus / "memory"), reading.marks(), []
-    chooser = Chooser(memory, Backbone(plain.sampler.model, fused=True), plain.renderer)
+    chooser = Chooser(memory, plain.sampler)
     for query, source, draft in zip(queries, sources, read_replies(file), strict=True):
         situation, said = Situation(memory, query.prompt), query.reference.content
         ranked = chooser.ranked(situation, [draft.completion])

@@ -6,6 +6,7 @@ from typing import Literal
 from wellspoken.errors import unknown
 
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
+ReplyPrecision = Literal[Precision, "int8"]
 Quantization = Literal["4bit"]
 
 DEFAULT_VECTORS = "sentence-transformers/all-MiniLM-L6-v2"

@@ -12,6 +12,7 @@ import wellspoken
 from wellspoken import Decoding, InputError
 from wellspoken.generation.batching import Budget, batches, by_opening
 from wellspoken.generation.engine import TokenPicker, decode, discourage_repeats
+from wellspoken.generation.prefill import cache_kind
 from wellspoken.models.kernels.attention import packs, try_packing
 from wellspoken.rendering.batch import NO_TOKEN
 
@@ -58,7 +59,11 @@ def test_prompts_that_share_an_opening_are_answered_together():
     try_packing(model)
     chats = [[speaker] * 1500 for speaker in (3, 4, 5)]
     prompts = [chat[:length] for length in (10, 1500, 700) for chat in chats]
-    assert list(batches(model, prompts, 8)) == [[0, 6, 3, 1], [7, 4, 2, 8], [5]]
+    assert list(batches(model, prompts, 8, 1, cache_kind(model))) == [
+        [0, 6, 3, 1],
+        [7, 4, 2, 8],
+        [5],
+    ]
 
 
 @pytest.mark.parametrize(

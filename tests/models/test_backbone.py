@@ -3,7 +3,8 @@ import torch
 import toy
 from torch.testing import assert_close
 
-from wellspoken.generation.kv_cache import PackedCache, cache_kind
+from wellspoken.generation.kv_cache import PackedCache
+from wellspoken.generation.prefill import cache_kind
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.kernels.packing import Packing
 from wellspoken.models.loading import load_model

@@ -14,8 +14,9 @@ from torch.testing import assert_close
 from transformers import AutoTokenizer
 
 from wellspoken.generation.engine import Sampler
-from wellspoken.generation.kv_cache import NoCache, cache_kind
+from wellspoken.generation.kv_cache import NoCache
 from wellspoken.generation.options import Decoding
+from wellspoken.generation.prefill import cache_kind
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.kernels.cross_entropy import token_loss
 from wellspoken.models.loading import load_model

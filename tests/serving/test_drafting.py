@@ -1,6 +1,5 @@
 """What writes the drafts: the shared batch with its caches, or llama.cpp's server."""
 
-import random
 import shutil
 import socket
 import subprocess
@@ -11,37 +10,15 @@ from urllib.request import urlopen
 
 import openai
 import pytest
-import torch
 import toy
 
 import wellspoken
 from wellspoken import Decoding, InputError
 from wellspoken.data import Message, Prompt
 from wellspoken.generation.engine import Sampler
-from wellspoken.generation.kv_cache import NoCache
 from wellspoken.models.kernels.attention import try_packing
-from wellspoken.serving import prefix_cache
-from wellspoken.serving.prefix_cache import PrefixCache, RunningCache
 from wellspoken.serving.scheduler import BatchingSampler
 from wellspoken.serving.sharing import Ticket
-
-
-@torch.no_grad()
-def test_rows_that_come_and_go_have_the_logits_that_they_have_alone(monkeypatch):
-    monkeypatch.setattr(prefix_cache, "_TOKENS_A_PASS", 5)
-    model, draw, earlier = toy.model("llama").eval(), random.Random(0), PrefixCache(40)
-    try_packing(model)
-    cache, rows, reused = RunningCache(model, earlier), [], 0
-    for _ in range(25):
-        new = [draw.choices([3, 4], k=draw.randint(1, 12)) for _ in range(draw.randint(1, 3))]
-        reused += sum(cache.join(new))
-        rows += new
-        torch.testing.assert_close(cache.logits, NoCache(model, rows).logits, atol=1e-4, rtol=0)
-        kept = sorted(draw.sample(range(len(rows)), min(len(rows), draw.randint(1, 2))))
-        rows = [[*rows[row], 7] for row in kept]
-        cache.advance(torch.tensor(kept), torch.tensor([7] * len(kept)))
-        assert sum(map(len, earlier._prompts)) <= 40
-    assert reused > 50
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from itertools import takewhile
 from operator import eq
+from sys import maxsize
 from typing import Any, NamedTuple, Self
 
-from wellspoken.generation.kv_cache import PackedCache, Prompts, cache_kind
+from wellspoken.generation.kv_cache import KVCache, Prompts
 from wellspoken.models.loading import rope_switch
 from wellspoken.models.memory import device_memory
 
@@ -35,15 +36,19 @@ class Budget(NamedTuple):
         return cls(rows, tokens, int(memory / (2 * layers * keys)), int(memory / (4 * states)))
 
 
-def batches(model: Any, prompts: Prompts, new_tokens: int, beams: int = 1) -> Iterator[list[int]]:
+def batches(
+    model: Any, prompts: Prompts, new_tokens: int, beams: int, layout: type[KVCache]
+) -> Iterator[list[int]]:
     budget, switch = Budget.of(model), rope_switch(model.config)
     together = {n: p for n, p in enumerate(prompts) if not switch or len(p) + new_tokens <= switch}
     yield from ([number] for number in range(len(prompts)) if number not in together)
     numbers, rest = list(together), list(together.values())
-    if beams == 1 and cache_kind(model) is PackedCache:
-        groups = by_opening(rest, budget, new_tokens)
-    else:
+    if beams > 1 or not layout.shares_openings:
         groups = _by_length(rest, budget, new_tokens, beams)
+    elif layout.copies_openings:
+        groups = by_opening(rest, budget._replace(tokens=maxsize, spread=budget.cached), new_tokens)
+    else:
+        groups = by_opening(rest, budget, new_tokens)
     yield from ([numbers[each] for each in group] for group in groups)
 
 

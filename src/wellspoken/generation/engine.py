@@ -14,12 +14,15 @@ from transformers import GenerationConfig, TopKLogitsWarper, TopPLogitsWarper
 from wellspoken.data import Prompt
 from wellspoken.errors import InputError
 from wellspoken.generation.batching import batches
-from wellspoken.generation.kv_cache import Prompts, prefill
+from wellspoken.generation.int8 import is_int8
+from wellspoken.generation.kv_cache import Prompts
 from wellspoken.generation.options import Decoding
+from wellspoken.generation.prefill import cache_kind, prefill
 from wellspoken.generation.repeats import continuations, marked
 from wellspoken.generation.reply import Completion
 from wellspoken.models.backbone import decoder_start
 from wellspoken.models.distributed import in_step
+from wellspoken.models.hardware import dtype_of
 from wellspoken.models.kernels.probing import evaluating
 from wellspoken.models.loading import position_limit, require_embedding, stated_reply_length
 from wellspoken.rendering.batch import NO_TOKEN, padded
@@ -53,7 +56,9 @@ class Sampler:
         bar = progress_bar("Replying", len(prompts), "replies")
         bar.disable |= not show
         with evaluating(self.model), in_step(self.model), bar:
-            for rows in batches(self.model, prompts, new_tokens, decoding.beams):
+            for rows in batches(
+                self.model, prompts, new_tokens, decoding.beams, cache_kind(self.model)
+            ):
                 batch = [prompts[row] for row in rows]
                 if decoding.beams > 1:
                     replies = beam_search(self.model, batch, new_tokens, picker, count)
@@ -74,12 +79,15 @@ class Sampler:
         return list(map(self.completion, rendered, written))
 
     def stream(self, prompt: Sequence[int], decoding: Decoding) -> Iterator[list[int]]:
-        """One reply's tokens so far, after each new one. Not for beam search."""
+        """One reply's tokens so far, after each new one. Not for beam search.
+
+        A chat's next turn does not read this prompt again, so the weights must be final.
+        """
         new_tokens, room = self.lengths(decoding)
         prompts, picker = [self._readable(prompt, room)], self._picker(decoding)
         tokens: list[int] = []
         with evaluating(self.model):
-            for _, chosen in decode_steps(self.model, prompts, new_tokens, picker):
+            for _, chosen in decode_steps(self.model, prompts, new_tokens, picker, reusing=True):
                 tokens = tokens + chosen.tolist()
                 yield tokens
 
@@ -118,10 +126,10 @@ class Sampler:
 
 @torch.no_grad()
 def decode_steps(
-    model: Any, prompts: Prompts, max_new_tokens: int, picker: "TokenPicker"
+    model: Any, prompts: Prompts, max_new_tokens: int, picker: "TokenPicker", reusing: bool = False
 ) -> Iterator[tuple[Tensor, Tensor]]:
     """At each step, the rows that are still writing and their tokens. Finished rows leave."""
-    caches = [prefill(model, prompts)]
+    caches = [prefill(model, prompts, reusing)]
     if picker.bare_prompt is not None:
         caches.append(prefill(model, [picker.bare_prompt] * len(prompts)))
     history = padded(prompts, left=True).to(model.device)
@@ -155,6 +163,8 @@ def beam_search(
 ) -> list[list[int]]:
     """So many of the `best` replies to the first prompt, then to the second, and so on."""
     encoder_decoder, beams = model.config.is_encoder_decoder, picker.decoding.beams
+    if is_int8(model):  # Its own weights are as they were stored, which may be slow here.
+        model.to(dtype_of("auto"))
     tokens = padded(prompts, left=not encoder_decoder).to(model.device)
     context = padded(prompts, left=True).to(model.device).repeat_interleave(beams, 0)
     given = 1 if encoder_decoder else tokens.shape[1]

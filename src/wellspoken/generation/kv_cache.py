@@ -1,39 +1,33 @@
-"""A model part-way through a batch of replies: its KV cache, in the quickest layout that works.
-
-`prefill` picks among three layouts, by a probe that each model goes through once.
-"""
+"""A model part-way through a batch of replies: its KV cache, in three layouts."""
 
 from collections.abc import Sequence
-from functools import partial
 from inspect import signature
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput
 
 from wellspoken.models.backbone import decoder_start
-from wellspoken.models.hardware import product_dtype
-from wellspoken.models.kernels.attention import packs
 from wellspoken.models.kernels.packing import Packing
-from wellspoken.models.kernels.probing import agrees, ordinary_tokens
 from wellspoken.models.loading import rope_switch
 from wellspoken.rendering.batch import NO_TOKEN, padded
-from wellspoken.terminal import note
 
 Prompts = Sequence[Sequence[int]]
 
 _CACHE_NAMES = ("cache", "past_key_values", "cache_params")  # Releases of `transformers` differ.
 _LIVE_SHARE_OF_CACHE = 0.75
 
-_PROBES = [[1, 3, 4, 5, 2, 6], [1, 3, 2], [4, 0]]
-
 
 class KVCache:
     """Made by reading the prompts, and then advanced by a token in each row."""
 
+    shares_openings = False  # What prompts have in common is read once...
+    copies_openings = False  # ...but each row keeps a copy.
     logits: Tensor  # [rows, vocabulary]: for each row's next token
+    reused: Sequence[
+        int
+    ] = ()  # For each prompt that came last, its tokens that were known already.
 
     def __init__(self, model: Any, prompts: Prompts) -> None:
         self.model = model
@@ -46,6 +40,10 @@ class KVCache:
         """Drop all other rows, and read one more token in each of these."""
         raise NotImplementedError
 
+    def join(self, prompts: Prompts) -> None:
+        """Add a row for each prompt. Only the layouts that reuse earlier prompts can."""
+        raise NotImplementedError
+
     def _run(self, **inputs: Any) -> Tensor:
         output = self.model(**inputs, **{self.cache_name: self.cache}, use_cache=True)
         self.cache = next((output[name] for name in _CACHE_NAMES if name in output), None)
@@ -54,6 +52,8 @@ class KVCache:
 
 class PackedCache(KVCache):
     """One cache for all rows, so that what prompts have in common is read and kept once."""
+
+    shares_openings = True
 
     def __init__(self, model: Any, prompts: Prompts) -> None:
         super().__init__(model, prompts)
@@ -143,43 +143,3 @@ class NoCache(KVCache):
         last = {"logits_to_keep": 1} if "logits_to_keep" in self.accepted else {}
         outputs = (self.model(input_ids=row[None], use_cache=False, **last) for row in self.rows)
         self.logits = torch.stack([output.logits[0, -1] for output in outputs]).float()
-
-
-_kinds: WeakKeyDictionary[Any, type[KVCache]] = WeakKeyDictionary()
-
-
-def prefill(model: Any, prompts: Prompts) -> KVCache:
-    """The model after it has read the prompts."""
-    kind = cache_kind(model)
-    # Only the padded layout can start its cache afresh at the switch.
-    if kind is PackedCache and len(prompts) == 1 and rope_switch(model.config):
-        kind = PaddedCache
-    return kind(model, prompts)
-
-
-def cache_kind(model: Any) -> type[KVCache]:
-    """The quickest layout that gives the logits of the model's own pass."""
-    if model.config.is_encoder_decoder:
-        return PaddedCache
-    if model not in _kinds:
-        _kinds[model] = _quickest(model)
-    return _kinds[model]
-
-
-@torch.no_grad()
-def _quickest(model: Any) -> type[KVCache]:
-    expected = _logits(NoCache, model)
-    dtype = min(model.dtype, product_dtype(model.device), key=lambda each: each.itemsize)
-    for kind in (PackedCache, PaddedCache) if packs(model) else (PaddedCache,):
-        if agrees(partial(_logits, kind, model), expected, dtype):
-            return kind
-    note("Batches change this model's replies, so it answers one prompt at a time, slowly.")
-    return NoCache
-
-
-def _logits(kind: type[KVCache], model: Any) -> Tensor:
-    """After prompts of unequal length, and after a step in which one of them has finished."""
-    cache = kind(model, ordinary_tokens(model, _PROBES))
-    first = cache.logits
-    cache.advance(*torch.tensor([[0, 2], *ordinary_tokens(model, [[7, 8]])], device=model.device))
-    return torch.cat([first, cache.logits])

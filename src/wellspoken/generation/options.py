@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import isfinite
 
-from wellspoken.choices import Precision
+from wellspoken.choices import ReplyPrecision
 from wellspoken.errors import InputError
 
 
@@ -62,8 +62,8 @@ class ServerOptions:
     """The key of the only server, or a key for each URL."""
     timeout: float = 120.0
     """The seconds to wait for each try at a server's reply."""
-    precision: Precision = "float32"
-    """The type of a local model's arithmetic."""
+    precision: ReplyPrecision = "auto"
+    """The type of a local model's arithmetic. `auto` is int8 or bfloat16 where that is quicker."""
 
     def __post_init__(self) -> None:
         if not 0 < self.timeout < float("inf"):

@@ -4,15 +4,18 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any
 
-from wellspoken.choices import Precision
+from wellspoken.choices import ReplyPrecision
 from wellspoken.data.conversation import Prompt
+from wellspoken.errors import InputError
 from wellspoken.generation.engine import Sampler
+from wellspoken.generation.int8 import int8_pays, is_small, try_int8
 from wellspoken.generation.options import Decoding
 from wellspoken.generation.reply import Completion
 from wellspoken.models.hardware import best_device, dtype_of
 from wellspoken.models.kernels.attention import try_packing
-from wellspoken.models.loading import load_config, load_model, load_tokenizer
+from wellspoken.models.loading import load_config, load_model, load_tokenizer, stored_dtype
 from wellspoken.rendering.renderer import RenderedPrompt, Renderer
 from wellspoken.rendering.template_patches import allow_tool_results
 from wellspoken.runs.folder import RunFolder, model_location
@@ -28,7 +31,7 @@ _WITH_A_MEMORY = "wellspoken.replying.replier:Replier"
 
 
 class RunDecoder:
-    def __init__(self, run: str | Path, precision: Precision) -> None:
+    def __init__(self, run: str | Path, precision: ReplyPrecision) -> None:
         self.run, self._location, self._precision = RunFolder(run), model_location(run), precision
         tokenizer = load_tokenizer(self._location)
         allow_tool_results(tokenizer)
@@ -37,9 +40,7 @@ class RunDecoder:
     @cached_property
     def sampler(self) -> Sampler:
         """Loads the weights, unless `serve` has put a sampler of its own here."""
-        model = load_model(self._location, dtype_of(self._precision)).to(best_device())
-        try_packing(model)
-        return Sampler(model, self.renderer)
+        return Sampler(_replying_model(self._location, self._precision), self.renderer)
 
     def complete(self, prompts: Sequence[Prompt], decoding: Decoding) -> list[Completion]:
         rendered = self.render(prompts, decoding)
@@ -72,7 +73,21 @@ class RunDecoder:
         return rendered
 
 
-def open_decoder(run: str | Path, precision: Precision) -> RunDecoder:
+def _replying_model(location: str, precision: ReplyPrecision) -> Any:
+    config = load_config(location)
+    if precision == "int8" or (precision == "auto" and int8_pays(config)):
+        model = load_model(location, stored_dtype(config))
+        if try_int8(model):
+            return model
+        if precision == "int8":
+            raise InputError(f"{location} cannot reply in int8. Leave out --precision.")
+    is_exact = precision == "auto" and is_small(config)
+    model = load_model(location, dtype_of("float32" if is_exact else precision)).to(best_device())
+    try_packing(model)
+    return model
+
+
+def open_decoder(run: str | Path, precision: ReplyPrecision) -> RunDecoder:
     folder = RunFolder(run)
     own = (
         _WITH_A_MEMORY

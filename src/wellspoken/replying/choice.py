@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from wellspoken.data import Message
+from wellspoken.generation.engine import Sampler
 from wellspoken.generation.reply import Completion, Query, Reply
 from wellspoken.judges.base import SERIOUS_FAULTS
 from wellspoken.judges.faults.actions import find_claims
 from wellspoken.memory.store import Memory
-from wellspoken.models.backbone import Backbone
-from wellspoken.rendering.renderer import Renderer
 from wellspoken.replying.candidates import Candidate, candidates
 from wellspoken.replying.confidence import Weights, weighed
-from wellspoken.replying.signals import Gauge, Signals, likelihoods
+from wellspoken.replying.signals import Gauge, Likelihoods, Signals
 from wellspoken.replying.situation import RELEVANT, Situation
 
 _SHORTLIST = 8
@@ -32,9 +31,9 @@ class Choice(NamedTuple):
 
 
 class Chooser:
-    def __init__(self, memory: Memory, model: Backbone, renderer: Renderer) -> None:
-        self.memory, self._model, self._renderer = memory, model.eval(), renderer
-        self._gauge = Gauge(memory)
+    def __init__(self, memory: Memory, sampler: Sampler) -> None:
+        self.memory, self._renderer = memory, sampler.renderer
+        self._gauge, self._likelihoods = Gauge(memory), Likelihoods(sampler.model, sampler.renderer)
 
     def ranked(
         self, situation: Situation, drafts: Sequence[Completion], most_tokens: int | None = None
@@ -58,7 +57,7 @@ class Chooser:
             if place < _SHORTLIST or each.candidate.is_draft or each.candidate.relevance > RELEVANT
         ]
         texts = [each.candidate.text for each in few]
-        read = likelihoods(self._model, self._renderer, situation.prompt, texts)
+        read = self._likelihoods.measure(situation.prompt, texts)
         few = [Choice(c, s._replace(**more)) for (c, s), more in zip(few, read, strict=True)]
         return sorted(few, key=lambda each: -each.weighed(weights.choice))
 

@@ -1,58 +1,58 @@
 """How a run with a memory replies: recall, draft, choose, and perhaps decline."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from wellspoken.choices import Precision
+from wellspoken.choices import ReplyPrecision
 from wellspoken.data import Message, Prompt
+from wellspoken.generation.engine import Sampler
+from wellspoken.generation.int8 import is_int8
 from wellspoken.generation.options import Decoding
 from wellspoken.generation.reply import Completion
 from wellspoken.generation.run_decoder import RunDecoder
 from wellspoken.memory.store import Memory
-from wellspoken.models.backbone import Backbone
 from wellspoken.replying.candidates import Candidate
 from wellspoken.replying.choice import Chooser
 from wellspoken.replying.confidence import Policy
 from wellspoken.replying.situation import Situation, with_notes
 from wellspoken.terminal import track
 
-_AT_ONCE = 512  # Prompts, whose situations are all in memory.
+# Prompts, whose situations are all in memory. In 8 bits, so are their states, for the choice.
+_AT_ONCE, _AT_ONCE_IN_INT8 = 512, 16
 
-Drafter = Callable[[Sequence[Prompt]], list[Completion]]
 
-
-def drafts_for(
-    situations: Sequence[Situation], drafter: Drafter, reads_notes: bool
-) -> list[list[Completion]]:
+def drafted(
+    memory: Memory,
+    sampler: Sampler,
+    prompts: Sequence[Prompt],
+    decoding: Decoding,
+    reads_notes: bool,
+) -> Iterator[tuple[Situation, list[Completion]]]:
     """For each, a draft from the conversation alone, and one more after the notes."""
-    prompts = [each.prompt for each in situations]
-    prompts += [with_notes(each.prompt, each.notes) for each in situations if reads_notes]
-    written = drafter(prompts)
-    return [written[row :: len(situations)] for row in range(len(situations))]
+    size = _AT_ONCE_IN_INT8 if is_int8(sampler.model) else _AT_ONCE
+    for start in range(0, len(prompts), size):
+        situations = [Situation(memory, prompt) for prompt in prompts[start : start + size]]
+        asked = [each.prompt for each in situations]
+        asked += [with_notes(each.prompt, each.notes) for each in situations if reads_notes]
+        written = sampler.complete(asked, decoding)
+        yield from ((each, written[row :: len(situations)]) for row, each in enumerate(situations))
 
 
 class Replier(RunDecoder):
-    def __init__(self, run: str | Path, precision: Precision) -> None:
+    def __init__(self, run: str | Path, precision: ReplyPrecision) -> None:
         super().__init__(run, precision)
         self.policy = Policy.read(self.run.policy)
-        # With the same weights, but apart: in a server, another thread drafts meanwhile.
-        reader = Backbone(self.sampler.model.requires_grad_(False), fused=True).frozen_copy()
-        self.chooser = Chooser(Memory.open(self.run.memory), reader, self.renderer)
+        self.chooser = Chooser(Memory.open(self.run.memory), self.sampler)
 
     def complete(self, prompts: Sequence[Prompt], decoding: Decoding) -> list[Completion]:
-        def drafter(prompts: Sequence[Prompt]) -> list[Completion]:
-            return RunDecoder.complete(self, prompts, decoding)
-
-        replies = []
-        for start in range(0, len(prompts), _AT_ONCE):
-            some = track(prompts[start : start + _AT_ONCE], "Recalling", "prompts")
-            situations = [Situation(self.chooser.memory, prompt) for prompt in some]
-            drafts = drafts_for(situations, drafter, self.policy.reads_notes)
-            for situation, own in zip(
-                track(situations, "Choosing", "replies"), drafts, strict=True
-            ):
-                replies.append(self._reply(situation, own, decoding.max_new_tokens))
-        return replies
+        self.render(prompts, decoding)  # For its notes.
+        drafts = drafted(
+            self.chooser.memory, self.sampler, prompts, decoding, self.policy.reads_notes
+        )
+        return [
+            self._reply(*next(drafts), decoding.max_new_tokens)
+            for _ in track(prompts, "Replying", "replies")
+        ]
 
     def stream(self, prompt: Prompt, decoding: Decoding) -> Iterator[Completion]:
         """It comes whole, as nothing is known of it until all drafts are."""

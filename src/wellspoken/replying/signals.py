@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from math import log, sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import regex
 import torch
+from cachetools import LRUCache
 
 from wellspoken.data import Prompt
+from wellspoken.generation.int8 import Int8Cache, is_int8
 from wellspoken.judges.faults.assertions import is_question
 from wellspoken.judges.selector.features import encode_texts
 from wellspoken.memory.replies import PastReply
 from wellspoken.memory.store import Memory
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.likelihood import reply_log_probs
+from wellspoken.models.loading import position_limit
 from wellspoken.rendering.renderer import Renderer
 from wellspoken.replying.candidates import Candidate
 from wellspoken.replying.situation import Situation, lines_by, sameness, unit
@@ -32,8 +35,8 @@ _CLOSING = (
     "Thank you for contacting us.",
 )
 _UNLIKE, _ALIKE = 0.4, 0.75  # Cosines between which a line comes to be one of those.
-_SAMPLE = 2048
-_CONTEXT_TOKENS, _REPLY_TOKENS, _MOST_NATS = 320, 32, 6.0
+_SAMPLE, _TEXTS_REMEMBERED = 2048, 8192
+_REPLY_TOKENS, _MOST_NATS = 32, 6.0
 # A desk whose chats were anonymised has a blank for each of its own links and products.
 _BLANK = regex.compile(r"\[(?!link|product|company)[a-z -]{4,16}\]")
 
@@ -79,9 +82,7 @@ class Signals(NamedTuple):
 
     # By the run's model. These take most of the time, so only a shortlist has them.
     likely: float = 0.0  # Its log probability, for each token.
-    expected: float = (
-        0.0  # The nats that the conversation adds to that, over the root of its tokens.
-    )
+    expected: float = 0.0  # The nats that the prompt adds to that, over the root of its tokens.
 
 
 class Gauge:
@@ -165,15 +166,35 @@ def _is_one_of(kind: np.ndarray, lines: np.ndarray) -> float:
     return float((((lines @ kind.T).max(initial=0) - _UNLIKE) / (_ALIKE - _UNLIKE)).clip(0, 1))
 
 
-@torch.no_grad()
-def likelihoods(
-    model: Backbone, renderer: Renderer, prompt: Prompt, texts: Sequence[str]
-) -> Iterator[dict[str, float]]:
-    """The last two signals. The prompt is read once for all the texts."""
-    context = renderer.prompt(prompt.messages, _CONTEXT_TOKENS).tokens
-    replies = [renderer.reply(text)[:_REPLY_TOKENS] for text in texts]
-    prompts = [context] * len(texts) + [renderer.bare_prompt] * len(texts)
-    here, anywhere = reply_log_probs(model, prompts, replies * 2).view(2, -1).tolist()
-    for given, bare, size in zip(here, anywhere, map(len, replies), strict=True):
-        expected = np.clip((given - bare) / sqrt(size), -_MOST_NATS, _MOST_NATS)
-        yield {"likely": max(given / size, -_MOST_NATS), "expected": float(expected)}
+class Likelihoods:
+    """Measures the last two signals. In 8 bits, the prompt is still there from the draft."""
+
+    def __init__(self, model: Any, renderer: Renderer) -> None:
+        self._model, self._renderer = model, renderer
+        self._bare = LRUCache[str, float](_TEXTS_REMEMBERED)  # A desk's replies come up again.
+        if not is_int8(model):
+            # With the same weights, but apart: in a server, another thread drafts meanwhile.
+            self._reader = Backbone(model.requires_grad_(False), fused=True).frozen_copy()
+
+    def measure(self, prompt: Prompt, texts: Sequence[str]) -> Iterator[dict[str, float]]:
+        renderer, room = self._renderer, position_limit(self._model.config) - _REPLY_TOKENS
+        context = renderer.prompt(prompt.messages, room, prompt.tools).tokens
+        replies = {text: renderer.reply(text)[:_REPLY_TOKENS] for text in texts}
+        if new := {text: replies[text] for text in texts if self._bare.get(text) is None}:
+            self._bare.update(self._log_probs(renderer.bare_prompt, new))
+        given = self._log_probs(context, replies)
+        for text in texts:
+            size, gain = len(replies[text]), given[text] - self._bare[text]
+            expected = float(np.clip(gain / sqrt(size), -_MOST_NATS, _MOST_NATS))
+            yield {"likely": max(given[text] / size, -_MOST_NATS), "expected": expected}
+
+    @torch.no_grad()
+    def _log_probs(self, prompt: list[int], replies: dict[str, list[int]]) -> dict[str, float]:
+        tokens = list(replies.values())
+        if is_int8(self._model):
+            found = [
+                float(x.sum()) for x in map(Int8Cache(self._model, [prompt]).log_probs, tokens)
+            ]
+        else:
+            found = reply_log_probs(self._reader, [prompt] * len(tokens), tokens).tolist()
+        return dict(zip(replies, found, strict=True))

@@ -5,9 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from wellspoken.data import Prompt
-from wellspoken.data.characters import as_character, character_asked, member
-from wellspoken.data.names import name_key
-from wellspoken.data.system_text import opened_by
+from wellspoken.data.characters import member
 from wellspoken.errors import InputError
 from wellspoken.generation.options import Decoding, ServerOptions
 from wellspoken.generation.reply import Completion
@@ -42,15 +40,8 @@ class ServedModel(ChatModel):
         decoder.sampler, self.decoding = self.sampler, decoding
         self._longest_reply = self.sampler.lengths(decoding)[0]
 
-    def as_trained(self, prompt: Prompt, model: str = "") -> Prompt:
-        """With the run's system text before the caller's. In a cast, `model` may say who speaks."""
-        messages = prompt.messages
-        if self._system_text:
-            messages = opened_by(self._system_text, messages)
-        if self._character and character_asked(messages) not in self.cast:
-            members = {name_key(name): name for name in self.cast}
-            messages = as_character(members.get(name_key(model), self._character), messages)
-        return Prompt(messages, prompt.tools)
+    def as_trained(self, prompt: Prompt, *speakers: str | None) -> Prompt:
+        return super().as_trained(prompt, *speakers, self._character)
 
     def reply_in_turn(
         self,

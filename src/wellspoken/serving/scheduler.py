@@ -13,14 +13,12 @@ from torch import Tensor
 
 from wellspoken.generation.batching import Budget
 from wellspoken.generation.engine import TokenPicker
-from wellspoken.generation.kv_cache import KVCache, PackedCache, cache_kind, prefill
+from wellspoken.generation.kv_cache import KVCache
 from wellspoken.generation.options import Decoding
+from wellspoken.generation.prefill import cache_kind, prefill
 from wellspoken.models.loading import rope_switch
 from wellspoken.rendering.renderer import Renderer
-from wellspoken.serving.prefix_cache import PrefixCache, RunningCache
 from wellspoken.serving.sharing import Job, SharedSampler
-
-_SHARE_FOR_EARLIER_PROMPTS = 0.5  # Of the memory that a batch may take.
 
 
 @dataclass(eq=False)
@@ -48,12 +46,11 @@ class _Row:
 
 
 class BatchingSampler(SharedSampler):
-    """A request joins the batch at its next step, if the model can pack. If not, the next batch."""
+    """A request joins the batch at its next step, if the cache allows, or else the next one."""
 
     def __init__(self, model: Any, renderer: Renderer) -> None:
         super().__init__(model.eval(), renderer)
-        self._budget, self._packs = Budget.of(model), cache_kind(model) is PackedCache
-        self._earlier = PrefixCache(int(_SHARE_FOR_EARLIER_PROMPTS * self._budget.cached))
+        self._budget, self._layout = Budget.of(model), cache_kind(model)
         self._waiting: deque[_Group] = deque()
         self._changed, self._is_closed = Condition(), False
         self._running: list[_Group] = []
@@ -100,7 +97,7 @@ class BatchingSampler(SharedSampler):
     def _admitted(self) -> list[_Group]:
         """Those that fit, in their order. They count as running from now."""
         joining: list[_Group] = []
-        while self._waiting and (self._packs or not self._rows):
+        while self._waiting and (self._layout.shares_openings or not self._rows):
             if self._waiting[0].job.ticket.left.is_set():
                 self._waiting.popleft().news.put(None)
                 continue
@@ -112,7 +109,7 @@ class BatchingSampler(SharedSampler):
 
     def _fits(self, groups: list[_Group]) -> bool:
         rows = sum(len(each.written) for each in groups)
-        if self._packs:
+        if self._layout.shares_openings and not self._layout.copies_openings:
             tokens = sum(each.tokens for each in groups)
         else:  # Each row is padded to the longest.
             tokens = rows * max(max(map(len, e.job.prompts)) + e.job.new_tokens for e in groups)
@@ -122,14 +119,13 @@ class BatchingSampler(SharedSampler):
         if not joining:
             return
         prompts = [prompt for group in joining for prompt in group.job.prompts]
-        if not self._packs:
-            self._cache = prefill(self.model, prompts)
+        if self._cache is None:
+            self._cache = prefill(self.model, prompts, reusing=True)
         else:
-            if not isinstance(self._cache, RunningCache):
-                self._cache = RunningCache(self.model, self._earlier)
-            reused = iter(self._cache.join(prompts))
-            for group in joining:
-                group.job.ticket.cached_tokens += min(islice(reused, len(group.written)))
+            self._cache.join(prompts)
+        reused = iter(self._cache.reused)
+        for group in joining:
+            group.job.ticket.cached_tokens += min(islice(reused, len(group.written)), default=0)
         self._rows += [
             _Row(group, written, torch.tensor([prompt], device=self.model.device))
             for group in joining

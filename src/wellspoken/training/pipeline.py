@@ -19,6 +19,7 @@ from wellspoken.data.preferences import Preference
 from wellspoken.data.system_text import read_system_text, with_system_text
 from wellspoken.errors import InputError
 from wellspoken.generation.options import Decoding
+from wellspoken.models.distributed import together
 from wellspoken.models.hardware import best_device
 from wellspoken.models.integrity import naming_a_full_disk
 from wellspoken.models.loading import example_length, require_embedding
@@ -232,9 +233,9 @@ def _configure(
 def _working_in(folder: RunFolder) -> Iterator[None]:
     """Hold the folder's lock, and say how to go on if the work is cut short."""
     world, remedy = PartialState(), "repeat the command with --resume"
-    world.wait_for_everyone()
     try:
         with (
+            together(),  # The main process exports alone.
             naming_a_full_disk(folder.path, f"Free some, and {remedy}."),
             folder.locked() if world.is_main_process else nullcontext(),
         ):
@@ -242,7 +243,6 @@ def _working_in(folder: RunFolder) -> Iterator[None]:
     except KeyboardInterrupt:
         note(f"What is done so far is in {folder.path}. To go on, {remedy}.")
         raise
-    world.wait_for_everyone()
 
 
 def _conclude(run: Run) -> None:
@@ -251,4 +251,4 @@ def _conclude(run: Run) -> None:
     if selected := stored_selection(folder):
         note(f"Kept {selected['kept']}: {selected['reason']}.")
     note(f"The model is in {folder.model}. Talk to it with: wellspoken chat {folder.path}")
-    run.samples.check_export(run.factory.is_large)
+    run.samples.check_export()

@@ -21,12 +21,13 @@ from wellspoken.atomic import private_folder
 from wellspoken.data import Message, write_json_lines
 from wellspoken.data.preferences import Preference, read_preferences
 from wellspoken.errors import InputError, MissingModel, TrainingStopped
+from wellspoken.generation.int8 import int8_pays, try_int8
 from wellspoken.generation.options import Decoding
 from wellspoken.generation.reply import Query
 from wellspoken.memory.documents import Passage
 from wellspoken.memory.store import Memory
 from wellspoken.models.backbone import Backbone
-from wellspoken.models.distributed import map_across_processes, will_shard
+from wellspoken.models.distributed import map_across_processes, together, will_shard
 from wellspoken.models.hardware import computing_in, dtype_of
 from wellspoken.replying.confidence import Policy
 from wellspoken.runs.folder import RunFolder
@@ -114,14 +115,15 @@ class Run:
         folder, world = self.folder, PartialState()
         if not self.config.memory or (folder.policy.exists() and not folder.memory.exists()):
             return None
-        if world.is_main_process and not folder.memory.exists():
+        with together():
             try:
-                Memory.build(folder.training_conversations(), self.documents).save(folder.memory)
+                if world.is_main_process and not folder.memory.exists():
+                    built = Memory.build(folder.training_conversations(), self.documents)
+                    built.save(folder.memory)
             except MissingModel as error:
                 if self.documents:
                     raise
                 note(f"The run goes on without a memory. {error.cause}")
-        world.wait_for_everyone()
         return Memory.open(folder.memory) if folder.memory.exists() else None
 
     def try_memory(self, memory: Memory, plain: Path, noted: Path | None) -> Path | None:
@@ -177,6 +179,13 @@ class Run:
         torch.manual_seed(self.config.seed)
         return Learner(setup.backbone, stage.build(setup), dtype_of(self.config.precision))
 
+    def _replying(self, weights: Path | None) -> Backbone:
+        """A model that will not train, and so may reply in 8 bits as the exported one will."""
+        backbone = self.backbone(weights).to(PartialState().device)
+        if self.config.precision == "auto" and int8_pays(backbone.model.config):
+            try_int8(backbone.model)
+        return backbone
+
     def _take(self, step: str) -> None:
         """A second step of the same name would find the first one's result, and do nothing."""
         if step in self._steps:
@@ -207,7 +216,7 @@ class Run:
     def _trial(self, memory: Memory) -> MemoryTrial:
         valid, renderer = self.data.valid.conversations, self.factory.renderer
         replies = len(self.data.pairs)
-        return MemoryTrial(memory, replies, valid, self.backbone, renderer, self.decoding)
+        return MemoryTrial(memory, replies, valid, self._replying, renderer, self.decoding)
 
     def _selection(self) -> ModelSelection:
         renderer = self.factory.renderer

@@ -1,7 +1,6 @@
 """Replies to a fixed sample of validation prompts, so that a run reads what it writes."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -91,13 +90,13 @@ class SampleWriter:
         fewest = first * (1 + _FEWEST_AT_THE_END / _FEWEST)
         return max(fewest, min(_SHARE_OF_TIME * others, first * _MOST))
 
-    def check_export(self, is_large: bool = False) -> None:
+    def check_export(self) -> None:
         """Have the exported model reply, and say what is plainly wrong with its replies."""
         file = self.folder.samples / f"{FINAL}.jsonl"
         if not file.exists():
             count = max(self.budget.affordable(_SHARE_OF_TIME) or 0, _FEWEST_AT_THE_END)
             try:
-                self._write(FINAL, count, partial(self._ask_export, is_large))
+                self._write(FINAL, count, self._ask_export)
             except torch.OutOfMemoryError:
                 note("The exported model does not fit one device, so its replies were not checked.")
                 return
@@ -106,9 +105,8 @@ class SampleWriter:
         seconds = f"{self.budget.spent:.1f} of {self.budget.elapsed:.1f} seconds"
         note(f"Its replies to validation prompts are in {file.parent} (written in {seconds}).")
 
-    def _ask_export(self, is_large: bool, prompts: list[Prompt]) -> list[Completion]:
-        decoder = open_decoder(self.folder.path, "bfloat16" if is_large else "float32")
-        return decoder.complete(prompts, self.decoding)
+    def _ask_export(self, prompts: list[Prompt]) -> list[Completion]:
+        return open_decoder(self.folder.path, "auto").complete(prompts, self.decoding)
 
     def _write(
         self, name: str, count: int, complete: Callable[[list[Prompt]], list[Completion]]

@@ -12,7 +12,7 @@ from wellspoken.generation.systems.stored import StoredReplies
 from wellspoken.keywords import accepts_fields
 
 if TYPE_CHECKING:
-    from wellspoken.choices import Precision
+    from wellspoken.choices import ReplyPrecision
 
 __all__ = [
     "SYSTEMS",
@@ -48,11 +48,14 @@ def kind_of(location: str | Path) -> type[System]:
 
 @accepts_fields
 def load(
-    run: str | Path, precision: "Precision | None" = None, *, server: ServerOptions | None = None
+    run: str | Path,
+    precision: "ReplyPrecision | None" = None,
+    *,
+    server: ServerOptions | None = None,
 ) -> System:
     """Open a run folder, a model's name or folder, or a server's URL, to talk to it.
 
-    A local model replies in float32 unless `precision` says otherwise.
+    `precision` is as in `ServerOptions`.
     """
     system = find_system(run, server)
     if precision and isinstance(system, ChatModel):

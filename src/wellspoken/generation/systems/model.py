@@ -5,10 +5,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wellspoken.choices import Precision
+from wellspoken.choices import ReplyPrecision
 from wellspoken.data import Conversation, Message, Prompt
-from wellspoken.data.characters import as_character, character_asked, character_line
+from wellspoken.data.characters import as_character, character_asked
 from wellspoken.data.names import name_key
+from wellspoken.data.system_text import opened_by
 from wellspoken.generation.options import Decoding
 from wellspoken.generation.reply import Completion, Query, Reply
 from wellspoken.generation.systems.base import ServerOptions, System
@@ -26,7 +27,7 @@ class ChatModel(System):
 
         super().__init__(location)
         load_config(model_location(location))  # So that a mistake shows before any long work.
-        self.precision: Precision = server.precision if server else "float32"
+        self.precision: ReplyPrecision = (server or ServerOptions()).precision
         self._run = RunFolder(location)
         self._opened: RunDecoder | None = None
 
@@ -46,20 +47,36 @@ class ChatModel(System):
         _ = self._opened.sampler  # Loads the weights.
 
     def complete(self, prompts: Sequence[Prompt], decoding: Decoding) -> list[Completion]:
-        return self._decoder().complete(prompts, decoding)
+        return self._decoder().complete(list(map(self.as_trained, prompts)), decoding)
 
     def complete_gradually(self, prompt: Prompt, decoding: Decoding) -> Iterator[Completion]:
-        return self._decoder().stream(prompt, decoding)
+        return self._decoder().stream(self.as_trained(prompt), decoding)
 
     def answer(self, queries: Sequence[Query], decoding: Decoding) -> list[Reply]:
-        return super().answer(list(map(self._as_trained, queries)), decoding)
+        # A judge needs to see the whole prompt. In a cast, it is for whoever gave the reference.
+        whole = [q._replace(prompt=self.as_trained(q.prompt, q.reference.name)) for q in queries]
+        return super().answer(whole, decoding)
+
+    def as_trained(self, prompt: Prompt, *speakers: str | None) -> Prompt:
+        """With the run's system text before the caller's.
+
+        Unless the prompt asks for one of the cast, the first of `speakers` who is in it replies.
+        """
+        messages, tools = prompt
+        if self._system_text:
+            messages = opened_by(self._system_text, messages)
+        members = {name_key(name): name for name in self.cast}
+        speaker = next(filter(None, (members.get(name_key(s or "")) for s in speakers)), None)
+        if speaker and character_asked(messages) not in self.cast:
+            messages = as_character(speaker, messages)
+        return Prompt(messages, tools)
 
     @cached_property
     def cast(self) -> list[str]:
         return (self._run.facts().get(CAST) if self._run.is_started else None) or []
 
     def in_character(self, name: str, messages: Sequence[Message]) -> tuple[Message, ...]:
-        return as_character(name, self._with_default_system(messages))
+        return as_character(name, self.as_trained(Prompt(tuple(messages))).messages)
 
     def training_conversations(self) -> list[Conversation]:
         return self._run.training_conversations()
@@ -68,25 +85,6 @@ class ChatModel(System):
         from wellspoken.generation.run_decoder import open_decoder
 
         return self._opened or open_decoder(self.location, self.precision)
-
-    def _as_trained(self, query: Query) -> Query:
-        """With the run's system text, and for a cast with the character whose reply it was."""
-        messages, tools = query.prompt
-        members = {name_key(name): name for name in self.cast}
-        speaker = members.get(name_key(query.reference.name or ""))
-        if (asked := character_asked(messages)) in self.cast:
-            is_alone = messages[0].content == character_line(asked)
-            messages, speaker = (messages[1:], asked) if is_alone else (messages, None)
-        messages = self._with_default_system(messages)
-        return query._replace(
-            prompt=Prompt(as_character(speaker, messages) if speaker else messages, tools)
-        )
-
-    def _with_default_system(self, messages: Sequence[Message]) -> tuple[Message, ...]:
-        # The chat template would add it unseen, and a judge needs to see it.
-        if not self._system_text or (messages and messages[0].role == "system"):
-            return tuple(messages)
-        return Message("system", self._system_text), *messages
 
     @cached_property
     def _system_text(self) -> str | None:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.hooks import RemovableHandle
 
-from wellspoken.choices import Precision
+from wellspoken.choices import ReplyPrecision
 from wellspoken.data import Prompt
 from wellspoken.generation.options import Decoding
 from wellspoken.generation.run_decoder import RunDecoder
@@ -116,8 +116,8 @@ class PriorDraws:
 class LatentDecoder(RunDecoder):
     """Each prompt draws its latent from the run's prior."""
 
-    def __init__(self, run: str | Path, precision: Precision) -> None:
-        super().__init__(run, precision)
+    def __init__(self, run: str | Path, precision: ReplyPrecision) -> None:
+        super().__init__(run, "float32" if precision == "auto" else precision)
         recipe, weights = self.run.stored_recipe(), load_part(self.run.heads, "prior")
         given = recipe["settings"]
         sizes = len(weights["to_shift.weight"]), given["latent"]

@@ -9,7 +9,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from wellspoken.choices import Precision
+from wellspoken.choices import ReplyPrecision
 from wellspoken.data import Message
 from wellspoken.data.conversation import Conversation, Prompt, pairs_of, spoken
 from wellspoken.errors import InputError
@@ -54,8 +54,8 @@ def _swapped(split: Split) -> list[Example]:
 class MmiDecoder(RunDecoder):
     """Of the beams, it picks the one that best predicts the last turn too."""
 
-    def __init__(self, run: str | Path, precision: Precision) -> None:
-        super().__init__(run, precision)
+    def __init__(self, run: str | Path, precision: ReplyPrecision) -> None:
+        super().__init__(run, "float32" if precision == "auto" else precision)
         model, backward = self.sampler.model, load_model(self.run.path / BACKWARD)
         self.settings = self.run.stored_recipe()["settings"]
         self.forward, self.backward = Backbone(model), Backbone(backward.to(model.device))

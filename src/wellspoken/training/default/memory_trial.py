@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from accelerate import PartialState
 from scipy.special import expit
 
 from wellspoken.data import Conversation
@@ -21,7 +20,7 @@ from wellspoken.models.distributed import map_across_processes
 from wellspoken.rendering.renderer import Renderer
 from wellspoken.replying.choice import Choice, Chooser
 from wellspoken.replying.confidence import Policy, Weights, weighed
-from wellspoken.replying.replier import drafts_for
+from wellspoken.replying.replier import drafted
 from wellspoken.replying.situation import Situation
 from wellspoken.runs.folder import RunFolder
 from wellspoken.terminal import listed, note, track
@@ -108,22 +107,17 @@ class MemoryTrial:
         return Tried(*np.transpose(rows))
 
     def tried(self, weights: Path, reads_notes: bool, queries: Sequence[Query]) -> list[Tried]:
-        situations = [Situation(self.memory, query.prompt) for query in queries]
-        backbone = self.backbone(weights).to(PartialState().device)
-        chooser, sampler = (
-            Chooser(self.memory, backbone, self.renderer),
-            Sampler(backbone.model, self.renderer),
-        )
-        drafter = partial(sampler.complete, decoding=self.decoding, show=True)
-        drafts, found = drafts_for(situations, drafter, reads_notes), []
-        for query, situation, own in zip(
-            track(queries, "Choosing"), situations, drafts, strict=True
+        sampler = Sampler(self.backbone(weights).model.eval(), self.renderer)
+        chooser, prompts, found = Chooser(self.memory, sampler), [q.prompt for q in queries], []
+        drafts = drafted(self.memory, sampler, prompts, self.decoding, reads_notes)
+        for query, (situation, own) in zip(
+            track(queries, "Replying", "replies"), drafts, strict=True
         ):
             ranked = chooser.ranked(situation, own)
             chosen = chooser.first_safe(situation, ranked)
             # Of the drafts' forms, the longest is the one that the model would give alone.
-            drafted = sorted((e for e in ranked if e.candidate.is_draft), key=_length)[-1:]
-            alone = chooser.first_safe(situation, drafted)
+            longest = sorted((e for e in ranked if e.candidate.is_draft), key=_length)[-1:]
+            alone = chooser.first_safe(situation, longest)
             draft_sent, sent = (self._hindsight(situation, each, query) for each in (alone, chosen))
             found.append(Tried(draft_sent, sent, chosen.log_odds if chosen else _NEVER))
         return found

@@ -3,57 +3,70 @@
 from collections import OrderedDict
 from collections.abc import Sequence
 from os.path import commonprefix
+from threading import Lock
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
 from transformers import DynamicCache
 
+from wellspoken.generation.batching import Budget
 from wellspoken.generation.kv_cache import KVCache, PackedCache, Prompts
 
-States = list[tuple[Tensor, Tensor]]  # Each layer's keys and values, as [1, heads, tokens, width].
-
+_SHARE_OF_A_BATCH = 0.5  # Of its memory.
 _MOST_PROMPTS = 256  # They are searched one by one.
 _TOKENS_A_PASS = 512  # Their mask has a row for each, as long as the whole cache.
 
 
 class PrefixCache:
-    """The keys and values of recent prompts, of `capacity` tokens in all. Only in memory."""
+    """The keys and values of recent prompts, of `capacity` tokens in all. For any thread."""
 
     def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
-        self._prompts: OrderedDict[tuple[int, ...], States] = OrderedDict()
+        self._capacity, self._lock = capacity, Lock()
+        self._prompts: OrderedDict[tuple[int, ...], Any] = OrderedDict()
 
-    def longest(self, prompt: Sequence[int]) -> tuple[int, States]:
+    @classmethod
+    def of(cls, model: Any) -> "PrefixCache":
+        if model not in _of_models:
+            _of_models[model] = cls(int(_SHARE_OF_A_BATCH * Budget.of(model).cached))
+        return _of_models[model]
+
+    def longest(self, prompt: Sequence[int]) -> tuple[int, Any]:
         """How many of the prompt's first tokens are known, and states that start with theirs."""
-        found = ((_shared(each, prompt), states) for each, states in self._prompts.items())
-        return max(found, key=lambda each: each[0], default=(0, []))
+        with self._lock:
+            found = ((_shared(each, prompt), states) for each, states in self._prompts.items())
+            return max(found, key=lambda each: each[0], default=(0, None))
 
-    def keep(self, prompt: Sequence[int], states: States) -> None:
-        key = tuple(prompt)
-        for opening in [each for each in self._prompts if key[: len(each)] == each]:
-            del self._prompts[opening]
-        self._prompts[key] = states
-        while len(self._prompts) > _MOST_PROMPTS or sum(map(len, self._prompts)) > self._capacity:
-            self._prompts.popitem(last=False)
+    def keep(self, prompt: Sequence[int], states: Any) -> None:
+        key, kept = tuple(prompt), self._prompts
+        with self._lock:
+            for opening in [each for each in kept if key[: len(each)] == each]:
+                del kept[opening]
+            kept[key] = states
+            while len(kept) > _MOST_PROMPTS or sum(map(len, kept)) > self._capacity:
+                kept.popitem(last=False)
+
+
+_of_models: WeakKeyDictionary[Any, PrefixCache] = WeakKeyDictionary()
 
 
 class RunningCache(PackedCache):
-    """Starts empty, and rows join between steps. A row's tokens stand in the cache in order."""
+    """Rows can join between steps. A row's tokens stand in the cache in order."""
 
-    def __init__(self, model: Any, earlier: PrefixCache) -> None:
+    def __init__(self, model: Any, prompts: Prompts) -> None:
         KVCache.__init__(self, model, [])
-        self.cache, self._earlier = DynamicCache(config=model.config), earlier
+        self.cache, self._earlier = DynamicCache(config=model.config), PrefixCache.of(model)
         self.visible = torch.zeros(0, 0, dtype=torch.bool, device=model.device)
         self.logits = torch.zeros(0, device=model.device)
         self._prompts: list[Sequence[int]] = []
+        self.join(prompts)
 
     def advance(self, kept_rows: Tensor, chosen: Tensor) -> None:
         self._prompts = [self._prompts[row] for row in kept_rows.tolist()]
         super().advance(kept_rows, chosen)
 
-    def join(self, prompts: Prompts) -> list[int]:
-        """Add a row for each prompt, and return how many of its tokens were known already."""
+    def join(self, prompts: Prompts) -> None:
         size = self.visible.shape[1]
         # Prompts, each with its tokens' places in the cache.
         paths = [
@@ -91,7 +104,7 @@ class RunningCache(PackedCache):
         for prompt, seen in dict(zip(map(tuple, prompts), visible, strict=True)).items():
             layers = self.cache.layers
             self._earlier.keep(prompt, [(e.keys[:, :, seen], e.values[:, :, seen]) for e in layers])
-        return reused
+        self.reused = reused
 
     def _read(self, unread: Prompts, visible: Tensor, start: int) -> Tensor:
         """Each row's tokens in turn, from the cache's place `start`. Gives [rows, vocabulary]."""
