@@ -4,50 +4,67 @@ import os
 import shutil
 import sys
 import tempfile
+from functools import partial
 
 import pytest
 import toy
 from chat_server import ChatServer
+from filelock import FileLock
 
 _cache = tempfile.TemporaryDirectory()
 os.environ["WELLSPOKEN_CACHE"] = _cache.name
 os.environ["WELLSPOKEN_JUDGE"] = "rules"  # The judge's own tests try its models.
 os.environ["OMP_NUM_THREADS"] = "1"  # Tiny models are quicker so.
+gc.set_threshold(50_000)  # Imports make millions of objects, and no garbage.
 
 
-def pytest_collection_finish():
-    # Loading a model collects garbage, which would scan all that torch imported every time.
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    # Loading a model collects garbage, which would scan all that earlier tests imported or cached.
+    gc.collect()
     gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory, worker_id):
+    """Gives the folder that `make(folder)` fills. One worker makes it for all of them."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
+
+    def folder(name, make):
+        with FileLock(shared / f"{name}.lock"):
+            return shared / name if (shared / name).exists() else make(shared / name)
+
+    return folder
 
 
 @pytest.fixture(scope="session")
 def toy_files(tmp_path_factory):
     """Toy conversations, word vectors, and a tiny untrained model of each pretrained family."""
-    return toy.Files(tmp_path_factory.mktemp("toy"))
+    return toy.Files(tmp_path_factory.mktemp("files"))
 
 
 @pytest.fixture(scope="session")
-def toy_run(toy_files, tmp_path_factory):
+def toy_run(toy_files, made_once):
     """A decoder-only model that has learnt the toy set by our own recipe."""
-    out = tmp_path_factory.mktemp("runs") / "toy"
-    return toy_files.train(out, "llama", objective="wellspoken", max_steps=320)
+    return made_once("toy", partial(toy_files.train, objective="wellspoken", max_steps=320))
 
 
 @pytest.fixture(scope="session")
-def toy_personas(toy_files, tmp_path_factory):
+def toy_personas(toy_files, made_once):
     """A persona model of the toy play."""
-    return toy.train_personas(tmp_path_factory.mktemp("personas") / "play", toy_files)
+    return made_once("play", partial(toy.train_personas, files=toy_files))
 
 
 @pytest.fixture(scope="session")
-def cast_run(toy_files, tmp_path_factory):
+def cast_run(toy_files, made_once):
     """One model of three characters, each of whom has a catchphrase."""
     from wellspoken import ReadOptions
 
-    data, out = toy.catchphrases(8), tmp_path_factory.mktemp("runs") / "cast"
+    data = toy.catchphrases(8)
     options = {"objective": "mle", "system": "Be brief.", "valid": data, "batch_size": 6}
     options |= {"read_options": ReadOptions(reply_as=list(toy.VOICES)), "learning_rate": 3e-3}
-    return toy_files.train(out, data=data, max_steps=200, **options)
+    return made_once("cast", partial(toy_files.train, data=data, max_steps=200, **options))
 
 
 @pytest.fixture

@@ -50,14 +50,22 @@ def test_each_package_imports_only_from_those_before_it():
     assert not upward
 
 
-def test_the_default_trains_and_replies_without_loading_the_research_tier(toy_files, tmp_path):
+def test_the_default_trains_and_replies_without_the_research_tier(toy_files, tmp_path, monkeypatch):
+    """Objectives are also imported by name, which the test above cannot see."""
+    for name in {"wellspoken.research", *sys.modules}:
+        if name.startswith("wellspoken.research"):
+            monkeypatch.setitem(sys.modules, name, None)  # Any import of it now fails.
+    run = wellspoken.train(toy_files.test, toy_files.model("llama"), tmp_path, max_steps=2)
+    assert isinstance(wellspoken.load(run).reply("hi"), str)
+
+
+def test_word_counts_and_the_judges_rules_do_not_import_torch():
     program = """
-import sys, wellspoken
-run = wellspoken.train(*sys.argv[1:], max_steps=2)
-wellspoken.load(run).reply("hi")
-print([name for name in sys.modules if name.startswith("wellspoken.research")])"""
-    arguments = toy_files.test, toy_files.model("llama"), tmp_path / "run"
-    assert subprocess.check_output([sys.executable, "-c", program, *arguments]).strip() == b"[]"
+import sys, wellspoken.judges.support, wellspoken.metrics.attributes.bins
+from wellspoken.judges.local import LocalJudge
+print(LocalJudge().basis, "torch" in sys.modules)"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert "WELLSPOKEN_JUDGE=rules" in printed and printed.endswith("False\n")
 
 
 def test_transformers_has_an_upper_bound_as_we_use_its_private_parts():

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from dataclasses import replace
 from math import tanh
 
@@ -109,16 +107,6 @@ def test_without_its_models_it_goes_on_with_the_rules(monkeypatch, tmp_path, cap
     assert faults_of(judge, "invented", "That is $5.", "U: Hi") == ["$5"]
     assert "goes on with its rules alone" in capsys.readouterr().err
     assert "could not be loaded" in judge.basis
-
-
-def test_the_rules_alone_do_not_import_torch():
-    program = (
-        "import sys; from wellspoken.judges.local import LocalJudge;"
-        "print(LocalJudge().basis, 'torch' in sys.modules)"
-    )
-    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
-    assert "WELLSPOKEN_JUDGE=rules" in printed
-    assert printed.endswith("False\n")
 
 
 def test_a_misspelt_mode_is_reported(monkeypatch):

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from dataclasses import replace
 from importlib.resources import files
 
@@ -108,11 +106,6 @@ def test_a_callers_autocast_changes_nothing(monkeypatch, tmp_path, reply):
             return Support((), "en", use_models=True).check([said])
 
     assert scores("plain", False) == scores("cast", True)
-
-
-def test_importing_it_does_not_import_torch():
-    code = "import sys, wellspoken.judges.support; sys.exit('torch' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_an_agent_who_tries_their_best_is_not_making_small_talk(chat, reply):

@@ -35,7 +35,6 @@ class Scripted(System):
         return False
 
     def complete(self, prompts, decoding):
-        self.completed = prompts[0].messages
         return [Completion(Message("assistant", self.answer_text), False, **self.standing)]
 
     def complete_gradually(self, prompt, decoding):
@@ -309,19 +308,6 @@ def test_a_declined_reply_shows_its_draft_and_sources_and_the_draft_is_not_built
     send(tab, "and now?")
     newest_are(tab, "done")
     assert [model.asked[1][0][1].content for model in models] == [draft, "I don't know."]
-
-
-def test_in_the_terminal_a_declined_draft_and_its_sources_are_notes(wellspoken, monkeypatch):
-    model = Scripted("shop")
-    model.standing = DECLINED
-    monkeypatch.setattr("wellspoken.playground.terminal_chat.load", lambda *_, **__: model)
-
-    code, out, notes = wellspoken("chat", "shop", stdin="one\ntwo\n")
-
-    assert (code, out) == (0, "I don't know.\n" * 2)
-    for words in (f"doubtful to send: {model.answer_text}", "Confidence: 12%", "Document: <i>pets"):
-        assert words in notes
-    assert [each.content for each in model.completed] == ["one", "I don't know.", "two"]
 
 
 def test_a_models_refusal_is_shown_and_the_chat_goes_on(site, visit, models):

@@ -1,6 +1,7 @@
 """What a release stored, and programs written for it, keep working. See `make_artefacts.py`."""
 
 import json
+import shutil
 import sys
 import tarfile
 import tomllib
@@ -23,13 +24,19 @@ REMOVED = {"--rerank", "--teacher", "rerank"}
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
-def release(request, tmp_path, monkeypatch):
+def release(request, made_once, tmp_path, monkeypatch):
     """Work in a fresh copy of what a release made."""
-    with tarfile.open(request.param) as archive:
-        archive.extractall(tmp_path, filter="data")
+
+    def unpack(folder):
+        with tarfile.open(request.param) as archive:
+            archive.extractall(folder, filter="data")
+        return folder
+
+    name = request.param.name.removesuffix(".tar.xz")
+    shutil.copytree(made_once(name, unpack), tmp_path, dirs_exist_ok=True)
     questions.relocate(tmp_path, "{ROOT}", str(tmp_path.resolve()))
     monkeypatch.chdir(tmp_path)
-    return request.param.name.removesuffix(".tar.xz")
+    return name
 
 
 @pytest.fixture

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 
 from wellspoken.text.words import is_content_word, words
@@ -26,8 +23,3 @@ def test_words_are_lower_cased_in_any_script(text, expected):
 def test_content_words_exclude_function_words_and_punctuation():
     candidates = ["The", "tulip", "don't", "...", "48213", "мир"]
     assert list(filter(is_content_word, candidates)) == ["tulip", "48213", "мир"]
-
-
-def test_importing_the_package_does_not_load_torch():
-    check = "import sys, wellspoken.metrics.attributes.bins; sys.exit('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
