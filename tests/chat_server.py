@@ -7,7 +7,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class ChatServer(ThreadingHTTPServer):
-    """`answer(request)` gives a text, a message, an error's status, or bytes for the whole body."""
+    """`answer(request)` gives a text, a message, bytes for the whole body, or an error's status.
+
+    A status may come in a tuple with the error's words.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -33,12 +36,14 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append(request)
         self.server.keys.add(self.headers["Authorization"])
         answer = self.server.answer(request)
-        if isinstance(answer, int):
-            self._send(answer, {"error": {"message": "not now"}})
+        if isinstance(answer, int | tuple):
+            status, words = answer if isinstance(answer, tuple) else (answer, "not now")
+            self._send(status, {"error": {"message": words}})
         elif isinstance(answer, bytes):
             self._send(200, answer)
         elif request.get("stream"):
-            parts = (json.dumps({"choices": [{"delta": {"content": c}}]}) for c in answer)
+            deltas = [answer] if isinstance(answer, dict) else [{"content": c} for c in answer]
+            parts = (json.dumps({"choices": [{"delta": delta}]}) for delta in deltas)
             self._send(200, "".join(f"data: {part}\n\n" for part in (*parts, "[DONE]")).encode())
         else:
             message = answer if isinstance(answer, dict) else {"content": answer}

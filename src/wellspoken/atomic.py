@@ -32,9 +32,7 @@ def atomic_write(path: Path, parents: bool = False, shared: bool = False) -> Ite
             yield draft
             for each in (draft, *draft.rglob("*")):
                 each.chmod(mode if each.is_dir() else mode & _NOT_EXECUTABLE)
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            draft.replace(target)
+            _put(draft, target)
     except OSError as error:
         cause = error.strerror or error
         raise InputError(f"Cannot write {path}: {cause}. Choose another place.") from error
@@ -52,6 +50,17 @@ def discard(draft: Path) -> None:
         shutil.rmtree(draft)
     elif os.path.lexists(draft):
         draft.unlink()
+
+
+def _put(draft: Path, target: Path) -> None:
+    if draft.is_dir() and target.is_dir() and not any(target.iterdir()):
+        # Windows cannot replace a folder, and nothing can replace one that is mounted.
+        for each in list(draft.iterdir()):
+            shutil.move(each, target)
+        return
+    if target.exists():
+        draft.chmod(target.stat().st_mode)
+    draft.replace(target)
 
 
 def _usual_mode(scratch: Path) -> int:

@@ -58,10 +58,10 @@ def test_too_many_requests_are_tried_again(server):
 @pytest.mark.parametrize(
     ("failure", "message"),
     [
-        (429, "too many requests"),
+        ((429, "Quota exceeded"), "too many requests.*Quota exceeded"),
         ("silence", "did not answer in time"),
         (401, "refused the key"),
-        (400, "not now"),
+        ((403, "Region not supported"), "Region not supported"),
         (b"<html>Welcome</html>", "no chat completion"),
         (b'{"choices": []}', "no chat completion"),
     ],
@@ -107,6 +107,57 @@ def test_an_empty_answer_is_an_empty_reply_and_is_counted(server, capsys):
     assert "kept as empty replies: 2" in capsys.readouterr().err
 
 
+def test_a_refused_prompt_is_counted_and_the_others_go_on(server, capsys):
+    server.answer = lambda request: (400, "Too long") if asked(request) == "cat" else "yes"
+    assert replies(server.url) == ["", *["yes"] * 5]
+    assert "refused: 1. It says: 'Too long'" in capsys.readouterr().err
+
+
+def test_it_adapts_to_what_openais_reasoning_models_refuse(server, capsys):
+    def answer(request):
+        if "max_tokens" in request:
+            return 400, "Unsupported parameter: 'max_tokens' is not supported with this model."
+        if "temperature" in request:
+            return 400, "Unsupported value: 'temperature' does not support 0 with this model."
+        return str(request["max_completion_tokens"])
+
+    server.answer, decoding = answer, Decoding(max_new_tokens=7)
+    assert replies(server.url, decoding=decoding) == ["7"] * 6
+    assert "takes no temperature" in capsys.readouterr().err
+    assert list(wellspoken.load(server.url).stream("cat", decoding)) == ["7"]
+
+
+def test_sampling_states_its_top_p_as_a_server_has_another_default(server):
+    wellspoken.load(server.url).reply("cat", Decoding(temperature=0.5))
+    assert server.requests[0]["top_p"] == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "reply"),
+    [
+        ("<think>hm</think>\n\npurrs", "purrs"),
+        ("hm</think>purrs", "purrs"),
+        ("\n<think>hm, so", ""),
+        ({"refusal": "I cannot"}, "I cannot"),
+    ],
+)
+def test_reasoning_is_no_reply_and_a_refusal_is_one_whole_or_streamed(server, answer, reply):
+    server.answer, model = lambda request: answer, wellspoken.load(server.url)
+    assert model.reply("cat") == list(model.stream("cat"))[-1] == reply
+
+
+def test_a_page_in_place_of_a_stream_is_no_reply(server):
+    server.answer = lambda request: b"<html>Welcome</html>"
+    with pytest.raises(InputError, match="no chat completion"):
+        list(wellspoken.load(server.url).stream("cat"))
+
+
+def test_a_result_without_a_call_is_told_by_the_user(server):
+    wellspoken.load(server.url).reply([*toy.messages("cat"), {"role": "tool", "content": "asleep"}])
+    told = {"role": "user", "content": "<tool_response>\nasleep\n</tool_response>"}
+    assert server.requests[0]["messages"][-1] == told
+
+
 def test_tools_travel_both_ways_in_the_protocols_layout(server):
     calling = {"role": "assistant", "content": "", "tool_calls": [toy.call("look", animal="cat")]}
     messages = [*toy.messages("cat"), calling, {"role": "tool", "content": "asleep"}]
@@ -146,3 +197,6 @@ def test_a_password_in_the_url_is_not_repeated(server):
     with pytest.raises(InputError) as refusal:
         replies(server.url.replace("//", "//me:hunter2@") + "?key=hunter2")
     assert "hunter2" not in str(refusal.value)
+    server.answer = lambda request: (401, "hunter2 is no key")
+    with pytest.raises(InputError, match="'KEY is no key'"):
+        replies(server.url, server=ServerOptions(api_key="hunter2"))

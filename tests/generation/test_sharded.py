@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,7 @@ if __name__ == "__main__":
 
     from wellspoken import Decoding
     from wellspoken.generation.engine import Sampler
+    from wellspoken.models.distributed import together
 
     torch.distributed.init_process_group("gloo", timeout=timedelta(seconds=60))
     model, renderer = toy.model("llama"), toy.renderer()
@@ -38,5 +40,8 @@ if __name__ == "__main__":
     for part in (*model.model.layers, model):
         fully_shard(part, mesh=torch.distributed.init_device_mesh("cpu", (2,)))
     assert Sampler(model, renderer).sample([[7, 8]], decoding) == expected
-    torch.distributed.barrier()
+    # One process may work alone for longer than the others would wait in training.
+    with together():
+        torch.distributed.distributed_c10d._set_pg_timeout(timedelta(seconds=1))
+        time.sleep(2 * torch.distributed.get_rank())
     torch.distributed.destroy_process_group()

@@ -112,6 +112,12 @@ def test_system_text_reaches_the_systems_that_are_scored(wellspoken, toy_files, 
     assert length("--system", "three more words") == pytest.approx(length() + 3)
 
 
+def test_a_runs_system_text_stays_before_the_callers_as_in_training(cast_run):
+    data = [{"messages": [{"role": "system", "content": "You are Bo."}, *toy.messages("a", "b")]}]
+    (reply,) = wellspoken.generate(cast_run, data, system="It rains.")
+    assert reply.messages[0].content == "Be brief.\n\nIt rains.\n\nYou are Bo."
+
+
 def test_a_replies_file_keeps_the_whole_prompt_and_still_unpacks_as_three_texts(tmp_path):
     calling = {"role": "assistant", "content": "", "tool_calls": [toy.call("look", animal="cat")]}
     messages = [{"role": "system", "content": "be kind"}, *toy.messages("cat"), calling]

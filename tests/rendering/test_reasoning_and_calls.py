@@ -50,6 +50,24 @@ def test_the_analysis_channel_is_no_part_of_the_reply():
     assert renderer.text_of(renderer.tokenizer.encode(written + "purrs")) == "purrs"
 
 
+@pytest.mark.parametrize(
+    ("template", "reasoning", "end"),
+    [
+        ("qwen3", "<think>\nhm", "</think>\n\n"),
+        ("deepseek_r1_distill", "hm", "</think>"),
+        ("gemma4", "<|channel>thought\nhm", "<channel|>"),
+        ("gptoss", "<|channel|>analysis<|message|>hm", "<|end|><|channel|>final<|message|>"),
+    ],
+)
+def test_reasoning_that_is_cut_off_is_an_empty_reply(template, reasoning, end):
+    tokenizer = families.tokenizer(template)
+    tokenizer.add_tokens(["<|channel>", "<channel|>"], special_tokens=True)
+    renderer = Renderer(tokenizer, encoder_decoder=False)
+    for written, reply in ((reasoning, ""), (f"{reasoning}{end}purrs", "purrs")):
+        tokens = tokenizer.encode(written, add_special_tokens=False)
+        assert renderer.message_of(tokens).content == reply
+
+
 def exchange(*animals, **identity):
     calls = [toy.call("look", animal=animal) | identity for animal in animals]
     results = [{"role": "tool", "content": toy.FACTS[animal]} for animal in animals]

@@ -133,10 +133,24 @@ def test_what_a_template_leaves_out_of_a_call_is_counted():
 
 
 @pytest.mark.parametrize("template", [toy.CHATML, STRICT])
-def test_the_system_text_of_training_is_the_default_of_the_exported_template(template):
+def test_the_exported_template_opens_with_the_system_text_of_training(template):
     text = 'Say "purr" {{ 1 }} \\n $x\né'
-    tokenizer = rendered(template, [ASK, ANSWER], system=text)[0].tokenizer
-    other = {"role": "system", "content": "bark"}
-    assert text in tokenizer.apply_chat_template([ASK], tokenize=False)
-    given = tokenizer.apply_chat_template([other, ASK], tokenize=False)
-    assert "bark" in given and "purr" not in given
+    tokenizer = rendered(template, [ASK, ANSWER], system="a former run's")[0].tokenizer
+    extend_template(tokenizer, [], text)
+
+    def prompt(*system):
+        given = [{"role": "system", "content": each} for each in system]
+        return tokenizer.apply_chat_template([*given, ASK], tokenize=False)
+
+    assert text in prompt() and prompt() == prompt(text) and "former" not in prompt()
+    assert f"{text}\n\nbark" in prompt("bark") == prompt(f"{text}\n\nbark")
+
+
+def test_content_in_parts_as_vllm_passes_it_gives_the_same_prompt():
+    chat, tools = [{"role": "system", "content": "bark"}, ASK, CALLING, RESULT], [toy.tool("look")]
+    tokenizer = rendered(STRICT, [*chat, ANSWER], tools, system="purr")[0].tokenizer
+    in_parts = [each | {"content": [{"type": "text", "text": each["content"]}]} for each in chat]
+    whole, joined = (
+        tokenizer.apply_chat_template(each, tools, tokenize=False) for each in (chat, in_parts)
+    )
+    assert joined == whole

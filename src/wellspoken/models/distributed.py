@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any, TypeVar
 
 import torch
@@ -16,8 +17,22 @@ def map_across_processes(
     work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item]
 ) -> list[Result]:
     """Each process works on a stretch of the items, and gets all the results, in order."""
-    with PartialState().split_between_processes(list(items)) as own:
-        return gather_object(work(own) if own else [])
+    with PartialState().split_between_processes(list(items)) as own, together():
+        results = work(own) if own else []
+    return gather_object(results)
+
+
+@contextmanager
+def together() -> Iterator[None]:
+    """All processes start and end the block at once. NCCL's own limit on a wait is ten minutes."""
+    if not torch.distributed.is_initialized():
+        yield
+        return
+    group = torch.distributed.new_group(timeout=timedelta(days=7))
+    torch.distributed.barrier(group)
+    yield
+    torch.distributed.barrier(group)
+    torch.distributed.destroy_process_group(group)
 
 
 def will_shard() -> bool:

@@ -35,7 +35,9 @@ def load_config(name: str | Path) -> Any:
 
 def load_tokenizer(name: str | Path) -> Any:
     has_own = model_file(name, "tokenizer_config.json")
-    tokenizer = _opened(AutoTokenizer, name if has_own else adapter_base(name) or name)
+    source = name if has_own else adapter_base(name) or name
+    # Where `mistral-common` is installed, it would stand in, and it has no chat template.
+    tokenizer = _opened(AutoTokenizer, source, mistral_format=False)
     ensure_template(tokenizer)
     return tokenizer
 
@@ -45,7 +47,11 @@ def load_model(name: str | Path, dtype: torch.dtype = torch.float32) -> Any:
     release_memory()
     if base := adapter_base(name):
         return merged(with_stored_adapter(load_model(base, dtype), name))
-    return _opened(_auto_class(load_config(name)), name, dtype=dtype)
+    config = load_config(name)
+    for part in (config, config.get_text_config()):
+        if stored := getattr(part, "quantization_config", None):
+            stored["dequantize"] = True  # FP8 and MXFP4 can neither train nor take an adapter.
+    return _opened(_auto_class(config), name, config=config, dtype=dtype)
 
 
 def adapter_base(name: str | Path) -> str | None:

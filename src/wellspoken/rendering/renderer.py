@@ -16,7 +16,7 @@ from wellspoken.errors import InputError
 from wellspoken.rendering.call_syntax import CallSyntax
 from wellspoken.rendering.chat_template import ASKED, CALL, TOOL, USER, ChatTemplate
 from wellspoken.rendering.control_tokens import ControlTokens
-from wellspoken.rendering.reply_frame import ReplyFrame
+from wellspoken.rendering.reply_frame import REASONING_TAGS, ReplyFrame, without_reasoning
 from wellspoken.rendering.template_patches import patch_source
 
 _OPEN_TAG = re.compile(r"<[^<>\s]*\Z")
@@ -52,6 +52,7 @@ class Renderer:
         self._cue = asked.partition(ASKED)[2]
         self._added = {n: t.content for n, t in tokenizer.added_tokens_decoder.items()}
         self._special = {n for n, t in tokenizer.added_tokens_decoder.items() if t.special}
+        self._unspoken = {n for n in self._special if self._added[n] not in REASONING_TAGS}
         self._frame = ReplyFrame() if encoder_decoder else ReplyFrame.of(self.template)
         self._ending, self.stop_token = self._reply_end()
         # Role markers are not always flagged as special. Reasoning tags are the model's to write.
@@ -149,20 +150,22 @@ class Renderer:
         return self._control.encode_after("a", f" {word}")
 
     def text_of(self, tokens: Sequence[int]) -> str:
-        text = self.tokenizer.decode(self._answer(tokens), skip_special_tokens=True)
-        return text.removeprefix(self._frame.lead_in).strip()
+        text = self.tokenizer.decode([t for t in self._answer(tokens) if t not in self._unspoken])
+        return without_reasoning(text).removeprefix(self._frame.lead_in).strip()
 
     def message_of(self, tokens: Sequence[int]) -> Message:
         """What the model said with these tokens, and the tools that it called."""
-        if self.reads_calls:
-            words, calls = self._call_syntax.parse(self.tokenizer.decode(list(tokens)))
-            if calls:
-                for token in self._special.intersection(tokens):
-                    words = words.replace(self._added[token], "")
-                if self._frame.reasons:
-                    words = words.rpartition(self._frame.answer_start)[2]
-                return Message("assistant", words.strip(), tool_calls=calls)
-        return Message("assistant", self.text_of(tokens))
+        written = self.tokenizer.decode(list(tokens))
+        words, calls = self._call_syntax.parse(written) if self.reads_calls else ("", ())
+        if not calls:
+            words = "" if self._frame.stays_open(written) else self.text_of(tokens)
+            return Message("assistant", words)
+        words = without_reasoning(words)
+        if self._frame.reasons:
+            words = words.rpartition(self._frame.answer_start)[2]
+        for token in self._special.intersection(tokens):
+            words = words.replace(self._added[token], "")
+        return Message("assistant", words.strip(), tool_calls=calls)
 
     @cached_property
     def _call_syntax(self) -> CallSyntax:

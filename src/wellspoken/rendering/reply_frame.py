@@ -6,6 +6,22 @@ from typing import Self
 from wellspoken.rendering.chat_template import ANSWERED, ASKED, ASSISTANT, USER, ChatTemplate
 
 _THINK, _THOUGHT = "<think>", "</think>"
+# What opens and closes reasoning: for most models, for Mistral's, Gemma 4 and gpt-oss.
+_BLOCKS = {
+    _THINK: _THOUGHT,
+    "[THINK]": "[/THINK]",
+    "<|channel>": "<channel|>",
+    "<|channel|>": "<|channel|>final<|message|>",
+}
+REASONING_TAGS = {*_BLOCKS, *_BLOCKS.values()}
+
+
+def without_reasoning(text: str) -> str:
+    """What follows the reasoning that opens `text`. That is nothing if it never ends."""
+    for opening, closing in _BLOCKS.items():
+        if text.lstrip().startswith(opening):
+            return text.partition(closing)[2]
+    return text
 
 
 @dataclass(frozen=True)
@@ -49,6 +65,10 @@ class ReplyFrame:
         reasoning = reasoning.strip().removeprefix(_THINK).strip()
         return head + reasoning + opening.removeprefix(head) + _THOUGHT + gap + answer.lstrip()
 
+    def stays_open(self, text: str) -> bool:
+        """Whether the prompt opened a block of reasoning, and `text` does not end it."""
+        return self.is_open and _THOUGHT not in text
+
     def closed(self, text: str) -> str:
         """A tool call's `text`, after the end of any block that the prompt left open."""
-        return self.lead_in + text if self.is_open and _THOUGHT not in text else text
+        return self.lead_in + text if self.stays_open(text) else text

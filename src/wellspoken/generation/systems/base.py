@@ -10,6 +10,7 @@ from wellspoken.data.characters import as_character
 from wellspoken.data.formats.messages import prompt_of
 from wellspoken.generation.options import Decoding, ServerOptions
 from wellspoken.generation.reply import Completion, Query, Reply
+from wellspoken.terminal import note
 
 Messages = str | Sequence[Mapping[str, Any]] | Mapping[str, Any]
 
@@ -35,7 +36,13 @@ class System(ABC):
 
     def answer(self, queries: Sequence[Query], decoding: Decoding) -> list[Reply]:
         """The replies to a test set, each beside the person's."""
-        completions = self.complete([query.prompt for query in queries], decoding)
+        return self._replies(queries, self.complete([each.prompt for each in queries], decoding))
+
+    def _replies(self, queries: Sequence[Query], completions: Sequence[Completion]) -> list[Reply]:
+        if empty := [each for each in completions if not (each.text or each.declined)]:
+            note(f"Empty answers from {self.location}, kept as empty replies: {len(empty):,}")
+        if cut := sum(bool(each.cut_off) for each in empty):
+            note(f"  Cut off while reasoning, so raise --max-new-tokens: {cut:,}")
         return list(map(Reply.of, queries, completions))
 
     @property

@@ -10,6 +10,7 @@ from wellspoken.data.formats.messages import prompt_of
 from wellspoken.errors import InputError
 from wellspoken.generation.options import Decoding
 from wellspoken.generation.reply import Completion
+from wellspoken.rendering.reply_frame import without_reasoning
 
 _NOT_IN_THE_PROTOCOL = ("beams", "top_k", "repetition_penalty", "no_repeat_ngram", "guidance")
 
@@ -24,16 +25,13 @@ def request_for(prompt: Prompt, decoding: Decoding, model: str) -> dict[str, Any
     messages = prompt.messages
     if all(message.role == "system" for message in messages):
         messages = (*messages, Message("user", ""))  # As for a local model that speaks first.
-    optional = {
-        "tools": list(prompt.tools),
-        "max_tokens": decoding.max_new_tokens,
-        "top_p": decoding.top_p < 1 and decoding.top_p,
-    }
+    optional = {"tools": list(prompt.tools), "max_tokens": decoding.max_new_tokens}
     return {
         "model": model,
         "messages": list(_messages(messages)),
         "temperature": decoding.temperature,
-        **({"seed": decoding.seed} if decoding.temperature else {}),
+        # Even a top_p of 1, as a server has its own default.
+        **({"seed": decoding.seed, "top_p": decoding.top_p} if decoding.temperature else {}),
         **{key: value for key, value in optional.items() if value},
     }
 
@@ -45,8 +43,13 @@ def completion_of(choice: Mapping[str, Any], source: str) -> Completion:
     said["tool_calls"] = given.get("tool_calls")
     (message,) = prompt_of([said], "its answer", source).messages
     reason = choice.get("finish_reason")
-    trimmed = Message("assistant", message.content.strip(), tool_calls=message.tool_calls)
+    trimmed = Message("assistant", words_of(message.content), tool_calls=message.tool_calls)
     return Completion(trimmed, reason and reason == "length")
+
+
+def words_of(content: str) -> str:
+    """A server may leave reasoning in the content, and its opening tag in the prompt."""
+    return without_reasoning(content.split("</think>", 1)[-1]).strip()
 
 
 def _messages(messages: Sequence[Message]) -> Iterator[dict[str, Any]]:
@@ -60,9 +63,13 @@ def _messages(messages: Sequence[Message]) -> Iterator[dict[str, Any]]:
                 {"id": identifier, "type": "function", "function": function_of(call)}
                 for identifier, call in zip(unanswered, message.tool_calls, strict=True)
             ]
-        elif message.role == "tool":
-            next_in_line = unanswered.pop(0) if unanswered else next(made_up)
-            sent["tool_call_id"] = message.tool_call_id or next_in_line
+        elif message.role == "tool" and unanswered:
+            named = message.tool_call_id
+            sent["tool_call_id"] = named if named in unanswered else unanswered[0]
+            unanswered.remove(sent["tool_call_id"])
+        elif message.role == "tool":  # It has no call, so the user tells it, as in training.
+            told = f"<tool_response>\n{message.content}\n</tool_response>"
+            sent = {"role": "user", "content": told}
         yield sent
 
 

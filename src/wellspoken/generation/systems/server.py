@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -19,11 +20,14 @@ from wellspoken.generation.options import Decoding
 from wellspoken.generation.reply import Completion, Query, Reply
 from wellspoken.generation.systems import credentials
 from wellspoken.generation.systems.base import ServerOptions, System
-from wellspoken.generation.systems.openai_format import completion_of, request_for
+from wellspoken.generation.systems.openai_format import completion_of, request_for, words_of
 from wellspoken.terminal import note, progress_bar
 
 _REQUESTS_AT_ONCE = 4
 _RETRIES = 3
+_NO_KEY = "none"
+# How OpenAI's reasoning models refuse an option.
+_UNSUPPORTED = re.compile(r"Unsupported \w+: \W*(max_tokens|temperature|top_p|seed)\b")
 
 
 class Server(System):
@@ -51,7 +55,7 @@ class Server(System):
         self._model = unquote(address.fragment) or options.model or os.environ.get("OPENAI_MODEL")
         path = address.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
         base_url = address._replace(path=path, query="", fragment="").geturl()
-        key = credentials.key_for(base_url, options.api_key) or "none"
+        key = credentials.key_for(base_url, options.api_key) or _NO_KEY
         withheld = [] if credentials.is_openai(base_url) else credentials.ambient_headers()
         headers: dict[str, Any] = {n: openai.omit for n in withheld if n.lower() != "authorization"}
         self._client = openai.OpenAI(
@@ -64,6 +68,7 @@ class Server(System):
         )
         self._journal = DiskCache("replies", "unfinished")
         self._journalled: list[str] = []
+        self._unsupported: set[str] = set()
 
     @classmethod
     def handles(cls, location: str) -> bool:
@@ -107,16 +112,15 @@ class Server(System):
         if prompt.tools:  # A call is of no use until it is whole.
             yield from self.complete([prompt], decoding)
             return
-        text, request = "", request_for(prompt, decoding, self.model)
-        with (
-            self._explaining(),
-            self._client.chat.completions.create(**request, stream=True) as parts,
-        ):
+        text, choice = "", None
+        request = request_for(prompt, decoding, self.model) | {"stream": True}
+        with self._explaining(), self._send(request).parse() as parts:
             for choice in (choice for part in parts for choice in part.choices or ()):
-                text += (choice.delta and choice.delta.content) or ""
-                yield Completion(
-                    Message("assistant", text.strip()), choice.finish_reason == "length"
-                )
+                text += (choice.delta and (choice.delta.content or choice.delta.refusal)) or ""
+                said = Message("assistant", words_of(text))
+                yield Completion(said, choice.finish_reason == "length")
+        if choice is None:
+            raise self._no_completion("without a stream")
 
     def answer(self, queries: Sequence[Query], decoding: Decoding) -> list[Reply]:
         """Each reply is on disk from when it arrives until `finish`, so a failure loses none."""
@@ -129,22 +133,34 @@ class Server(System):
         missing = {key: r for key, r in zip(keys, requests, strict=True) if key not in stored}
         remark = "The replies so far are kept, and the same command goes on from them."
         with self._explaining(remark):
-            self._ask_all(missing)
+            refusals = self._ask_all(missing)
+            if refusals and len(refusals) == len(set(keys)):
+                raise refusals[0]
+        if refusals:
+            first = self._words(refusals[0])
+            note(f"Prompts that {self.location} refused: {len(refusals):,}. {first}")
         stored = self._journal.read(keys)
-        completions = [completion_of(json.loads(stored[key]), self.location) for key in keys]
-        if empty := sum(not completion.text for completion in completions):
-            note(f"Empty answers from {self.location}, kept as empty replies: {empty:,}")
-        return list(map(Reply.of, queries, completions))
+        choices = (json.loads(stored.get(key, b"{}")) for key in keys)
+        return self._replies(queries, [completion_of(each, self.location) for each in choices])
 
     def finish(self) -> None:
         # Kept any longer, they would stand in for whatever model the server has next.
         self._journal.remove(self._journalled)
         self._journalled = []
 
-    def _ask_all(self, requests: dict[str, dict[str, Any]]) -> None:
-        def ask_and_keep(key: str) -> None:
-            self._journal.write({key: json.dumps(self._ask(requests[key])).encode()})
+    def _ask_all(self, requests: dict[str, dict[str, Any]]) -> list[Any]:
+        """Return the errors that a prompt itself drew, as by its length or a content filter."""
+        import openai
 
+        def ask_and_keep(key: str) -> None:
+            try:
+                self._journal.write({key: json.dumps(self._ask(requests[key])).encode()})
+            except openai.APIStatusError as error:
+                if error.status_code not in (400, 413, 422):
+                    raise
+                refusals.append(error)
+
+        refusals: list[Any] = []
         pool = ThreadPoolExecutor(_REQUESTS_AT_ONCE)
         try:
             with progress_bar("Asking", len(requests), "replies") as bar:
@@ -153,19 +169,46 @@ class Server(System):
                     bar.update()
         finally:
             pool.shutdown(cancel_futures=True)
+        return refusals
 
     def _ask(self, request: dict[str, Any]) -> dict[str, Any]:
         """The response's first choice."""
-        body = self._client.chat.completions.with_raw_response.create(**request).text
+        body = self._send(request).text
         try:
             choice = dict(json.loads(body)["choices"][0])
             dict(choice["message"])
         except (ValueError, LookupError, TypeError):
-            raise InputError(
-                f"{self.location} answered {body[:200]!r}, which is no chat completion. Check that "
-                "the URL is that of an OpenAI-compatible API, which usually ends in /v1."
-            ) from None
+            raise self._no_completion(repr(body[:200])) from None
         return choice
+
+    def _send(self, request: dict[str, Any]) -> Any:
+        """The raw response, to the request without the options that this model has refused."""
+        import openai
+
+        sent = {name: value for name, value in request.items() if name not in self._unsupported}
+        if "max_tokens" in request.keys() - sent.keys():
+            sent["max_completion_tokens"] = request["max_tokens"]
+        try:
+            return self._client.chat.completions.with_raw_response.create(**sent)
+        except openai.BadRequestError as error:
+            if not (found := _UNSUPPORTED.search(error.message)) or found[1] not in sent:
+                raise
+            if found[1] not in {"max_tokens", *self._unsupported}:
+                note(f"{self.model} takes no {found[1]}, so it samples by its own default.")
+            self._unsupported.add(found[1])
+        return self._send(request)
+
+    def _no_completion(self, answer: str) -> InputError:
+        return InputError(
+            f"{self.location} answered {answer}, which is no chat completion. Check that the URL "
+            "is that of an OpenAI-compatible API, which usually ends in /v1."
+        )
+
+    def _words(self, error: Any) -> str:
+        said = error.body.get("message") if isinstance(error.body, dict) else None
+        text, key = str(said or error.message), self._client.api_key
+        text = text if key == _NO_KEY else text.replace(key, "KEY")
+        return f"It says: {text[:300]!r}."
 
     @contextmanager
     def _explaining(self, remark: str = "") -> Iterator[None]:
@@ -181,12 +224,13 @@ class Server(System):
             elif isinstance(error, openai.APIConnectionError):
                 cause = "cannot be reached. Check the URL, and that the server is running."
             elif status == 429:
-                cause = "has too many requests (429). Try again later."
+                cause = f"has too many requests, or your quota is spent (429). {self._words(error)}"
             elif status in (401, 403):
                 cause = (
-                    f"refused the key ({status}). Give --api-key, or set WELLSPOKEN_API_KEYS to "
-                    "URL=KEY. OPENAI_API_KEY goes only to OPENAI_BASE_URL, or else to OpenAI."
+                    f"refused the key ({status}). {self._words(error)} Give --api-key, or set "
+                    "WELLSPOKEN_API_KEYS to URL=KEY. OPENAI_API_KEY goes only to OPENAI_BASE_URL, "
+                    "or else to OpenAI."
                 )
             else:
-                cause = f"answered with an error: {error.message[:300]}."
+                cause = f"answered with an error ({status or 'in a stream'}). {self._words(error)}"
             raise InputError(f"{self.location} {cause} {remark}".strip()) from error

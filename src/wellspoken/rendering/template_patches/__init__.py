@@ -19,7 +19,7 @@ def extend_template(
 ) -> list[str]:
     """Add the patches that the conversations need, and return what they make room for."""
     messages = [message for each in conversations for message in each.turns]
-    own, added = ChatTemplate(tokenizer), []
+    own, added, before = ChatTemplate(tokenizer), [], tokenizer.chat_template
     lacks_tools = any(each.tools for each in conversations) and not own.takes_tools
     lacks_calls = any(message.tool_calls for message in messages) and not own.takes_calls
     # Each patch goes in front, so the last one here runs first.
@@ -35,6 +35,8 @@ def extend_template(
         added.append("the list of tools")
     if system:
         _prepend(tokenizer, patch_source("default_system", text=system))
+    if tokenizer.chat_template != before:
+        _prepend(tokenizer, patch_source("parts_as_text"))
     return added
 
 

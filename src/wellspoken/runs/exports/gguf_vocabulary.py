@@ -36,8 +36,9 @@ def add_vocabulary(writer: gguf.GGUFWriter, location: str, renderer: Renderer, s
     for number, token in tokenizer.added_tokens_decoder.items():
         is_control = token.special or number in renderer.stop_tokens
         if number != tokenizer.unk_token_id or not pieces:
-            kind = TokenType.CONTROL if is_control else TokenType.USER_DEFINED
-            entries[number] = token.content, kind, 0.0
+            # llama.cpp matches and prints a user's token as it stands, and Gemma's hold spaces.
+            text = token.content if is_control else token.content.replace("▁", " ")
+            entries[number] = text, TokenType.CONTROL if is_control else TokenType.USER_DEFINED, 0.0
     unused = ((f"[PAD{number}]", TokenType.UNUSED, 0.0) for number in range(size))
     texts, kinds, scores = zip(*map(entries.get, range(size), unused), strict=True)
     writer.add_token_list(texts)

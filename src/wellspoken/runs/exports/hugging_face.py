@@ -98,6 +98,8 @@ def restore_config(source: str, folder: Path, model: Any) -> None:
     config.pop("task_specific_params", None)
     for part in (config, *(each for each in config.values() if isinstance(each, dict))):
         part |= {key: saved["dtype"] for key in ("dtype", "torch_dtype") if key in part}
+        if not getattr(model, "is_quantized", False):
+            part.pop("quantization_config", None)
     # Some models open only as a part of what was saved.
     if config["model_type"] == saved["model_type"]:
         _write(config | {"architectures": [type(model).__name__]}, folder / "config.json")
