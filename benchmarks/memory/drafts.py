@@ -30,9 +30,10 @@ MODEL = "HuggingFaceTB/SmolLM2-{}-Instruct"
 COMPARED = ("default", "plain", "recall", "untuned-1.7B")
 SHEETS = {
     "abcd-test": COMPARED,
-    "wmt24_games-test": (*COMPARED, "updated"),
-    "wmt24_games-360M": ("default", "default-360M"),
+    "wmt24_games-test": (*COMPARED, "default-360M"),
+    "wmt24_games-feedback": ("half", "updated", "retrained"),
 }
+VARIANTS = {"default-360M": "-360M"} | dict.fromkeys(SHEETS["wmt24_games-feedback"], "-half")
 PROMPTS, RESULTS = 120, reading.RESULTS / "memory-test.jsonl"
 BRIEFLY = Decoding(max_new_tokens=64)
 INSTRUCTION = (
@@ -41,29 +42,37 @@ INSTRUCTION = (
 )
 
 
-def trained(data, work, corpus, size="135M"):
+def trained(data, work, corpus, variant=""):
     """To save time, the larger model trains for a third of an epoch."""
-    run = work / (corpus if size == "135M" else f"{corpus}-{size}")
+    run, chats = work / f"{corpus}{variant}", reading.splits(data, corpus)
     if not (run / "model").exists():
-        chats = reading.splits(data, corpus)
-        how = {"epochs": 1} if size == "135M" else {"max_steps": 132}
+        how = {"max_steps": 132} if variant == "-360M" else {"epochs": 1}
         how |= {"save_steps": 500, "keep_plain": True, "mend": False, "resume": True}
         how["documents"] = data / "abcd/documents" if corpus == "abcd" else None
-        wellspoken.train(chats["train"], MODEL.format(size), run, valid=chats["validation"], **how)
+        model = MODEL.format("360M" if variant == "-360M" else "135M")
+        own = halves(chats)[0] if variant == "-half" else chats["train"]
+        wellspoken.train(own, model, run, valid=chats["validation"], **how)
     return run
 
 
-def updated(run, chats):
+def halves(chats):
+    """The first is smaller by the chats that a run validates on."""
+    both = chats["train"] + chats["tuning"]
+    middle = (len(both) - len(chats["validation"])) // 2
+    return both[:middle], both[middle:]
+
+
+def updated(run, chats, retrain):
     """The run, after the agents' replies in `chats` have come in as feedback on empty drafts."""
-    out = run.with_name(f"{run.name}-updated")
-    if not out.exists():
-        store = FeedbackStore(run.with_suffix(".sqlite"), ReadOptions(redact=False))
+    file = run.with_suffix(".sqlite")
+    if not file.exists():
+        store = FeedbackStore(file, ReadOptions(redact=False))
         pairs, empty = pairs_of(chats), Completion(Message("assistant", ""))
         store.add([Draft(str(n), pair.prompt, empty) for n, pair in enumerate(pairs)])
         for number, pair in enumerate(pairs):
             store.mark(str(number), sent=pair.reply, origin="call")
-        wellspoken.update(run, store.path, out=out)
-    return out
+    out = run.with_name(f"{run.name}-{'retrained' if retrain else 'updated'}")
+    return out if out.exists() else wellspoken.update(run, file, out=out, retrain=retrain)
 
 
 def instructed(memory, query):
@@ -76,16 +85,16 @@ def instructed(memory, query):
 def drafts(data, work, corpus, system, queries):
     if system == "recall":
         return recalled(reading.splits(data, corpus)["train"], queries, 20)
-    run = trained(data, work, corpus, "360M" if system == "default-360M" else "135M")
+    run = trained(data, work, corpus, VARIANTS.get(system, ""))
     if system == "untuned-1.7B":
         memory = Memory.open(run / "memory")
         prompts = [instructed(memory, query) for query in queries]
         model = wellspoken.load(MODEL.format("1.7B"), "auto")
         return map(Reply.of, queries, model.complete(prompts, BRIEFLY))
-    location = run / "plain" if system == "plain" else run
-    if system == "updated":
-        location = updated(run, reading.splits(data, corpus)["tuning"])
-    return wellspoken.load(location, "auto").answer(queries, Decoding())
+    if system in ("updated", "retrained"):
+        run = updated(run, halves(reading.splits(data, corpus))[1], system == "retrained")
+    location = run / "plain" if system.startswith("plain") else run
+    return wellspoken.load(location).answer(queries, Decoding())
 
 
 def rows_of(sheet, replies, promised):

@@ -33,7 +33,7 @@ PROMPTS = 240
 OF_THE_PROMPT = ("familiar", "has_question", "follows_customer", "heard")
 MERITS = ("fit", "agreed", "usual", "covers", "precedent", "relevance", "on_topic", "answers")
 FLAWS = ("passed_over", "surprise", "has_blank", "cut_off", "repeats", "repeats_a_line")
-FLAWS += ("asks_again", "holds_again", "closes_a_question")
+FLAWS += ("asks_again", "holds_again", "closes_a_question", "repeats_itself", "runs_on", "nudges")
 WORTH = {"send": 2, "edit": 1, "wrong": 0}
 
 

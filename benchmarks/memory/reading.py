@@ -22,6 +22,7 @@ from wellspoken.generation.reply import Query
 RESULTS = Path(__file__).parents[1] / "results"
 CORPORA = ("wmt24_games", "abcd")
 TRAINING_CHATS, RUN_VALIDATION = 500, 40
+SET_ASIDE = 120  # The first test prompts. Reading their drafts has since guided some signals.
 READINGS = RESULTS / "memory-marks.jsonl"
 _FACTS = Path(__file__).with_name("facts")
 QUESTIONS = {"tuning": _FACTS / "validation.jsonl", "test": _FACTS / "test.jsonl"}
@@ -58,7 +59,8 @@ def prompts_of(data, corpus, split, count):
         return queries, [documents] + ["As for prompt 0."] * (len(queries) - 1)
     chats = splits(data, corpus)[split]
     queries = [query for query in queries_of(chats) if query.prompt.messages]
-    queries = [queries[row] for row in spread_order(queries)[:count]]
+    order = spread_order(queries)[SET_ASIDE * (split == "test") :]
+    queries = [queries[row] for row in order[:count]]
     return queries, [procedure(data, chats[query.conversation]) for query in queries]
 
 

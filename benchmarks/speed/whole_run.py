@@ -1,14 +1,16 @@
 """The default recipe from the command's start to its export, beside the same steps in TRL.
 
-    python benchmarks/speed/whole_run.py DAILYDIALOG_FOLDER [--conversations 24]
+    python benchmarks/speed/whole_run.py TRAIN_FILE [--conversations 24] [--alone]
 
 TRL fine-tunes for three epochs, drafts a reply to each training prompt, and trains by DPO to prefer
-the person's. That is less work: it has no guide, validation, checkpoints or check of its replies.
+the person's. It has no validation, checkpoints or check of its replies.
+The plain stage is timed from the command's start. The result is added to results/whole-run.jsonl.
 """
 
 import argparse
 import json
 import sys
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,13 +18,13 @@ import torch
 import trl
 from costs import measured
 from datasets import Dataset
-from timed_epoch import as_chats
 from trainers import examples_of, labelled
 
 from wellspoken.data import read_corpus, write_json_lines
 from wellspoken.models.hardware import best_device, dtype_of
 
 DRAFTS_AT_ONCE, DRAFT_TOKENS = 16, 32
+RESULTS = Path(__file__).parents[1] / "results/whole-run.jsonl"
 
 
 def drafted_pairs(model, tokenizer, conversations):
@@ -30,7 +32,8 @@ def drafted_pairs(model, tokenizer, conversations):
     pairs = [
         {"prompt": chat[:place], "chosen": [chat[place]]}
         for chat in chats
-        for place in range(1, len(chat), 2)
+        for place in range(1, len(chat))
+        if chat[place]["role"] == "assistant"
     ]
     pairs.sort(key=lambda pair: len(str(pair["prompt"])))
     tokenizer.padding_side = "left"
@@ -74,23 +77,33 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--conversations", type=int, default=24)
+    parser.add_argument("--alone", action="store_true", help="leave out TRL")
     parser.add_argument("--child", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.child:
         with_trl(options.model, options.child)
         return
 
-    row = {"model": Path(options.model).name, "conversations": options.conversations}
+    count, chats = options.conversations, read_corpus(options.data).conversations
+    row = {
+        "data": options.data.parent.name,
+        "model": Path(options.model).name,
+        "conversations": count,
+    }
     with TemporaryDirectory() as scratch:
-        train, valid = Path(scratch, "train.jsonl"), Path(scratch, "validation.jsonl")
-        for file, size in [(train, options.conversations), (valid, options.conversations // 10)]:
-            chats = as_chats(options.data / f"dialogues_{file.stem}.txt", max(size, 1))
-            write_json_lines((each.as_record() for each in chats), file)
-        flags = "--valid", valid, "--model", options.model, "--out", Path(scratch, "run")
-        flags += ("--no-redact",)  # TRL redacts nothing either.
+        train, valid, run = (Path(scratch, name) for name in ("train.jsonl", "valid.jsonl", "run"))
+        for file, some in (train, chats[:count]), (valid, chats[count:][: max(count // 10, 1)]):
+            write_json_lines((each.as_record() for each in some), file)
+        flags = "--valid", valid, "--model", options.model, "--out", run
+        flags += "--no-redact", "--no-mend"  # TRL changes nothing in the data either.
+        started = time.time()
         row["wellspoken"] = measured([sys.executable, "-m", "wellspoken", "train", train, *flags])
-        row["trl"] = measured([sys.executable, *sys.argv, "--child", scratch])
-    print(json.dumps(row))
+        row["plain_stage"] = round((run / "logs/likelihood.jsonl").stat().st_mtime - started)
+        row["has_memory"] = (run / "memory").exists()
+        if not options.alone:
+            row["trl"] = measured([sys.executable, *sys.argv, "--child", scratch])
+    with RESULTS.open("a") as file:
+        print(json.dumps(row), file=file)
 
 
 if __name__ == "__main__":

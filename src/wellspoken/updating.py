@@ -25,6 +25,7 @@ from wellspoken.training.data import passages_of, read_as_run
 from wellspoken.training.pipeline import train
 
 _HELD_OUT, _MOST_HELD_OUT = 0.2, 200  # Of the new conversations, to compare two runs on.
+_COMPARED = 400  # Of their prompts.
 
 
 @accepts_fields
@@ -177,7 +178,9 @@ def _retrain(
         note(f"There are too few new conversations to compare {out} with {old.path} on.")
         return
     report = out / "report.html"
-    (verdict,) = compare([old.path, out], unseen, report=report)["verdicts"].values()
+    (verdict,) = compare([old.path, out], unseen, report=report, limit=_COMPARED)[
+        "verdicts"
+    ].values()
     advice = f"Use {out}" if verdict["outcome"] == "better" else f"That is no reason to use {out}"
     note(f"On {count:,} new conversations that neither has seen: {verdict['text']}")
     note(f"{advice}. The replies are in {report}.")

@@ -18,6 +18,7 @@ from wellspoken.data import Conversation, Message, Prompt, read_corpus
 from wellspoken.generation.replies_file import read_replies
 from wellspoken.generation.reply import Completion
 from wellspoken.memory.store import Memory, id_of, read_contents
+from wellspoken.replying.candidates import candidates
 from wellspoken.replying.confidence import Policy, Weights
 from wellspoken.replying.feedback import Draft, FeedbackStore
 from wellspoken.replying.replier import Replier
@@ -113,6 +114,8 @@ def test_update_changes_facts_takes_corrections_and_forgets(shop, wellspoken, tm
     store.add([Draft(str(n), asking(UNKNOWN), sure) for n in range(2)])
     store.mark("0", sent=(correction := "Yes, rotavators are for hire at the tool counter."))
     store.mark("1", "discard")
+    store.add([Draft("2", asking(told := "My parcel came on Tuesday."), sure)])
+    store.mark("2", sent="Which rose was it?")
     gone = next(c for c in old.own_conversations() if "nitrogen" in c.turns[1].content)
 
     new, changes = RunFolder(tmp_path / "new"), ("--documents", documents, "--forget", id_of(gone))
@@ -121,6 +124,8 @@ def test_update_changes_facts_takes_corrections_and_forgets(shop, wellspoken, tm
     sunday, corrected = replies(new.path, SUNDAY, UNKNOWN)
     assert "three" in sunday.text and "four" not in sunday.text
     assert (corrected.text, corrected.declined) == (correction, False)
+    answers = Situation(Memory.open(new.memory), asking(told)).answers
+    assert all(each.source.kind == "document" for each in answers)  # It was no question.
     assert Policy.read(new.policy).confidence(2) < Policy.read(old.policy).confidence(2)
     for run, has_it in ((old, True), (new, False)):
         files = (file for file in run.path.rglob("*") if file.is_file())
@@ -214,3 +219,19 @@ def test_calibration_on_many_replies_is_logistic_regression():
 
 def test_the_shipped_weights_are_for_todays_signals():
     assert set(Weights.shipped().confidence) == {*Signals._fields, "constant"}
+
+
+def test_a_turn_is_also_offered_up_to_its_first_pause_and_never_as_blanks_alone(shop):
+    situation = Situation(Memory.open(shop[0].memory), asking("My parcel is late."))
+
+    def offered(draft):
+        drafts = [Completion(Message("assistant", draft))]
+        return [each.text for each in candidates(situation, drafts, ()) if each.is_draft]
+
+    for opening, rest in [
+        ("Oh dear. Which parcel was it?", "Parcels can be slow."),
+        ("Let me check that for you.", "Parcels can be slow."),
+        ("Parcels can be slow.", "Are you still there?"),
+    ]:
+        assert {opening, f"{opening} {rest}"} <= set(offered(f"{opening} {rest}"))
+    assert not offered("[link]")

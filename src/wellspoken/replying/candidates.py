@@ -1,16 +1,18 @@
 """The replies to choose among: the model's drafts, recalled replies and lines, and answers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
 from wellspoken.data import Message
 from wellspoken.generation.reply import Completion, Source
 from wellspoken.judges.faults.assertions import is_question, stems
 from wellspoken.judges.faults.details import dates, figures
 from wellspoken.memory.replies import PastReply
-from wellspoken.replying.situation import RELEVANT, Situation, sameness
+from wellspoken.replying.situation import HOLDING, NUDGING, RELEVANT, RESUMING, Situation, sameness
 from wellspoken.text.overlap import wording
 from wellspoken.text.words import sentences, words
 
@@ -19,6 +21,7 @@ _USUAL_LINE = 0.1  # The weight of the recalled replies that must have a line, f
 _WORTH_OFFERING = 0.02  # A relevance.
 # Cosines from which a line is about the same as an answer that is relevant, or as any other.
 _SAME_SUBJECT, _SAME_STATEMENT = 0.55, 0.8
+_BLANK = regex.compile(r"\[[a-z -]+\]")
 
 
 class Candidate(NamedTuple):
@@ -28,6 +31,9 @@ class Candidate(NamedTuple):
     relevance: float = 0.0  # That of the answer that it rests on.
     is_draft: bool = False
     cut_off: bool = False
+
+    def with_only(self, lines: Iterable[str]) -> "Candidate":
+        return self._replace(text=("\n" if "\n" in self.text else " ").join(lines), cut_off=False)
 
 
 def candidates(
@@ -43,6 +49,7 @@ def candidates(
     others = [
         *whole,
         *(_trimmed(situation, each) for each in whole),
+        *(_before_a_pause(situation, each) for each in whole),
         *_usual_lines(situation),
         *(Candidate(text, Source("reply", chat, text)) for text, chat in holding),
     ]
@@ -53,7 +60,7 @@ def candidates(
         if wording(each.text) in distinct:
             continue
         settled = _settled(situation, each)
-        if words(settled.text):
+        if words(_BLANK.sub("", settled.text)):
             distinct.setdefault(wording(settled.text), settled)
     return list(distinct.values())
 
@@ -98,9 +105,19 @@ def _trimmed(situation: Situation, candidate: Candidate) -> Candidate:
     stays = situation.usualness(vectors, candidate.row) > _USUAL_LINE
     stays &= situation.said_already(vectors) < 0.8
     stays[-1:] &= not candidate.cut_off
-    kept = (line for line, keeps in zip(lines, stays, strict=True) if keeps)
-    text = ("\n" if "\n" in candidate.text else " ").join(kept)
-    return candidate._replace(text=text, cut_off=False)
+    return candidate.with_only(compress(lines, stays))
+
+
+def _before_a_pause(situation: Situation, candidate: Candidate) -> Candidate:
+    """A turn may be several messages, between which its writer looked something up or waited."""
+    lines = sentences(candidate.text)
+    vectors = situation.vectors(lines)
+    follows_one = situation.does(RESUMING + NUDGING, vectors) == 1
+    starts_one = (situation.does(HOLDING, vectors) == 1) | np.array(
+        [*map(is_question, lines)], bool
+    )
+    pauses = np.flatnonzero(follows_one[1:] | starts_one[:-1])
+    return candidate.with_only(lines[: pauses[0] + 1]) if len(pauses) else candidate
 
 
 def _for_the_day_asked(situation: Situation, offered: list[Candidate]) -> list[Candidate]:

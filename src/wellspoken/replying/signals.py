@@ -16,25 +16,22 @@ from wellspoken.judges.selector.features import encode_texts
 from wellspoken.memory.replies import PastReply
 from wellspoken.memory.store import Memory
 from wellspoken.models.backbone import Backbone
-from wellspoken.models.likelihood import reply_log_probs
+from wellspoken.models.likelihood import batch_of, token_log_probs
 from wellspoken.models.loading import position_limit
 from wellspoken.rendering.renderer import Renderer
 from wellspoken.replying.candidates import Candidate
-from wellspoken.replying.situation import Situation, lines_by, sameness, unit
+from wellspoken.replying.situation import (
+    CLOSING,
+    HOLDING,
+    NUDGING,
+    SAME_ACT,
+    Situation,
+    lines_by,
+    sameness,
+    unit,
+)
 from wellspoken.text.words import content_words, sentences, words
 
-# The multilingual encoder knows these in other languages too.
-_HOLDING = (
-    "Let me check that for you.",
-    "One moment please, I am looking into it.",
-    "Thank you for the information. Please allow me a moment to check the details.",
-)
-_CLOSING = (
-    "Is there anything else I can help you with?",
-    "Have a great day!",
-    "Thank you for contacting us.",
-)
-_UNLIKE, _ALIKE = 0.4, 0.75  # Cosines between which a line comes to be one of those.
 _SAMPLE, _TEXTS_REMEMBERED = 2048, 8192
 _REPLY_TOKENS, _MOST_NATS = 32, 6.0
 # A desk whose chats were anonymised has a blank for each of its own links and products.
@@ -64,11 +61,15 @@ class Signals(NamedTuple):
     # Whether it moves the conversation on.
     repeats: float  # The share of its lines that the replier has said already.
     repeats_a_line: float
+    repeats_itself: float
+    runs_on: float  # It goes on after a question.
+    nudges: float  # It asks whether the customer is still there.
     asks: float
     asks_again: float  # If it asks, the share of its words that have come up before.
     on_topic: float  # Its cosine with the nearest of the customer's lines.
     answers: float  # The same, with a question that is still open.
-    holds_a_question: float  # It asks for a moment, where a question is open...
+    holds: float  # It asks for a moment...
+    holds_a_question: float  # ...where a question is open...
     holds_as_usual: float  # ...where the recalled replies do...
     holds_again: float  # ...or where the replier has just done so.
     closes: float
@@ -82,7 +83,8 @@ class Signals(NamedTuple):
 
     # By the run's model. These take most of the time, so only a shortlist has them.
     likely: float = 0.0  # Its log probability, for each token.
-    expected: float = 0.0  # The nats that the prompt adds to that, over the root of its tokens.
+    least_likely: float = 0.0  # That of its least likely token.
+    expected: float = 0.0  # The nats that the prompt adds, over the root of its tokens.
 
 
 class Gauge:
@@ -90,15 +92,13 @@ class Gauge:
 
     def __init__(self, memory: Memory) -> None:
         self._encoder, index = memory.encoder, memory.replies
-        self._holding = self._encoder.embed_sentences(_HOLDING, {})
-        self._closing = self._encoder.embed_sentences(_CLOSING, {})
         step = -(-len(index.replies) // _SAMPLE)
         self._sample = index.keys.meanings[::step].float().numpy()
         # The desk's own ways to ask for a moment, which is right where it has to look things up.
         self.holding_replies: list[PastReply] = []
-        for cosines in self._holding @ self._sample.T:
+        for cosines in self._encoder.embed_sentences(HOLDING, {}) @ self._sample.T:
             near = (
-                index.replies[step * n] for n in np.argsort(-cosines)[:8] if cosines[n] > _ALIKE
+                index.replies[step * n] for n in np.argsort(-cosines)[:8] if cosines[n] > SAME_ACT
             )
             self.holding_replies += [each for each in near if "[" not in each.text][:1]
 
@@ -114,9 +114,12 @@ class Gauge:
         unanswered = situation.vectors(situation.unanswered)
         has_question = situation.has_question
         said_last = [each for each in messages if each.role == "assistant"][-1:]
-        has_held = _is_one_of(self._holding, situation.vectors(lines_by("assistant", said_last)))
-        by_reply = np.split(situation.line_vectors, situation.starts[1:])
-        usually_holds = recall.weights @ [_is_one_of(self._holding, each) for each in by_reply]
+        has_held = situation.does(HOLDING, situation.vectors(lines_by("assistant", said_last))).max(
+            initial=0
+        )
+        holding = situation.does(HOLDING, situation.line_vectors)
+        usually_holds = recall.weights @ np.maximum.reduceat(holding, situation.starts)
+        line_counts = np.diff(situation.starts, append=len(holding))
         best_relevance = max((each.relevance for each in situation.answers), default=0.0)
 
         for candidate, fit, stock in zip(candidates, fits, stocks, strict=True):
@@ -125,8 +128,8 @@ class Gauge:
             whole = unit(vectors.sum(0))
             cosines, again = situation.reply_vectors @ whole, situation.said_already(vectors)
             covered = sameness(situation.line_vectors @ vectors.T).max(1)
-            covered = np.add.reduceat(covered, situation.starts) / list(map(len, by_reply))
-            holds, closes = (_is_one_of(kind, vectors) for kind in (self._holding, self._closing))
+            covered = np.add.reduceat(covered, situation.starts) / line_counts
+            holds, closes = (situation.does(act, vectors).max() for act in (HOLDING, CLOSING))
             yield Signals(
                 fit=fit - fits.max(),
                 agreed=recall.weights @ cosines,
@@ -145,10 +148,14 @@ class Gauge:
                 new_words=log(1 + len(content - known)),
                 repeats=again.mean(),
                 repeats_a_line=(again * [min(len(words(line)) / 8, 1) for line in lines]).max(),
+                repeats_itself=sameness(np.triu(vectors @ vectors.T, 1).max()),
+                runs_on=any(map(is_question, lines[:-1])),
+                nudges=situation.does(NUDGING, vectors).max(),
                 asks=asks,
                 asks_again=asks * len(content & known) / max(len(content), 1),
                 on_topic=(vectors @ theirs.T).max(initial=0),
                 answers=has_question * (vectors @ unanswered.T).max(initial=0),
+                holds=holds,
                 holds_a_question=holds * has_question,
                 holds_as_usual=holds * sqrt(usually_holds),
                 holds_again=holds * has_held,
@@ -161,13 +168,8 @@ class Gauge:
             )
 
 
-def _is_one_of(kind: np.ndarray, lines: np.ndarray) -> float:
-    """From 0 to 1: how surely any of the lines is of that kind."""
-    return float((((lines @ kind.T).max(initial=0) - _UNLIKE) / (_ALIKE - _UNLIKE)).clip(0, 1))
-
-
 class Likelihoods:
-    """Measures the last two signals. In 8 bits, the prompt is still there from the draft."""
+    """Measures the last three signals. In 8 bits, the prompt is still there from the draft."""
 
     def __init__(self, model: Any, renderer: Renderer) -> None:
         self._model, self._renderer = model, renderer
@@ -181,20 +183,23 @@ class Likelihoods:
         context = renderer.prompt(prompt.messages, room, prompt.tools).tokens
         replies = {text: renderer.reply(text)[:_REPLY_TOKENS] for text in texts}
         if new := {text: replies[text] for text in texts if self._bare.get(text) is None}:
-            self._bare.update(self._log_probs(renderer.bare_prompt, new))
-        given = self._log_probs(context, replies)
-        for text in texts:
-            size, gain = len(replies[text]), given[text] - self._bare[text]
-            expected = float(np.clip(gain / sqrt(size), -_MOST_NATS, _MOST_NATS))
-            yield {"likely": max(given[text] / size, -_MOST_NATS), "expected": expected}
+            bare = self._log_probs(renderer.bare_prompt, new)
+            self._bare.update({text: each.sum() for text, each in bare.items()})
+        for text, given in self._log_probs(context, replies).items():
+            gain = (given.sum() - self._bare[text]) / sqrt(len(given))
+            yield {
+                "likely": max(given.mean(), -_MOST_NATS),
+                "least_likely": max(given.min(), -2 * _MOST_NATS),
+                "expected": np.clip(gain, -_MOST_NATS, _MOST_NATS),
+            }
 
     @torch.no_grad()
-    def _log_probs(self, prompt: list[int], replies: dict[str, list[int]]) -> dict[str, float]:
+    def _log_probs(self, prompt: list[int], replies: dict[str, list[int]]) -> dict[str, np.ndarray]:
+        """Of each token of each."""
         tokens = list(replies.values())
         if is_int8(self._model):
-            found = [
-                float(x.sum()) for x in map(Int8Cache(self._model, [prompt]).log_probs, tokens)
-            ]
+            found = tuple(map(Int8Cache(self._model, [prompt]).log_probs, tokens))
         else:
-            found = reply_log_probs(self._reader, [prompt] * len(tokens), tokens).tolist()
-        return dict(zip(replies, found, strict=True))
+            batch = batch_of(self._reader, [prompt] * len(tokens), tokens)
+            found = token_log_probs(self._reader, batch).cpu().split(list(map(len, tokens)))
+        return {text: each.numpy() for text, each in zip(replies, found, strict=True)}

@@ -15,9 +15,28 @@ from wellspoken.text.words import content_words, sentences
 
 RELEVANT = 0.5
 
+# What a line can do, by examples. The multilingual encoder knows these in other languages too.
+HOLDING = (
+    "Let me check that for you.",
+    "One moment please, I am looking into it.",
+    "Thank you for the information. Please allow me a moment to check the details.",
+)
+RESUMING = ("Thank you for waiting.", "Thanks for your patience.")
+NUDGING = (
+    "Are we still connected?",
+    "Are you still there?",
+    "Since I did not get a response from you, I have to end this chat.",
+)
+CLOSING = (
+    "Is there anything else I can help you with?",
+    "Have a great day!",
+    "Thank you for contacting us.",
+)
+_OTHER_ACT, SAME_ACT = 0.4, 0.75  # Cosines between which a line comes to be one of those.
+
 _UNLIKE, _ALIKE = 0.45, 0.9  # Cosines between which two lines come to say the same.
 _NOTED_PASSAGES, _NOTED_REPLIES, _WORTH_A_NOTE = 2, 2, 0.1
-_WORDS_OF_A_QUESTION = 2  # With fewer, as in "ok, thanks", the same words do not ask the same.
+_WORDS_OF_A_QUESTION = 2  # With fewer, as in "Why?", the same words do not ask the same.
 
 
 class Answer(NamedTuple):
@@ -74,6 +93,11 @@ class Situation:
     def closeness(self, first: str, second: str) -> float:
         return float(self.meaning(first) @ self.meaning(second))
 
+    def does(self, act: Sequence[str], vectors: np.ndarray) -> np.ndarray:
+        """[lines], from 0 to 1: how surely each line does the same as those of `act`."""
+        cosines = (vectors @ self.vectors(act).T).max(1)
+        return ((cosines - _OTHER_ACT) / (SAME_ACT - _OTHER_ACT)).clip(0, 1)
+
     def usualness(self, vectors: np.ndarray, own_row: int | None) -> np.ndarray:
         """[lines]: the weight of the other recalled replies that have a line like it."""
         has = np.maximum.reduceat(sameness(self.line_vectors @ vectors.T), self.starts)
@@ -84,7 +108,9 @@ class Situation:
         return sameness((vectors @ self._said.T).max(1, initial=0))
 
     def _corrections(self) -> list[Answer]:
-        if len(content_words(" ".join(self.unanswered))) < _WORDS_OF_A_QUESTION:
+        # The same statement, such as an order's number, calls for other replies in other chats.
+        asked = " ".join(filter(is_question, self.unanswered))
+        if len(content_words(asked)) < _WORDS_OF_A_QUESTION:
             return []
         return [
             Answer(reply.text, self.source(row), float(self.recall.likeness[row].clip(max=1)))

@@ -29,6 +29,7 @@ from wellspoken.memory.store import Memory
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.distributed import map_across_processes, together, will_shard
 from wellspoken.models.hardware import computing_in, dtype_of
+from wellspoken.models.kernels.fused_layers import train_in_int8
 from wellspoken.replying.confidence import Policy
 from wellspoken.runs.folder import RunFolder
 from wellspoken.runs.weights import load_part
@@ -39,6 +40,7 @@ from wellspoken.training.checkpoints import BestCheckpoint, Checkpoints
 from wellspoken.training.config import TrainConfig
 from wellspoken.training.default.memory_trial import MemoryTrial
 from wellspoken.training.learner import Learner
+from wellspoken.training.mle import Mle
 from wellspoken.training.model_factory import ModelFactory
 from wellspoken.training.objective import Setup, Stage
 from wellspoken.training.preparation import PreparedData
@@ -177,7 +179,11 @@ class Run:
 
     def learner(self, stage: Stage, setup: Setup) -> Learner:
         torch.manual_seed(self.config.seed)
-        return Learner(setup.backbone, stage.build(setup), dtype_of(self.config.precision))
+        objective = stage.build(setup)
+        # Other objectives compare two passes, whose small differences the rounding could drown.
+        if isinstance(objective, Mle) and self.factory.trains_in_int8:
+            train_in_int8(setup.backbone.model)
+        return Learner(setup.backbone, objective, dtype_of(self.config.precision))
 
     def _replying(self, weights: Path | None) -> Backbone:
         """A model that will not train, and so may reply in 8 bits as the exported one will."""
