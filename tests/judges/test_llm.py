@@ -65,7 +65,7 @@ def test_another_model_behind_the_same_url_and_name_is_asked_afresh(server, rate
 
 def test_a_command_that_failed_goes_on_from_the_verdicts_that_arrived(server, rate):
     texts = [f"Reply {number}." for number in range(40)]
-    server.answer = lambda request: 400 if "Reply 39." in json.dumps(request) else "5"
+    server.answer = lambda request: 404 if "Reply 39." in json.dumps(request) else "5"
     with pytest.raises(InputError):
         rate(Server(server.url), *texts)
     server.answer = lambda request: "1"

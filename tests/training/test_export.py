@@ -59,3 +59,4 @@ def test_every_stop_token_is_kept_and_only_our_own_replies_are_capped(exported):
     assert {1, SECOND_STOP} <= set(options.eos_token_id)
     assert (options.max_new_tokens, options.max_length) == (None, 128)
     assert stated_reply_length(model) == 32
+    assert not options.do_sample and '{"temperature": 0}' in (exported / "README.md").read_text()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
@@ -91,12 +92,13 @@ def collate(examples: Sequence[Example]) -> Batch:
     length = torch.tensor([span.end - span.start for span in spans])
     reply = torch.repeat_interleave(length)
     position = torch.from_numpy(np.concatenate([np.arange(s.start, s.end) for s in spans]))
+    of_spans: dict[str, Any] = {n: torch.tensor([getattr(s, n) for s in spans]) for n in _OF_A_SPAN}
     return Batch(
         tokens=tokens,
         row=row,
         length=length,
         bins=torch.tensor([span.bins for span in spans], dtype=torch.bool),
-        **{name: torch.tensor([getattr(span, name) for span in spans]) for name in _OF_A_SPAN},
+        **of_spans,
         reply=reply,
         position=position,
         targets=tokens[row[reply], position],

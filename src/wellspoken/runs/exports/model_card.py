@@ -43,6 +43,8 @@ WITHOUT_MEMORY = (
     "they cite no source, never decline, and can state old or invented facts. For the whole "
     "system, use `wellspoken serve`."
 )
+# `transformers` refuses to save a model again whose own settings hold that temperature.
+_FOR_VLLM = """For greedy replies, give vLLM `--override-generation-config '{"temperature": 0}'`."""
 _ADAPTER = "Put it on its base with `PeftModel.from_pretrained`, and use this folder's tokenizer."
 
 
@@ -58,6 +60,8 @@ def model_card(
     is_hred = recipe["model"] == "hred"
     usage = _HRED if is_hred else _ENCODER_DECODER if encoder_decoder else _DECODER_ONLY
     sections = [_fenced(usage.replace("LENGTH", str(reply_length)), "python")]
+    if not encoder_decoder:
+        sections.append(_FOR_VLLM)
     if cast:
         lines = _fenced("\n".join(map(character_line, cast)), "text")
         sections.append(f"It plays a cast. End the system text with one of these:\n\n{lines}")
