@@ -2,6 +2,7 @@
 
 Its tensors are ordinary ones whose storage carries a mark, so views and tied weights behave as
 usual. It calls itself Apple's MPS, so the code takes the paths of a device that is not CUDA.
+It cannot show autocast or gradient checkpointing, which look at the real device.
 """
 
 from contextlib import contextmanager
