@@ -8,7 +8,7 @@ from torch.testing import assert_close
 from wellspoken.models.adapters import with_new_adapter
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.hardware import computing_in
-from wellspoken.models.kernels.fused_layers import has_fused_layers
+from wellspoken.models.kernels.fused_layers import has_fused_layers, train_in_int8
 from wellspoken.models.quantization import load_frozen
 from wellspoken.rendering.batch import collate
 from wellspoken.rendering.examples import render
@@ -124,3 +124,24 @@ def test_it_keeps_far_less_for_the_backward_pass(batch):
 
     fused, backbone.fused = bytes_kept(), False
     assert fused < 0.6 * bytes_kept()
+
+
+@pytest.mark.parametrize("checkpointing", [False, True])
+def test_8_bit_weights_give_nearly_the_gradient_and_do_not_validate(batch, checkpointing):
+    config = transformers.LlamaConfig(**SHAPE | {"intermediate_size": 128}, attention_bias=True)
+    model = shaken(transformers.LlamaForCausalLM(config)).bfloat16()
+    if checkpointing:
+        model.gradient_checkpointing_enable({"use_reentrant": False})
+    backbone = Backbone(model := shaken(with_new_adapter(model, 4, [])), fused=True)
+    validate = torch.no_grad(lambda: backbone(batch).tokens)
+    exact, validated = next(both_ways(model, batch, torch.bfloat16)), validate()
+    train_in_int8(model)
+    for ours, own in zip(next(both_ways(model, batch, torch.bfloat16)), exact, strict=True):
+        assert torch.cosine_similarity(ours.flatten(), own.flatten(), dim=0) > 0.99
+        assert not torch.equal(ours, own)
+    assert torch.equal(validate(), validated)
+
+
+def test_a_layer_that_cannot_be_rotated_keeps_the_model_in_16_bits():
+    train_in_int8(model := with_new_adapter(model_of().bfloat16(), 4, []))
+    assert not any(hasattr(layer, "int8") for layer in model.modules())

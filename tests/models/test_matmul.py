@@ -5,6 +5,7 @@ import torch
 from torch.testing import assert_close
 
 from wellspoken.models.kernels import matmul
+from wellspoken.models.kernels.int8_matmul import int8_outputs, int8_weights
 
 
 @pytest.mark.parametrize("onednn", [False, True])
@@ -23,3 +24,13 @@ def test_each_way_gives_the_product_in_any_layout(monkeypatch, onednn, stored):
         onto = start.clone()
         assert matmul.product(left, right, onto) is onto
         assert_close(onto, start + expected, atol=1e-4, rtol=0)
+
+
+def test_8_bit_products_bear_a_huge_input_a_huge_token_and_an_empty_one():
+    torch.manual_seed(0)
+    inputs, weights = torch.randn(20, 256).bfloat16(), torch.randn(32, 256).bfloat16()
+    inputs[:, 7], weights[:, 7] = 100, 0  # Without the rotation, the error is over a fifth.
+    inputs[1] *= 1e4
+    inputs[2] = 0
+    (found,), expected = int8_outputs(inputs, [int8_weights(weights)]), inputs @ weights.T
+    assert ((found - expected).norm(dim=1) <= 0.1 * expected.norm(dim=1)).all()

@@ -175,3 +175,17 @@ def test_parts_for_images_do_not_train_as_other_processes_would_wait_for_them(to
 def test_quantizing_needs_lora_and_a_known_kind(toy_files, tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         toy_files.train(tmp_path, **options)
+
+
+@pytest.mark.parametrize(
+    ("objective", "precision", "stages"),
+    [("mle", "auto", 1), ("mle", "bfloat16", 0), ("wellspoken", "auto", 0)],
+)
+def test_only_plain_training_at_the_default_precision_gets_8_bits(
+    toy_files, tmp_path, monkeypatch, objective, precision, stages
+):
+    monkeypatch.setattr("wellspoken.training.model_factory._LARGE", 0)
+    monkeypatch.setattr("wellspoken.training.model_factory.int8_is_quicker", lambda: True)
+    monkeypatch.setattr("wellspoken.training.run.train_in_int8", (models := []).append)
+    toy_files.train(tmp_path, lora=True, max_steps=1, objective=objective, precision=precision)
+    assert len(models) == stages

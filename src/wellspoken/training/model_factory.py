@@ -15,6 +15,7 @@ from wellspoken.data import Conversation, Message
 from wellspoken.errors import InputError
 from wellspoken.models.adapters import text_modules, with_new_adapter, with_stored_adapter
 from wellspoken.models.hardware import best_device, dtype_of
+from wellspoken.models.kernels.int8_matmul import int8_is_quicker
 from wellspoken.models.loading import (
     adapter_base,
     load_config,
@@ -25,7 +26,7 @@ from wellspoken.models.loading import (
     skeleton,
     stored_dtype,
 )
-from wellspoken.models.memory import release_memory, trim_between_layers
+from wellspoken.models.memory import device_memory, release_memory, trim_between_layers
 from wellspoken.models.quantization import load_frozen
 from wellspoken.rendering.renderer import Renderer
 from wellspoken.rendering.template_patches import extend_template
@@ -127,6 +128,13 @@ class ModelFactory:
         return (
             stored_dtype(self.model_config) if self.config.lora and self.is_large else torch.float32
         )
+
+    @property
+    def trains_in_int8(self) -> bool:
+        """Whether to add an 8-bit copy of the frozen weights. It saves little in narrow layers."""
+        has_room = (2 + 1) * self.parameters <= device_memory(best_device()) / 2
+        is_suited = self.config.lora and self.config.precision == "auto" and self.is_large
+        return is_suited and has_room and int8_is_quicker()
 
     def _decide(self, key: str, default: Callable[[], bool]) -> None:
         if getattr(self.config, key) is None:

@@ -12,7 +12,8 @@ from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
 from wellspoken.models.hardware import product_dtype
-from wellspoken.models.kernels.attention import attend
+from wellspoken.models.kernels.attention import attend, packs
+from wellspoken.models.kernels.int8_matmul import BLOCK, int8_weights
 from wellspoken.models.kernels.packing import Packing
 from wellspoken.models.kernels.projections import can_project, project
 from wellspoken.models.memory import trim_before
@@ -42,6 +43,17 @@ def _is_hooked(module: Any) -> bool:
     except AttributeError:
         return True
     return any(hook not in (as_one_matrix, trim_before) for hook in hooks)  # We do their work.
+
+
+def train_in_int8(model: Any) -> None:
+    """Give frozen bfloat16 layers a copy in 8 bits, for our passes that work out a gradient."""
+    if not (packs(model) and has_fused_layers(model)):
+        return
+    parts = model.get_decoder().layers.named_modules()
+    layers = [part for name, part in parts if name.endswith("_proj")]
+    if not any(each.weight.requires_grad or each.in_features % BLOCK for each in layers):
+        for layer in layers:
+            layer.int8 = int8_weights(layer.weight)
 
 
 def fused_states(model: Any, packing: Packing) -> Tensor:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from wellspoken.models.hardware import product_dtype
+from wellspoken.models.kernels.int8_matmul import Int8Rows, int8_input_gradient, int8_outputs
 from wellspoken.models.kernels.matmul import product
 from wellspoken.models.quantization import WideningLinear
 
@@ -38,11 +39,16 @@ def can_project(layer: Any) -> bool:
 def project(
     layers: Sequence[nn.Module], make_input: Callable[..., Tensor], *sources: Tensor
 ) -> tuple[Tensor, ...]:
-    """Each layer's output for `make_input(*sources)`, which is [tokens, inputs]."""
+    """Each layer's output for `make_input(*sources)`, which is [tokens, inputs].
+
+    Layers that have `int8` weights train through those, and validate through their own.
+    """
     device = sources[0].device
     dtype = product_dtype(device, otherwise=sources[0].dtype)
     weights = chain.from_iterable(map(_weights_of, layers))
-    return _Projections.apply(make_input, len(sources), dtype, *sources, *weights)
+    has_int8 = torch.is_grad_enabled() and hasattr(layers[0], "int8")
+    int8 = [layer.int8 for layer in layers] if has_int8 else None
+    return _Projections.apply(make_input, len(sources), dtype, int8, *sources, *weights)
 
 
 def _weights_of(layer: Any) -> _Weights:
@@ -68,28 +74,40 @@ class _Projections(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, make_input: Callable[..., Tensor], count: int, dtype: torch.dtype, *tensors: Any
+        ctx: Any,
+        make_input: Callable[..., Tensor],
+        count: int,
+        dtype: torch.dtype,
+        int8: list[Int8Rows] | None,
+        *tensors: Any,
     ) -> tuple[Tensor, ...]:
-        ctx.make_input, ctx.count, ctx.dtype = make_input, count, dtype
+        ctx.make_input, ctx.count, ctx.dtype, ctx.int8 = make_input, count, dtype, int8
         ctx.save_for_backward(*tensors)
         inputs = make_input(*tensors[:count]).to(dtype)
-        return tuple(_output(inputs, _cast(each, dtype)) for each in _by_layer(tensors[count:]))
+        layers = [_cast(each, dtype) for each in _by_layer(tensors[count:])]
+        if int8:
+            outputs = int8_outputs(inputs, int8)
+        else:
+            outputs = [product(inputs, each.matrix.T) for each in layers]
+        return tuple(_completed(*each, inputs) for each in zip(outputs, layers, strict=True))
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        tensors, needed, count = ctx.saved_tensors, ctx.needs_input_grad[3:], ctx.count
+        tensors, needed, count = ctx.saved_tensors, ctx.needs_input_grad[4:], ctx.count
         sources = [tensors[index].detach().requires_grad_(needed[index]) for index in range(count)]
         with torch.enable_grad():
             inputs = ctx.make_input(*sources).to(ctx.dtype)
         for_inputs, for_weights = None, list[Tensor | None]()
+        if inputs.requires_grad and ctx.int8:
+            for_inputs = int8_input_gradient(gradients, ctx.int8)
         layers = zip(gradients, _by_layer(tensors[count:]), _by_layer(needed[count:]), strict=True)
         for gradient, stored, wanted in layers:
             matrix, _, down, up = _cast(stored, ctx.dtype)
             narrow = None if up is None else gradient @ up
-            if inputs.requires_grad:
+            if inputs.requires_grad and not ctx.int8:
                 for_inputs = product(gradient, matrix, onto=for_inputs)
-                if narrow is not None and down is not None:
-                    product(narrow, down, onto=for_inputs)
+            if inputs.requires_grad and narrow is not None and down is not None:
+                product(narrow, down, onto=for_inputs)
             for_weights += [
                 product(gradient.T, inputs) if wanted.matrix else None,
                 gradient.sum(0) if wanted.bias else None,
@@ -98,11 +116,11 @@ class _Projections(torch.autograd.Function):
             ]
         if inputs.requires_grad:
             inputs.backward(for_inputs)
-        return None, None, None, *(source.grad for source in sources), *for_weights
+        return None, None, None, None, *(source.grad for source in sources), *for_weights
 
 
-def _output(inputs: Tensor, weights: _Weights) -> Tensor:
-    output = product(inputs, weights.matrix.T)
+def _completed(output: Tensor, weights: _Weights, inputs: Tensor) -> Tensor:
+    """The matrix's `output`, with the adapter's and the bias added in place."""
     if weights.down is not None and weights.up is not None:
         product(inputs @ weights.down.T, weights.up.T, onto=output)
     return output if weights.bias is None else output.add_(weights.bias)
