@@ -23,8 +23,7 @@ if __name__ == "__main__":
     print("| Model | All weights | `--lora` | `--lora --quantize 4bit` |\n|---|---|---|---|")
     for name, shape in SHAPES.items():
         config = config_of(shape, dtype="bfloat16")
-        recipes = (
-            make_config(None, {"model": name, "precision": "bfloat16"} | way) for way in WAYS
-        )
+        # As large as bfloat16, and counted as on a GPU even where there is none.
+        recipes = (make_config(None, {"model": name, "precision": "float16"} | way) for way in WAYS)
         cells = (ModelSize.of(config).weight_bytes(each) + overhead(config) for each in recipes)
         print(f"| {name} | {' | '.join(f'{cell / 1e9:.1f}' for cell in cells)} |")

@@ -37,15 +37,18 @@ def test_the_command_keeps_nothing(wellspoken, toy_files, tmp_path):
     assert "12 (likelihood)" in out and "--batch-size 32 --accumulation 2" in out
 
 
-def test_the_weights_of_llama_8b():
+def test_the_weights_of_llama_8b(monkeypatch):
+    monkeypatch.setattr("wellspoken.training.optimizer.best_device", lambda: torch.device("cpu"))
     size = ModelSize.of(LlamaConfig(**LLAMA_8B, dtype="bfloat16"))
     # Its published count, and that of an adapter of rank 16 on all linear layers.
     assert (size.parameters, 16 * size.per_rank) == (8_030_261_248, 41_943_040)
     recipe = make_config(None, {"model": "x", "lora": True, "precision": "bfloat16"})
-    assert size.weight_bytes(recipe) == 2 * 8_030_261_248 + 20 * 41_943_040
+    assert size.weight_bytes(recipe) == 2 * 8_030_261_248 + 14 * 41_943_040
     # Only the default holds a reference model.
     recipes = (make_config(None, {"model": "x", "objective": each}) for each in ("mle", "ranked"))
-    assert [size.weight_bytes(each) / size.parameters for each in recipes] == [16, 20]
+    assert [size.weight_bytes(each) / size.parameters for each in recipes] == [10, 14]
+    exact = make_config(None, {"model": "x", "objective": "mle", "precision": "float32"})
+    assert size.weight_bytes(exact) == 16 * size.parameters
 
 
 @pytest.mark.parametrize(("gigabytes", "expected"), [(40, True), (80, False)])

@@ -123,7 +123,7 @@ def ctrl_c(_):
     "options",
     [
         {"objective": "attribute", "lora": True},
-        {"objective": "wellspoken"},
+        {"objective": "wellspoken", "precision": "auto"},  # On a CPU, with 16-bit moments.
         {"objective": "unlikelihood", "settings": {"likelihood_share": 0.3}},
     ],
 )

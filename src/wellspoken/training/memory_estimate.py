@@ -14,9 +14,8 @@ from wellspoken.models.loading import example_length, skeleton, stored_dtype
 from wellspoken.models.memory import device_memory
 from wellspoken.training.config import TrainConfig
 from wellspoken.training.defaults import MOST_BATCH_TOKENS
+from wellspoken.training.optimizer import has_16_bit_state
 
-_TRAINED = 16  # A float32 weight, its gradient, and AdamW's two moments.
-_REFERENCE = 4  # Its frozen copy.
 _NF4 = 0.5 + 4 / 64  # With a float32 scale for each block.
 
 
@@ -35,7 +34,8 @@ class ModelSize(NamedTuple):
 
     def weight_bytes(self, config: TrainConfig) -> int:
         """Weights, gradients, optimiser state and any reference model."""
-        trained = _TRAINED + _REFERENCE * config.objective_settings.has_reference
+        gradient_and_moments = 3 * (2 if has_16_bit_state(config) else 4)
+        trained = 4 + gradient_and_moments + 4 * config.objective_settings.has_reference
         if not config.lora:
             return trained * self.parameters
         rest = dtype_of(config.precision).itemsize

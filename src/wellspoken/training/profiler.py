@@ -36,6 +36,7 @@ from wellspoken.training.memory_estimate import (
     smaller_weights,
 )
 from wellspoken.training.objective import Progress, Stage
+from wellspoken.training.optimizer import make_optimizer
 from wellspoken.training.run import PairFinder, Run
 from wellspoken.training.selection import Candidate
 from wellspoken.training.trainer import StagePlan
@@ -185,7 +186,7 @@ class Profiler(Run):
             for update in plan.updates
             for part in batch_sampler.split(update, *place)
         ]
-        optimizer = torch.optim.AdamW(learner.parameter_groups(0), lr=0, fused=True)
+        optimizer = make_optimizer(learner.parameter_groups(0), 0, config)
 
         def update(examples: list[Example]) -> None:
             # Past any warm-up, so that every term of the loss is on.

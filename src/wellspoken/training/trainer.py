@@ -25,6 +25,7 @@ from wellspoken.training.checkpoints import WEIGHTS
 from wellspoken.training.config import TrainConfig
 from wellspoken.training.learner import Learner, learnt_part, restore_model
 from wellspoken.training.objective import NLL, Progress
+from wellspoken.training.optimizer import make_optimizer
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class StageTrainer(Trainer):
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
         if self.optimizer is None:
             groups = self.learner.parameter_groups(self.config.weight_decay)
-            self.optimizer = torch.optim.AdamW(groups, self.plan.learning_rate, fused=True)
+            self.optimizer = make_optimizer(groups, self.plan.learning_rate, self.config)
         return self.optimizer
 
     def compute_loss(self, model: nn.Module, inputs: dict[str, Any], *_: Any, **__: Any) -> Tensor:

@@ -149,6 +149,10 @@ class _Shifted:
         return kl, loss, self.q_sums.sub_(self.p_sums)
 
 
+def _zero_gradient(tensor: Tensor) -> Tensor:
+    return torch.zeros_like(tensor, dtype=tensor.grad_dtype if tensor.is_leaf else None)
+
+
 class _Fused(torch.autograd.Function):
     """Works out the gradients on the way forward, while each chunk's logits are at hand."""
 
@@ -169,7 +173,7 @@ class _Fused(torch.autograd.Function):
         offset = None if bias is None else aligned(bias, dtype)
         shifted = None if shift is None else _Shifted(shift, head)
         for_states, for_weight, for_bias = (
-            torch.zeros_like(tensor) if learning and needed else None  # type: ignore[arg-type]
+            _zero_gradient(tensor) if learning and needed else None  # type: ignore[arg-type]
             for tensor, needed in zip((states, weight, bias), ctx.needs_input_grad, strict=False)
         )
         cross_entropy = states.new_zeros((), dtype=torch.float32)
