@@ -1,56 +1,78 @@
-"""How long the judge takes to learn from a corpus and to judge replies, from an empty cache.
+"""How long the judge takes from an empty cache, beside an earlier version's.
 
-    python benchmarks/judge/speed.py DATA_FOLDER [--replies 1000]
+    python benchmarks/judge/speed.py DATA_FOLDER [--earlier CHECKOUT] [--replies 1000]
 
-It learns from DailyDialog's training set, which is more than it will read, and judges people's
-replies in the test set, each after a context of its own: the case in which least is shared.
+It learns from 100 of DailyDialog's validation chats, and judges people's replies in the test set,
+each after a context of its own: the case in which least is shared. CHECKOUT is one of df1a8d3.
 """
 
 import argparse
+import multiprocessing
 import os
 import random
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
 from pathlib import Path
-from typing import Any
 
-import torch
-from corpora import answered, load, one_pair_each, write_rows
-
-from wellspoken import sample
-from wellspoken.cli.process import tune_for_models
-from wellspoken.data import read_corpus
-from wellspoken.judges.local import LocalJudge
+CHATS = 100
 
 
-def main(data: Path, count: int) -> None:
+def measure(data: Path, count: int, cache: str, checkout: Path | None) -> dict:
+    """In a new process, as it chooses which `wellspoken` is imported."""
+    os.environ["WELLSPOKEN_CACHE"] = cache
+    if checkout:
+        sys.path.insert(0, str(checkout / "src"))
+    from corpora import answered, one_pair_each
+
+    from wellspoken.cli.process import share_cores, tune_for_models
+    from wellspoken.data import read_corpus
+
+    share_cores()
     tune_for_models()
-    rows = []
+    module = import_module("wellspoken.evaluation.judge" if checkout else "wellspoken.judges.local")
+    known, test = (
+        read_corpus(data / "dailydialog" / f"dialogues_{split}.txt").conversations
+        for split in ("validation", "test")
+    )
+    replies = [answered(pair, pair.reply) for pair in one_pair_each(test, count, random.Random(0))]
+    row = {
+        "version": "earlier" if checkout else "this",
+        "replies": count,
+        "threads": import_module("torch").get_num_threads(),
+    }
 
-    def timed(task: str, work: Callable[[], Any]) -> Any:
+    def timed(task, work):
         wall, cpu = time.perf_counter(), time.process_time()
         result = work()
         seconds = {"cpu_s": time.process_time() - cpu, "wall_s": time.perf_counter() - wall}
-        rounded = {name: round(value, 1) for name, value in seconds.items()}
-        rows.append({"task": task, "threads": torch.get_num_threads()} | rounded)
+        row[task] = {name: round(value, 1) for name, value in seconds.items()}
         return result
 
-    train, test = load(data, "dailydialog", "test")
-    replies = [answered(pair, pair.reply) for pair in one_pair_each(test, count, random.Random(0))]
-    timed("learn from the sample", lambda: LocalJudge(read_corpus(sample.TRAIN).conversations))
-    timed("learn from DailyDialog", lambda: LocalJudge(train))
-    judge = timed("load what was learnt", lambda: LocalJudge(train))
-    timed(f"judge {count} replies", lambda: judge.assess(replies))
-    timed(f"judge the same {count} again", lambda: judge.assess(replies))
+    judge = timed("load_and_learn", lambda: module.LocalJudge(known[:CHATS]))
+    timed("judge", lambda: judge.assess(replies))
+    timed("judge_again", lambda: judge.assess(replies))
+    return row
+
+
+def main(data: Path, earlier: Path | None, replies: int) -> None:
+    from corpora import write_rows
+
+    rows, fresh = [], multiprocessing.get_context("spawn")
+    for checkout in [earlier, None] if earlier else [None]:
+        with tempfile.TemporaryDirectory() as cache, ProcessPoolExecutor(1, fresh) as process:
+            rows.append(process.submit(measure, data, replies, cache, checkout).result())
+    if earlier:
+        before, now = (row["judge"] for row in rows)
+        rows[1]["times_as_fast"] = {clock: round(before[clock] / now[clock], 2) for clock in now}
     write_rows("speed", rows)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
+    parser.add_argument("--earlier", type=Path, metavar="CHECKOUT")
     parser.add_argument("--replies", type=int, default=1000)
-    given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["WELLSPOKEN_CACHE"] = cache
-        main(given.data, given.replies)
+    main(**vars(parser.parse_args()))

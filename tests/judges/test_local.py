@@ -7,7 +7,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from wellspoken.errors import InputError
-from wellspoken.judges import local
+from wellspoken.judges import local, pmi
 from wellspoken.judges.base import outcome
 from wellspoken.judges.cache import sample_chats
 from wellspoken.judges.local import LocalJudge
@@ -31,6 +31,7 @@ def full_judge(toy_files):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(local, "LANGUAGE_MODEL", toy_files.model("llama"))
+        patch.setattr(pmi, "scores_in_int8", lambda model: False)
         yield make
 
 

@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from hashlib import sha256
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import BaseModel
@@ -84,3 +84,11 @@ def cached_model(
         return {"json": np.frombuffer(learn().model_dump_json().encode(), np.uint8)}
 
     return kind.model_validate_json(cached(kind.__name__, chats, as_bytes)["json"].tobytes())
+
+
+def fingerprint(model: Any) -> str:
+    """Identifies a model by the first bytes of each weight, which training or a cast would move."""
+    import torch  # The rules alone do without it.
+
+    openings = (each.detach().flatten()[:4096].view(torch.uint8) for each in model.parameters())
+    return sha256(b"".join(each.cpu().numpy().tobytes() for each in openings)).hexdigest()[:32]

@@ -1,25 +1,28 @@
 """How much more a language model expects a reply once it has read the conversation."""
 
-from collections.abc import Sequence
-from hashlib import sha256
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from wellspoken.cache import DiskCache
 from wellspoken.data import Message
 from wellspoken.generation.reply import Reply
+from wellspoken.judges.cache import fingerprint
 from wellspoken.judges.spelling import standard_spelling
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.hardware import best_device, computing_in
+from wellspoken.models.kernels.int8_scorer import Int8Scorer, scores_in_int8
 from wellspoken.models.likelihood import batch_of, token_log_probs
 from wellspoken.models.loading import load_model, load_tokenizer
 from wellspoken.terminal import progress_bar
 
-# Nearly all of the judge's time goes on these tokens.
+# Most of the judge's time goes on these tokens.
 _CONTEXT_TOKENS, _REPLY_TOKENS = 48, 40
-_PAIRS_AT_ONCE = 12
+_TOKENS_AT_ONCE = 640
 _LABELS = {"user": "A:", "assistant": "B:"}
 
 Tokens = tuple[int, ...]
@@ -32,11 +35,17 @@ class Pmi:
     A stock phrase is as likely without the context as with it, and so gains nothing.
     """
 
-    def __init__(self, model: str) -> None:
-        self._tokenizer = load_tokenizer(model)
-        with computing_in(torch.float32, best_device()):
-            self._backbone = Backbone(load_model(model).to(best_device()), fused=True).eval()
-        self._cache = DiskCache("likelihoods", f"{_fingerprint(self._backbone)}-float32")
+    def __init__(self, name: str) -> None:
+        self._tokenizer, self._device = load_tokenizer(name), best_device()
+        self._read: Callable[[Sequence[Tokens], Sequence[Tokens]], Tensor]
+        with computing_in(torch.float32, self._device):
+            model = load_model(name).to(self._device)
+            if in_int8 := scores_in_int8(model):
+                self._read = Int8Scorer(model).log_probs
+            else:
+                self._read = partial(_log_probs, Backbone(model, fused=True).eval())
+        precision = "int8" if in_int8 else "float32"
+        self._cache = DiskCache("likelihoods", f"{fingerprint(model)}-{precision}")
 
     def gains(self, replies: Sequence[Reply]) -> list[np.ndarray]:
         """The PMI of each reply, as [tokens]. A long reply's end is not read."""
@@ -53,15 +62,13 @@ class Pmi:
     def _log_probs(self, pairs: set[_Pair]) -> dict[_Pair, np.ndarray]:
         """Of each token of each (prompt, text). Each pair is read once, and then kept on disk."""
         stored = self._cache.read(map(repr, pairs))
-        # Sorted, pairs with a common opening share a batch, which reads that opening once.
-        new = sorted(pair for pair in pairs if repr(pair) not in stored)
+        new = [pair for pair in pairs if repr(pair) not in stored]
         # A caller's autocast would put other numbers under the same keys.
-        in_float32 = computing_in(torch.float32, self._backbone.device)
+        in_float32 = computing_in(torch.float32, self._device)
         with in_float32, progress_bar("Judging", len(new), "readings") as bar:
-            for start in range(0, len(new), _PAIRS_AT_ONCE):
-                chunk = new[start : start + _PAIRS_AT_ONCE]
-                batch = batch_of(self._backbone, [p for p, _ in chunk], [t for _, t in chunk])
-                parts = token_log_probs(self._backbone, batch).cpu().split(batch.length.tolist())
+            for chunk in _batches(new):
+                prompts, texts = zip(*chunk, strict=True)
+                parts = self._read(prompts, texts).cpu().split(list(map(len, texts)))
                 read = {repr(p): v.numpy().tobytes() for p, v in zip(chunk, parts, strict=True)}
                 self._cache.write(read)
                 stored |= read
@@ -84,14 +91,26 @@ class Pmi:
         return tuple(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
 
+def _batches(pairs: Sequence[_Pair]) -> Iterator[list[_Pair]]:
+    """Of like length. Pairs with one prompt stay together, as a batch reads it only once."""
+    longest = {p: len(p + text) for p, text in sorted(pairs, key=lambda pair: len(pair[1]))}
+    batch, tokens = list[_Pair](), 0
+    for prompt, text in sorted(pairs, key=lambda p: (longest[p[0]], p[0], len(p[1]), p[1])):
+        tokens += len(text) + (0 if batch and batch[-1][0] == prompt else len(prompt))
+        batch.append((prompt, text))
+        if tokens >= _TOKENS_AT_ONCE:
+            yield batch
+            batch, tokens = [], 0
+    if batch:
+        yield batch
+
+
+def _log_probs(backbone: Backbone, prompts: Sequence[Tokens], texts: Sequence[Tokens]) -> Tensor:
+    return token_log_probs(backbone, batch_of(backbone, prompts, texts))
+
+
 def _without_copying(gains: np.ndarray, prompt: Tokens, text: Tokens) -> np.ndarray:
     """A language model expects what it has just read, so a copied pair of tokens gains nothing."""
     just_read = set(pairwise(prompt))
     is_copied = [False, *(pair in just_read for pair in pairwise(text))]
     return np.where(is_copied, np.minimum(gains, 0), gains)
-
-
-def _fingerprint(backbone: Backbone) -> str:
-    """Identifies a model by the first of each layer's weights, which any training would move."""
-    openings = (weights.detach().flatten()[:4096].cpu() for weights in backbone.parameters())
-    return sha256(b"".join(each.numpy().tobytes() for each in openings)).hexdigest()[:32]

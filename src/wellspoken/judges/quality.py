@@ -69,7 +69,6 @@ class Reading(NamedTuple):
     def assessment(self) -> Assessment:
         """The logistic function of the weighted signals, lowered by each kind of fault."""
         log_odds = sum(w * s for w, s in zip(self.weights, self.signals, strict=True))
-        # Rounding hides the last bits, which vary with the batch that a reply was read in.
         quality = round(_kept(self.faults) / (1 + exp(-log_odds)), 4)
         return Assessment(
             quality, self.faults, round(1 + self.signals.supported, 4), self.unchecked

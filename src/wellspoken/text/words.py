@@ -71,15 +71,16 @@ class Word(NamedTuple):
 
 
 def located_words(text: str) -> list[Word]:
-    return [
-        Word(match[0].lower().replace(" ", "").replace("’", "'"), *match.span())
-        for match in _LOCATED_WORD.finditer(text)
-    ]
+    return [Word(_plain(match[0]), *match.span()) for match in _LOCATED_WORD.finditer(text)]
 
 
 def plain_words(text: str) -> list[str]:
     """`located_words`, without their places."""
-    return [word.text for word in located_words(text)]
+    return list(map(_plain, _LOCATED_WORD.findall(text)))
+
+
+def _plain(word: str) -> str:
+    return word.lower().replace(" ", "").replace("’", "'")
 
 
 def sentences(text: str) -> list[str]:

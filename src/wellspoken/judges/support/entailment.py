@@ -1,13 +1,13 @@
 """Whether a source entails or contradicts a claim. Importing this imports torch."""
 
 from collections.abc import Sequence
-from hashlib import sha256
 
 import numpy as np
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from wellspoken.cache import DiskCache
+from wellspoken.judges.cache import fingerprint
 from wellspoken.models.hardware import best_device, dtype_of
 from wellspoken.terminal import track, without_transformers_bars
 
@@ -22,10 +22,8 @@ class Entailment:
             self._tokenizer = AutoTokenizer.from_pretrained(name)
             model = AutoModelForSequenceClassification.from_pretrained(name, dtype=dtype_of("auto"))
         self._columns = [model.config.label2id[each] for each in ("entailment", "contradiction")]
-        # Of the bytes as loaded, so that each precision has a cache of its own.
-        openings = (each.detach().flatten()[:4096].view(torch.uint8) for each in model.parameters())
-        weights = sha256(b"".join(each.numpy().tobytes() for each in openings)).hexdigest()[:32]
-        self._model, self._cache = model.to(best_device()).eval(), DiskCache("entailments", weights)
+        self._cache = DiskCache("entailments", fingerprint(model))
+        self._model = model.to(best_device()).eval()
 
     def read(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
         """For each (source, claim), the chances of entailment and of contradiction: [pairs, 2]."""
