@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear, normalize
 
 from wellspoken.cache import DiskCache
+from wellspoken.choices import chosen_device
 from wellspoken.errors import MissingModel
 from wellspoken.terminal import progress_bar, track, without_transformers_bars
 
@@ -39,9 +40,10 @@ class SentenceEncoder:
         """Unless it `stores` them, new vectors are kept only for a while, in this process."""
         from sentence_transformers import SentenceTransformer  # Slow to import.
 
+        device = chosen_device()
         try:
             with without_transformers_bars():
-                self._model = SentenceTransformer(name).eval()
+                self._model = SentenceTransformer(name, device=device).eval()
         except (OSError, ValueError) as error:
             cause = str(error).partition("\n")[0]
             raise MissingModel(
