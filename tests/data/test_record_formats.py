@@ -1,4 +1,7 @@
 import json
+from itertools import pairwise
+
+import pytest
 
 from wellspoken.data import has_split, pairs_of
 
@@ -78,3 +81,33 @@ def test_convokit_circles_and_repeated_ids_are_refused(refusal):
     assert "leads back" in refusal("u.jsonl", utterances(("a", "b"), ("b", "a")))
     assert "leads back" in refusal("u.jsonl", utterances(("a", "b"), ("b", "a"), ("c", "a")))
     assert "line 2: the id 'a' is used twice" in refusal("u.jsonl", utterances(*[("a", None)] * 2))
+
+
+TWEET = {"tweet_id": 1, "author_id": "a", "text": "Hi", "in_response_to_tweet_id": ""}
+ROOT = {"message_id": "1", "role": "prompter", "text": "Hi"}
+
+POST = {"type": "message", "user": "U1", "text": "Hi", "ts": "1700000000.1"}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.jsonl", [TWEET | {"inbound": True}, TWEET], "line 2: no field 'inbound'"),
+        ("a.jsonl", [{"message_tree_id": "1", "prompt": ROOT | {"replies": [7]}}], "as oasst"),
+        ("a.json", [[POST, POST | {"ts": "noon"}]], "not laid out as slack"),
+    ],
+)
+def test_an_entry_that_breaks_its_layout_is_refused_by_name(refusal, name, content, cause):
+    message = refusal(name, content)
+    assert name in message and cause in message
+
+
+def test_a_role_that_chatgpt_does_not_have_is_counted_and_no_turn(read, script):
+    said = {"parts": ["Hi"]}
+    nodes = {
+        role: {"parent": parent, "message": {"author": {"role": role}, "content": said}}
+        for parent, role in pairwise([None, "user", "critic", "assistant"])
+    }
+    corpus = read("a.json", [[{"mapping": nodes, "current_node": "assistant"}]])
+    assert script(corpus) == [["user: Hi", "assistant: Hi"]]
+    assert [count for cause, count in corpus.notes.items() if "hidden" in cause] == [1]

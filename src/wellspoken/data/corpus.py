@@ -1,9 +1,9 @@
 """The one way in: a file, folder, name or list becomes a `Corpus`."""
 
 import gc
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
@@ -14,7 +14,7 @@ from wellspoken.data.conversation import Conversation, pairs_of
 from wellspoken.data.files.archives import unpacked
 from wellspoken.data.files.downloads import CORPORA, downloaded, hub_splits, is_hub_name
 from wellspoken.data.files.folders import files_for, grouped_by_export, splits_in_folder
-from wellspoken.data.files.kinds import Found, read_export, read_file, read_values, splits_in_file
+from wellspoken.data.files.kinds import Found, read_as, read_file, read_values, splits_in_file
 from wellspoken.data.files.outputs import check_writable
 from wellspoken.data.files.text import kind_of
 from wellspoken.data.formats.registry import chosen_format
@@ -55,7 +55,7 @@ class Corpus:
             f"Read {_counted(len(self.conversations), 'conversation', 'conversations')} with "
             f"{size} from {self.source} (format: {self.format})."
         )
-        for line in (*self.remarks, *_spelled_out(self.notes)):
+        for line in (*self.remarks, *spelled_out(self.notes)):
             note(f"  {line}")
 
 
@@ -73,7 +73,7 @@ def read_corpus(
         if not (options and options.redact):
             raise InputError("--swaps lists what redaction swapped, so it applies with --redact.")
         check_writable(swaps := Path(swaps).expanduser(), source, kind="swaps")
-    corpus = _read(source, reading_of(source, options), split, _fit_to_train)
+    corpus = _read(source, reading_of(source, options), split)
     if not corpus.conversations:
         remedy = (
             "Check --format" if options and options.format else "--reply-as chooses who replies"
@@ -81,22 +81,16 @@ def read_corpus(
         raise InputError(
             f"{corpus.source}: there is no reply to learn from. A conversation needs a turn by the "
             f"assistant, or two speakers. {remedy}."
-            + "".join(f" {line}." for line in _spelled_out(corpus.notes))
+            + "".join(f" {line}." for line in spelled_out(corpus.notes))
         )
     if swaps:
         write_swaps(corpus.swaps, Path(swaps))
     return corpus
 
 
-def _fit_to_train(conversations: Iterable[Conversation], reading: Reading) -> list[Conversation]:
-    return mended(tidy(conversations, reading), reading)
-
-
 def read_script(source: Source, options: ReadOptions | None = None, split: str = "train") -> Corpus:
     """Read who says what: no line is joined to another, and stage directions stay."""
-    reading = reading_of(source, options)
-    reading.as_script = True
-    return _read(source, reading, split, as_spoken)
+    return _read(source, replace(reading_of(source, options), as_script=True), split)
 
 
 def reading_of(source: Source, options: ReadOptions | None) -> Reading:
@@ -105,12 +99,7 @@ def reading_of(source: Source, options: ReadOptions | None) -> Reading:
     return Reading(name, options)
 
 
-def _read(
-    source: Source,
-    reading: Reading,
-    split: str,
-    rules: Callable[[Iterable[Conversation], Reading], list[Conversation]],
-) -> Corpus:
+def _read(source: Source, reading: Reading, split: str) -> Corpus:
     chosen_format(reading)  # A misspelt name is reported before anything is downloaded.
     name = reading.source
     formats: dict[str, None] = {}
@@ -122,7 +111,10 @@ def _read(
         reading.source = name
 
     with _collector_paused(), unpacked(source) as local:
-        kept = rules(conversations(), reading)
+        if reading.as_script:
+            kept = as_spoken(conversations(), reading)
+        else:
+            kept = mended(tidy(conversations(), reading), reading)
     propose_replier(reading)
     corpus = Corpus(kept, " + ".join(formats), dict(+reading.notes), reading.remarks, name)
     if not is_redacted(source, reading.options):
@@ -208,7 +200,7 @@ def found_in(source: Source, split: str, reading: Reading) -> Iterator[Found]:
         for export, files in grouped_by_export(files_for(path, split, reading), reading):
             reading.source = str(files[0] if len(files) == 1 else files[0].parent)
             if export:
-                yield read_export(export, files, reading)
+                yield read_as(export, files, reading)
             elif kind_of(files[0]) == ".zip":
                 with unpacked(files[0]) as inner:
                     yield from found_in(inner, split, reading)
@@ -250,8 +242,8 @@ def _not_found(path: Path) -> InputError:
     )
 
 
-def _spelled_out(notes: Mapping[str, int]) -> list[str]:
-    return [f"{what[0].upper()}{what[1:]}: {count:,}" for what, count in notes.items()]
+def spelled_out(notes: Mapping[str, int]) -> list[str]:
+    return [f"{what[0].upper()}{what[1:]}: {count:,}" for what, count in notes.items() if count]
 
 
 def _counted(count: int, one: str, many: str) -> str:

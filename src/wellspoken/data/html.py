@@ -19,9 +19,7 @@ def text_of_html(html: str) -> str:
     if paragraph := _PARAGRAPH.fullmatch(html):  # As most of a chat's are. It saves time.
         return " ".join(unescape(paragraph[1]).split())
     parser = _Text(keeps_lines=not _LAYS_OUT_LINES.search(html))
-    parser.feed(
-        html.replace("<![", "<!-[")
-    )  # The parser fails on conditions that it does not know.
+    parser.feed(html.replace("<![", "<!-["))  # It fails on conditions that it does not know.
     parser.close()
     parser.end_line()
     return re.sub(r"\n{3,}", "\n\n", "\n".join(parser.lines)).strip()

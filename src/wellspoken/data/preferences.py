@@ -5,7 +5,7 @@ from math import inf
 from typing import Any, NamedTuple
 
 from wellspoken.data.conversation import Conversation, Message, Prompt
-from wellspoken.data.corpus import Source, found_in, is_redacted, reading_of
+from wellspoken.data.corpus import Source, found_in, is_redacted, reading_of, spelled_out
 from wellspoken.data.files.archives import unpacked
 from wellspoken.data.formats import preference
 from wellspoken.data.formats.oasst import OASST, Forest
@@ -53,12 +53,11 @@ def read_preferences(source: Source, options: ReadOptions | None = None) -> list
     reading.layout = RecordFormat("preferences", lambda *_: True, collect)
     reading.header_names = (*CHOSEN, *REJECTED, "label", "rank")
     with unpacked(source) as local:
-        list(found_in(local, "train", reading))
+        for found in found_in(local, "train", reading):
+            list(found.conversations)  # A reader runs only once it is asked for them.
     if is_redacted(source, given):
         preferences = _redacted(preferences, reading)
-    skipped = [
-        f"{what[0].upper()}{what[1:]}: {count:,}" for what, count in (+reading.notes).items()
-    ]
+    skipped = spelled_out(reading.notes)
     if not preferences:
         causes = "".join(f" {line}." for line in skipped)
         raise reading.error(None, f"there is no pair of a chosen and a rejected reply.{causes}")
@@ -121,14 +120,10 @@ def _redacted(preferences: list[Preference], reading: Reading) -> list[Preferenc
     done = redact(chats, reading.options, finds_public=False)  # A prompt may come many times.
     reading.notes.update(done.notes)
     reading.remarks += done.remarks
+    swapped = (chat.turns for chat in done.conversations)
     return [
-        Preference(
-            Prompt(chat.turns[:-2], pair.prompt.tools),
-            chat.turns[-2],
-            chat.turns[-1],
-            pair.rejected_is_cut,
-        )
-        for pair, chat in zip(preferences, done.conversations, strict=True)
+        Preference(Prompt(tuple(prompt), pair.prompt.tools), chosen, rejected, pair.rejected_is_cut)
+        for pair, (*prompt, chosen, rejected) in zip(preferences, swapped, strict=True)
     ]
 
 

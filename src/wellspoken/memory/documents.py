@@ -68,19 +68,13 @@ def read_documents(path: str | Path) -> list[Passage]:
         raise InputError(f"There are no documents at {path}. Name a file or a folder.")
     passages: list[Passage] = []
     for file in track(_files_in(path) if path.is_dir() else [path], "Reading documents", "files"):
+        name = file.name if file == path else file.relative_to(path).as_posix()
         try:
-            passages += _read(
-                file, file.relative_to(path).as_posix() if file != path else file.name
-            )
+            passages += _read(file, name)
         except InputError as error:
-            # The options that the readers suggest are for conversations.
-            message = re.sub(r", or [^.]* --\w.*", ".", str(error))
-            message = re.sub(
-                r"hold conversations\. .*", "hold questions. Save each alone.", message
-            )
             if file == path:
-                raise InputError(message) from error
-            note(f"Left out {message}")
+                raise InputError(_without_flags(error)) from error
+            note(f"Left out {_without_flags(error)}")
         if len(passages) > MAX_PASSAGES:
             raise InputError(
                 f"{path} holds more than the limit of {MAX_PASSAGES:,} passages. "
@@ -89,6 +83,12 @@ def read_documents(path: str | Path) -> list[Passage]:
     if not passages:
         raise InputError(f"{path} holds no document that can be read. {_KINDS_READ}")
     return passages
+
+
+def _without_flags(error: InputError) -> str:
+    """The readers of text and tables suggest flags that only apply to conversations."""
+    message = re.sub(r", or [^.]* --\w.*", ".", str(error))
+    return re.sub(r"hold conversations\. .*", "hold questions. Save each alone.", message)
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -104,9 +104,8 @@ def _read(path: Path, name: str) -> list[Passage]:
     kind = path.suffix.lower()
     if kind not in (*_AS_HTML, *TABLES, *WORKBOOKS):
         raise InputError(f"{path}: this kind of file is not read. {_KINDS_READ}")
-    _check_size(
-        path, path.stat().st_size, MAX_FILE_BYTES if kind in (".pdf", ".docx") else MAX_TEXT_BYTES
-    )
+    limit = MAX_FILE_BYTES if kind in (".pdf", ".docx") else MAX_TEXT_BYTES
+    _check_size(path, path.stat().st_size, limit)
     blank = Passage(name, "", "", re.sub(r"[\W_]+", " ", path.stem))
     try:
         whole = _prose(_AS_HTML[kind](path), blank) if kind in _AS_HTML else _rows(path, blank)

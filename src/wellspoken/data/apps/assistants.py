@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from wellspoken.data.apps import timeline
-from wellspoken.data.apps.documents import as_exported, has_keys, records
+from wellspoken.data.apps.documents import has_keys, records
 from wellspoken.data.apps.times import seconds
 from wellspoken.data.conversation import Conversation, Message, Role
 from wellspoken.data.formats.blocks import NOT_TEXT, turns_of_blocks
@@ -30,22 +30,22 @@ _CITATION = re.compile(r" ?(?:\ue200(?!entity)[^\ue201]*\ue201|【[^】]*†[^�
 _ENTITY = re.compile(r'\ue200entity\ue202\["[^"]*", ?"([^"]*)"[^\ue201]*\ue201')
 
 
-def _kept_path(parents: Mapping[str, str | None], last: str | None) -> list[str]:
-    """The ids from the root down to `last`."""
-    path: dict[str, None] = {}
-    while last is not None and last in parents and last not in path:
-        path[last], last = None, parents[last]
-    return list(reversed(path))
+def _kept_branch(nodes: Mapping[Any, Any], parent: str, last: object) -> list[Any]:
+    """The nodes from the root down to the id `last`. Each has its parent's id under `parent`."""
+    path: dict[object, Any] = {}
+    while last in nodes and last not in path:
+        path[last] = nodes[last]
+        last = nodes[last].get(parent)
+    return list(reversed(path.values()))
 
 
 def _read_chatgpt(files: list[Path], reading: Reading) -> Iterator[Conversation]:
     for chat in records(files[0], reading):
         messages = {own: node.get("message") or {} for own, node in chat["mapping"].items()}
         latest = max(messages, key=lambda own: messages[own].get("create_time") or 0, default=None)
-        parents = {own: node.get("parent") for own, node in chat["mapping"].items()}
-        path = _kept_path(parents, chat.get("current_node") or latest)
-        kept = list(filter(None, map(messages.pop, path)))
-        reading.notes[_REPLACED] += sum(map(bool, messages.values()))
+        branch = _kept_branch(chat["mapping"], "parent", chat.get("current_node") or latest)
+        kept = [node["message"] for node in branch if node.get("message")]
+        reading.notes[_REPLACED] += sum(map(bool, messages.values())) - len(kept)
         turns = (_chatgpt_turn(message, reading) for message in kept)
         started, own = seconds(chat.get("create_time")), chat.get("conversation_id", chat.get("id"))
         yield Conversation(tuple(filter(None, turns)), started=started, id=own)
@@ -55,7 +55,8 @@ def _chatgpt_turn(message: dict[str, Any], reading: Reading) -> Message | None:
     role, content = message["author"]["role"], message["content"]
     is_hidden = (message.get("metadata") or {}).get("is_visually_hidden_from_conversation")
     is_text = content.get("content_type", "text") in ("text", "multimodal_text")
-    if is_hidden or not is_text or role == "tool" or message.get("recipient") not in ("all", None):
+    is_said = role in ("system", "user", "assistant") and message.get("recipient") in ("all", None)
+    if is_hidden or not (is_text and is_said):
         reading.notes[_HIDDEN] += 1
         return None
     # A spoken message is a part with a transcript.
@@ -81,10 +82,9 @@ def _latest_branch(messages: list[dict[str, Any]], reading: Reading) -> list[dic
     if not (messages and "parent_message_uuid" in messages[-1]):
         return messages
     by_id = {each["uuid"]: each for each in messages}
-    parents = {own: each.get("parent_message_uuid") for own, each in by_id.items()}
-    path = _kept_path(parents, messages[-1]["uuid"])
-    reading.notes[_REPLACED] += len(by_id) - len(path)
-    return [by_id[own] for own in path]
+    branch = _kept_branch(by_id, "parent_message_uuid", messages[-1]["uuid"])
+    reading.notes[_REPLACED] += len(by_id) - len(branch)
+    return branch
 
 
 def _claude_turns(message: dict[str, Any], place: str, reading: Reading) -> list[Message]:
@@ -117,17 +117,16 @@ def _read_open_webui(records: Iterator[Record], reading: Reading) -> Iterator[Co
     for place, fields in records:
         if not (chat := _open_webui_chat(fields)):
             raise reading.error(place, 'it has no "history", as Open WebUI\'s chats do. Remove it.')
-        with as_exported("Open WebUI", reading):
-            nodes = chat["history"]["messages"]
-            last = chat["history"].get("currentId") or next(reversed(nodes), None)
-            path = _kept_path({own: node.get("parentId") for own, node in nodes.items()}, last)
-            system = (chat.get("params") or {}).get("system")
-            turns = [Message("system", system)] if system else []
-            for node in map(nodes.get, path):
-                is_unfit = node.get("done") is False or node.get("error")
-                said = turns_of([node | {"weight": 0} if is_unfit else node], place, reading)
-                turns += (_without(_DETAILS, turn, _HIDDEN, reading) for turn in said)
-        reading.notes[_REPLACED] += len(nodes) - len(path)
+        nodes = chat["history"]["messages"]
+        last = chat["history"].get("currentId") or next(reversed(nodes), None)
+        branch = _kept_branch(nodes, "parentId", last)
+        system = (chat.get("params") or {}).get("system")
+        turns = [Message("system", system)] if system else []
+        for node in branch:
+            is_unfit = node.get("done") is False or node.get("error")
+            said = turns_of([node | {"weight": 0} if is_unfit else node], place, reading)
+            turns += (_without(_DETAILS, turn, _HIDDEN, reading) for turn in said)
+        reading.notes[_REPLACED] += len(nodes) - len(branch)
         started = seconds(fields.get("created_at") or chat.get("timestamp"))
         yield Conversation(tuple(turns), started=started, id=str(fields.get("id") or "") or None)
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -42,17 +41,3 @@ def records(path: Path, reading: Reading, otherwise: str = "") -> Iterator[Any]:
     """The items of a list; `otherwise`, the values at that prefix, or each object."""
     is_list = opening_of(path, reading.options.encoding).lstrip().startswith("[")
     return items(path, "item" if is_list else otherwise, reading)
-
-
-@contextmanager
-def as_exported(app: str, reading: Reading) -> Iterator[None]:
-    """Readers take an export's layout for granted. This names the file in which it is another."""
-    try:
-        yield
-    except (AttributeError, IndexError, KeyError, TypeError) as error:
-        remedy = "Leave out --format." if reading.options.format else "Export it again, unchanged."
-        raise reading.error(
-            None,
-            f"an entry is laid out otherwise than in an export of {app} ({error!r}), so this "
-            f"format is not read. {remedy}",
-        ) from error

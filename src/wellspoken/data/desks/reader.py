@@ -10,7 +10,6 @@ from sys import intern
 from typing import Any, NamedTuple
 
 from wellspoken.data.apps import timeline
-from wellspoken.data.apps.documents import as_exported
 from wellspoken.data.apps.times import likeliest, seconds, time_readings
 from wellspoken.data.conversation import Conversation, Message, Role
 from wellspoken.data.desks import layout
@@ -316,8 +315,7 @@ def _read_files(desk: Desk, files: list[Path], reading: Reading) -> Iterator[Con
 
 def _read_records(desk: Desk, rows: Iterator[Record], reading: Reading) -> Iterator[Conversation]:
     export = _Export(desk, reading)
-    with as_exported(desk.name, reading):
-        export.add((place, layout.nested(fields, desk)) for place, fields in rows)
+    export.add((place, layout.nested(fields, desk)) for place, fields in rows)
     return export.conversations()
 
 

@@ -7,6 +7,9 @@ The public corpora are fetched once, checked, and cached. A Hugging Face data se
 import os
 import re
 import sys
+import tarfile
+import zipfile
+import zlib
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -112,10 +115,6 @@ def _fetch(url: str, sha256: str | None, folder: str) -> Path:
 
 def _member(archive: Path, name: str, url: str) -> bytes:
     """One file's content. Nothing is unpacked by the paths that the archive gives."""
-    import tarfile
-    import zipfile
-    import zlib
-
     try:
         if url.endswith(".zip"):
             with zipfile.ZipFile(archive) as zipped:

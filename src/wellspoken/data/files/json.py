@@ -26,13 +26,12 @@ def json_lines(path: str | Path) -> Iterator[tuple[int, Any]]:
 
 
 def values_by_line(lines: Iterable[Line], source: str) -> Iterator[tuple[int, Any]]:
-    for number, text in lines:
-        if text and not text.isspace():
-            cursor = _Cursor(text, source, number)
-            value = cursor.value()
-            if cursor.peek():
-                raise cursor.error("more text after the value; each line holds one value")
-            yield number, value
+    for number, text in filter(Line.is_filled, lines):
+        cursor = _Cursor(text, source, number)
+        value = cursor.value()
+        if cursor.peek():
+            raise cursor.error("more text after the value; each line holds one value")
+        yield number, value
 
 
 def values_in_document(lines: Iterable[Line], source: str) -> Iterator[tuple[int, Any]]:

@@ -1,11 +1,10 @@
 """From one file, of whatever kind, to the conversations in it."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wellspoken.data.apps.documents import as_exported
 from wellspoken.data.conversation import Conversation
 from wellspoken.data.files import json as json_files
 from wellspoken.data.files import tables, text
@@ -16,6 +15,7 @@ from wellspoken.data.formats.oasst import OASST
 from wellspoken.data.formats.preference import PREFERENCE, unmarked_pairs
 from wellspoken.data.reading import (
     ExportFormat,
+    Format,
     Reading,
     Record,
     RecordFormat,
@@ -26,6 +26,7 @@ from wellspoken.data.reading import (
     peek,
 )
 from wellspoken.data.splits import pick_split, split_called
+from wellspoken.errors import InputError
 
 _WHAT_IS_READ = (
     "Export the chats as JSON or CSV, or as text with a `Name: words` line for each turn."
@@ -56,7 +57,7 @@ def read_file(path: Path, reading: Reading, split: str) -> Found:
     is_free = may_be_export and not columns.are_named(reading.options)
     export = registry.export_format(path, reading.options.encoding) if is_free else chosen
     if isinstance(export, ExportFormat):
-        return read_export(export, [path], reading)
+        return read_as(export, [path], reading)
     if kind in _UNREAD_KINDS:
         raise reading.error(None, f"this format is not read ({kind}). {_UNREAD_KINDS[kind]}")
     if kind in text.WORKBOOKS:
@@ -71,7 +72,7 @@ def read_file(path: Path, reading: Reading, split: str) -> Found:
     if not texts:
         raise reading.error(None, "the file is empty. Check that it is the right one.")
     if isinstance(chosen, TextFormat):
-        return Found(chosen.name, chosen.read(lines, reading))
+        return read_as(chosen, lines, reading)
     opens_list = _OPENS_LIST.match(texts[0])
     list_a_line = opens_list and len(texts) > 1 and texts[0].rstrip().endswith("]")
     if not list_a_line and (kind == ".json" or texts[0].strip() == "{" or opens_list):
@@ -83,7 +84,7 @@ def read_file(path: Path, reading: Reading, split: str) -> Found:
         rows = tables.separated_rows(lines, separator or tables.likeliest_separator(head), reading)
         return read_records(tables.table_records(rows, reading), reading)
     if format := registry.text_format(texts):
-        return Found(format.name, format.read(lines, reading))
+        return read_as(format, lines, reading)
     separator = tables.likeliest_separator(head)
     if len({each.count(separator) for each in texts[:3]}) == 1 and separator in texts[0]:
         names = (name.strip() for name in texts[0].split(separator))
@@ -95,16 +96,24 @@ def read_file(path: Path, reading: Reading, split: str) -> Found:
     )
 
 
-def read_export(format: ExportFormat, files: list[Path], reading: Reading) -> Found:
-    return _guarded(format.name, lambda: format.read(files, reading), reading)
+def read_as(format: Format, items: Any, reading: Reading) -> Found:
+    """`items` are the files, lines or records that the format reads."""
 
-
-def _guarded(name: str, read: Callable[[], Iterable[Conversation]], reading: Reading) -> Found:
     def conversations() -> Iterator[Conversation]:
-        with as_exported(name, reading):
-            yield from read()
+        # Readers take their layout for granted. This names the file in which it is another.
+        try:
+            yield from format.read(items, reading)
+        except InputError:
+            raise
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            remedy = "Leave out --format" if reading.options.format else "Export it again"
+            raise reading.error(
+                None,
+                f"an entry is not laid out as {format.name} should be ({error!r}), so this format "
+                f"is not read. {remedy}, or mend that entry.",
+            ) from error
 
-    return Found(name, conversations())
+    return Found(format.name, conversations())
 
 
 def read_table(path: Path, reading: Reading) -> Iterator[Record]:
@@ -133,13 +142,7 @@ def read_records(records: Iterator[Record], reading: Reading) -> Found:
     if not isinstance(format, RecordFormat):
         raise reading.error(None, f"{format.name} is a format of text files. Leave out --format.")
     head, records = peek(_unmarked(records, format, head[0], reading))
-    if (
-        head
-        and format is not reading.layout
-        and not format.matches(head[0].fields, reading.options)
-    ):
-        return _guarded(format.name, lambda: format.read(records, reading), reading)
-    return Found(format.name, format.read(records, reading) if head else ())
+    return read_as(format, records, reading) if head else Found(format.name, ())
 
 
 def _unmarked(

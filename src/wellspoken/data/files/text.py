@@ -39,6 +39,9 @@ class Line(NamedTuple):
     def place(self) -> str:
         return f"line {self.number}"
 
+    def is_filled(self) -> bool:
+        return bool(self.text) and not self.text.isspace()
+
 
 def kind_of(path: Path) -> str:
     """The ending that says what a file holds: `.csv` for `Chats.CSV.gz`."""

@@ -23,9 +23,7 @@ def _is_dailydialog(head: Sequence[str]) -> bool:
 
 def _read_dailydialog(lines: Iterator[Line], reading: Reading) -> Iterator[Conversation]:
     """A conversation a line, with `__eou__` after each turn."""
-    for line in lines:
-        if not line.text.strip():
-            continue
+    for line in filter(Line.is_filled, lines):
         texts = [text.strip() for text in _END_OF_TURN.split(line.text)]
         if len(texts) == 1:
             raise reading.error(

@@ -24,9 +24,7 @@ def _is_parlai(head: Sequence[str]) -> bool:
 def _read_parlai(lines: Iterator[Line], reading: Reading) -> Iterator[Conversation]:
     """An exchange a line, as `text:...<TAB>labels:...<TAB>episode_done:True`."""
     turns: list[Message] = []
-    for line in lines:
-        if not line.text.strip():
-            continue
+    for line in filter(Line.is_filled, lines):
         fields = _fields(line, reading)
         if not is_left_out(Record(line.place, fields), "lines", reading):
             turns += _exchange(fields, reading)
@@ -99,9 +97,7 @@ def _read_personachat(lines: Iterator[Line], reading: Reading) -> Iterator[Conve
     persona: list[str] = []
     turns: list[Message] = []
     previous = 0
-    for line in lines:
-        if not line.text.strip():
-            continue
+    for line in filter(Line.is_filled, lines):
         numbered = _NUMBERED.match(line.text)
         if not numbered or not (_is_persona(numbered[2]) or "\t" in numbered[2]):
             raise reading.error(

@@ -11,6 +11,7 @@ from wellspoken.data.apps import (
     slack,
     subtitles,
     telegram,
+    wechat,
     whatsapp,
 )
 from wellspoken.data.desks.layout import lists_tickets
@@ -27,7 +28,6 @@ from wellspoken.data.formats import (
     threads,
     transcript,
     turns,
-    wechat,
 )
 from wellspoken.data.formats.columns import any_named
 from wellspoken.data.mail.threads import MAIL

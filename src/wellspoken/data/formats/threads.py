@@ -124,6 +124,7 @@ def _read_tweets(records: Iterator[Record], reading: Reading) -> Iterator[Conver
     links, turns, times = {}, {}, {}
     marked = set()
     for record in records:
+        require(record, ("tweet_id", "inbound"), reading)
         # pandas writes ids as 2.0 in a column that has gaps.
         own, parent = (
             reading.text(record, name).strip().removesuffix(".0")
