@@ -3,7 +3,7 @@ from .comparison.compare import compare as compare
 from .comparison.evaluate import evaluate as evaluate
 from .comparison.feedback import feedback as feedback
 from .comparison.score import score as score
-from .comparison.votes.tally import votes as votes
+from .comparison.votes.results import votes as votes
 from .data.convert import convert as convert
 from .data.options import ReadOptions as ReadOptions
 from .data.splitting import split as split

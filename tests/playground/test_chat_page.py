@@ -13,8 +13,7 @@ from wellspoken.errors import InputError
 from wellspoken.generation.options import Decoding
 from wellspoken.generation.reply import Completion, Source
 from wellspoken.generation.systems import System, load
-from wellspoken.playground.chat import MOST_CHARACTERS, Chat, open_chat
-from wellspoken.playground.chat_page import chat_page
+from wellspoken.playground.chat import MOST_CHARACTERS, Chat, chat_page, open_chat
 from wellspoken.playground.marks import Marker
 
 SORRY = "I am so sorry about that."
@@ -331,7 +330,11 @@ def test_scores_and_settings_are_explained_beside_peoples(site, visit, marker, c
 
     button(tab, "About the scores").click()
     guide = tab.get_by_role("dialog", name="About the scores")
-    for words in ("the training data", "How rare the words are", "middle half of people's replies"):
+    for words in (
+        "the training data",
+        "How rare a reply's",
+        "middle half of people's replies",
+    ):
         expect(guide).to_contain_text(words)
     assert all(measure.meaning for measure in marker.measures)
     check_accessible(tab)

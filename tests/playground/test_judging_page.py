@@ -9,9 +9,11 @@ from contextlib import closing
 import toy
 from playwright.sync_api import expect
 
+from wellspoken.comparison.sampling import Sample
 from wellspoken.comparison.votes.opening import open_study
 from wellspoken.comparison.votes.study import CRITERIA, Study
-from wellspoken.generation.options import Decoding
+from wellspoken.data import ReadOptions
+from wellspoken.generation.options import Decoding, ServerOptions
 from wellspoken.playground.voting_pages import judging_page
 
 
@@ -242,7 +244,8 @@ def test_judges_see_true_roles_and_tool_results_but_no_system_text(
     ]
     row = {"messages": messages, "tools": [toy.tool("find")], "reference": "There."}
     files = [str(toy.write(tmp_path / t, [row | {"reply": t}])) for t in ("dull", "bright")]
-    study = open_study(tmp_path / "votes.db", files, None, 9, Decoding())
+    sample = Sample(files, None, 9, Decoding(), ReadOptions(), ServerOptions())
+    study = open_study(tmp_path / "votes.db", sample)
     tab = start(visit(serve(judging_page(study)).address), "one")
 
     expect(tab.locator(".speaker")).to_have_text(["User", "User", "Tool call", "Tool result"])

@@ -5,7 +5,7 @@ from io import TextIOWrapper
 
 import click
 
-from wellspoken.cli import data, persona, replying, scoring, serving, training
+from wellspoken.cli import data, persona, replying, scoring, training
 from wellspoken.cli.command import Group
 from wellspoken.cli.process import drop_unwritten_output, share_cores, terminating_as_ctrl_c
 from wellspoken.errors import InputError, TrainingStopped
@@ -14,14 +14,8 @@ from wellspoken.terminal import note, printable
 _COMMANDS = [
     *(training.demo, data.inspect, data.convert, data.split, training.train, replying.chat),
     *(replying.generate, scoring.compare, scoring.evaluate, scoring.score, replying.playground),
-    *(
-        scoring.votes,
-        serving.serve,
-        scoring.feedback,
-        training.update,
-        training.export,
-        persona.persona,
-    ),
+    *(scoring.votes, replying.serve, scoring.feedback, training.update, training.export),
+    persona.persona,
 ]
 
 

@@ -1,4 +1,4 @@
-"""`chat`, `generate` and `playground`."""
+"""`chat`, `generate`, `playground` and `serve`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -87,3 +87,21 @@ def playground(runs: Sequence[str] = (), **options: Any) -> None:
     if not has_replies and ChatModel in map(kind_of, runs):
         tune_for_models()
     wellspoken.open_playground(runs, **options)
+
+
+@command(DECODING, SERVER)
+@click.argument("run", help="A run folder, or a model's name or folder.")
+@click.option("--host", metavar="HOST", help="Who can reach it. [default: 127.0.0.1]")
+@click.option(
+    "--port", metavar="N", type=click.IntRange(0, 65535), help="0 takes a free one. [default: 8000]"
+)
+@click.option("--key", metavar="KEY", help="What clients send. [default: $WELLSPOKEN_SERVE_KEY]")
+@click.option("--backend", metavar="URL", help="Draft with llama.cpp's or vLLM's server.")
+@click.option("--handover", metavar="TEXT|FILE", help="The answer when a draft is declined.")
+@click.option("--feedback", metavar="FILE", help="Keep it here. [default: RUN/feedback.sqlite]")
+@_character
+@click.option("--queue", metavar="N", type=POSITIVE, help="The most open requests. [default: 64]")
+def serve(**options: Any) -> None:
+    """Answer a help desk by OpenAI's API, and keep what its agents send."""
+    tune_for_models()
+    wellspoken.serve(**options)

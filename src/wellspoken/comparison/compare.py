@@ -51,25 +51,7 @@ def compare(
         criteria: What that model should look for, or a file that says so.
         train: This and the rest are as in `evaluate`.
     """
-    return findings_of(
-        systems,
-        data,
-        report=report,
-        judge_model=judge_model,
-        criteria=criteria,
-        train=train,
-        vectors=vectors,
-        similarity_model=similarity_model,
-        fluency_model=fluency_model,
-        persona=persona,
-        persona_label=persona_label,
-        limit=limit,
-        sample=sample,
-        system=system,
-        decoding=decoding,
-        read_options=read_options,
-        server=server,
-    ).as_json()
+    return findings_of(**locals()).as_json()  # Every argument, under its own name.
 
 
 def findings_of(

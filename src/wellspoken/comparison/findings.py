@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from wellspoken.comparison import word_counts
 from wellspoken.comparison.judging import Judgment, leaves_out_seen, were_selected
+from wellspoken.comparison.word_counts import TOOL_USE
 from wellspoken.judges.base import FAULTS, Assessment
 from wellspoken.judges.explanation import in_words, would_send
 from wellspoken.judges.verdict import SendRate, having
@@ -17,7 +18,6 @@ from wellspoken.metrics.labels import MEANINGS, figure, label
 
 _SHOWN = ["dist_2", "commonest", "similarity", "chrf", "repeats", "echo", "length"]
 _SHOWN += ["specificity", "relatedness", "informativeness", "perplexity", "in_character"]
-_TOOL_USE = ["tool_name", "tool_arguments", "needless_calls"]
 _OWN_CHOICE = " This is no independent evidence: the same judge helped to choose replies."
 
 
@@ -120,7 +120,7 @@ class Findings:
     def metric_rows(self) -> Iterator[Row]:
         scores = {name: self._scores(scored) for name, scored in self.systems.items()}
         human = self._scores(self.human)
-        for metric in (m for m in _SHOWN + _TOOL_USE if any(m in s for s in scores.values())):
+        for metric in (m for m in (*_SHOWN, *TOOL_USE) if any(m in s for s in scores.values())):
             cells = []
             for name, found in scores.items():
                 cell = Cell(figure(metric, found.get(metric)))
@@ -189,7 +189,7 @@ class Findings:
         gaps = paired_bootstrap(system, baseline, unseen=self.unseen)
         if system.tool_use and baseline.tool_use:
             gaps |= paired_bootstrap(
-                system.tool_use, baseline.tool_use, _TOOL_USE, unseen=self.unseen
+                system.tool_use, baseline.tool_use, TOOL_USE, unseen=self.unseen
             )
         # An interval's ends are not numbers where a system has no score.
         return {

@@ -1,8 +1,7 @@
 """The prompts that several systems all answer."""
 
-import random
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from wellspoken.data import Conversation, ReadOptions, Source, read_corpus
@@ -13,7 +12,6 @@ from wellspoken.generation.queries import (
     check_selection,
     queries_of,
     select,
-    spread_order,
     with_system,
 )
 from wellspoken.generation.redaction import redacted
@@ -90,38 +88,6 @@ def gather_prompts(
     if options.redact and files:
         chosen = _redact(chosen, files, options)
     return PromptSet([found[location] for location in locations], chosen, conversations)
-
-
-def sample_prompts(
-    systems: Sequence[str],
-    data: Source | None,
-    size: int,
-    seed: int,
-    limit: int | None,
-    system: str | Path | None,
-    read_options: ReadOptions | None,
-    server: ServerOptions | None,
-) -> PromptSet:
-    """`size` prompts that a person answered in words: one of each conversation, then a second..."""
-    found: list[Location] = [
-        StoredReplies(each) if kind_of(each) is StoredReplies else each for each in systems
-    ]
-    # A file of `generate --sample` holds only the prompts that the same sample picks.
-    sample = size if limit is None and any(_is_sample(each, size) for each in found) else None
-    prompts = gather_prompts(found, data, limit, sample, system, read_options, server)
-    queries = [query for query in prompts.queries if query.reference.is_spoken]
-    if not queries:
-        raise InputError("Every prompt is answered by a tool call alone. Give data with replies.")
-    random.Random(seed).shuffle(queries)
-    chosen = [queries[row] for row in spread_order(queries)[:size]]
-    note(f"Sampled {len(chosen):,} of {len(queries):,} prompts for people to read.")
-    return replace(prompts, queries=chosen)
-
-
-def _is_sample(system: Location, size: int) -> bool:
-    if not isinstance(system, StoredReplies):
-        return False
-    return len({reply.conversation for reply in system.replies}) == len(system.replies) <= size
 
 
 def _redact(

@@ -6,14 +6,12 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple, cast, get_args
 
-from wellspoken.comparison.prompt_set import PromptSet, sample_prompts
-from wellspoken.comparison.votes.origins import origin_of
-from wellspoken.data import Message, ReadOptions, Source
+from wellspoken.comparison.prompt_set import PromptSet
+from wellspoken.comparison.sampling import Sample
+from wellspoken.data import Message
 from wellspoken.data.files.outputs import check_writable
 from wellspoken.data.options import REDACTION
-from wellspoken.data.system_text import read_system_text
 from wellspoken.errors import InputError
-from wellspoken.generation.options import Decoding, ServerOptions
 from wellspoken.generation.systems.stored import StoredReplies
 from wellspoken.replying.feedback import Draft, FeedbackStore, Mark, privacy_of, read_feedback
 from wellspoken.terminal import note
@@ -78,40 +76,28 @@ class Ratings:
         return number
 
 
-def open_ratings(
-    path: Path,
-    systems: Sequence[str],
-    data: Source | None,
-    size: int,
-    decoding: Decoding,
-    read_options: ReadOptions | None = None,
-    server: ServerOptions | None = None,
-    *,
-    limit: int | None = None,
-    system: str | Path | None = None,
-) -> Ratings:
-    """The ratings in `path`. New ones are of `size` prompts, sampled with the decoding's seed."""
-    path = path.expanduser()
+def open_ratings(path: Path, sample: Sample) -> Ratings:
+    """The ratings in `path`, or else new ones of this sample."""
+    path, systems = path.expanduser(), sample.systems
     stored = read_feedback(path) if path.exists() else []
     if not all(each.id.startswith(_PREFIX) for each in stored):
         raise InputError(f"{path} holds the feedback of `serve`. Give --rate a file of its own.")
-    if len(systems) != 1 and (systems or data is not None or not stored):
+    if len(systems) != 1 and (systems or sample.data is not None or not stored):
         raise InputError(
             "--rate takes one run, model or replies file. To go on with a file's stored drafts, "
             "give --rate alone."
         )
     privacy = privacy_of(systems[0] if systems else path.parent).stated(REDACTION)
-    privacy_options = (read_options or ReadOptions()).over(privacy)
+    privacy_options = sample.read_options.over(privacy)
     if systems:
-        if read_options and not read_options.redact:  # Then these are for the file alone.
-            read_options = replace(read_options, keep=(), redact_patterns=(), names_model=None)
-        asking = limit, system, read_options, server
-        prompts = sample_prompts(systems, data, size, decoding.seed, *asking)
-        origin = origin_of(systems, decoding, read_system_text(system), server or ServerOptions())
-        stem = f"{_PREFIX}{_hash([origin, _known_of(prompts)])}-"
+        reading = sample.read_options
+        if not reading.redact:  # Then these are for the file alone.
+            reading = replace(reading, keep=(), redact_patterns=(), names_model=None)
+        prompts = replace(sample, read_options=reading).prompts()
+        stem = f"{_PREFIX}{_hash([sample.origin(), _known_of(prompts)])}-"
         if not stored:
-            check_writable(path, *systems, data)
-            (replies,) = prompts.replies(decoding)
+            check_writable(path, *systems, sample.data)
+            (replies,) = prompts.replies(sample.decoding)
             drafts = [
                 Draft(f"{stem}{n}", r.query.prompt, r.completion) for n, r in enumerate(replies)
             ]

@@ -15,13 +15,13 @@ _WORDS = {
     "echo": (False, "less given to echoing the context", "more given to echoing the context"),
     "in_character": (True, "more often in character", "less often in character"),
 }
-_TOOL_USE = {"tool_name": True, "tool_arguments": True, "needless_calls": False}
+TOOL_USE = {"tool_name": True, "tool_arguments": True, "needless_calls": False}
 _NEAR_HUMAN = 0.3
 
 
 def direction(metric: str, gap: Comparison) -> int:
     """1 for a gain, -1 for a loss; 0 within noise, or where neither way is better."""
-    more_is_better = _WORDS[metric][0] if metric in _WORDS else _TOOL_USE.get(metric)
+    more_is_better = _WORDS[metric][0] if metric in _WORDS else TOOL_USE.get(metric)
     return 0 if more_is_better is None else shift(gap) * (1 if more_is_better else -1)
 
 

@@ -1,26 +1,31 @@
-"""Several models that answer the same chat, each as quickly as it can."""
+"""The page on which several models answer the same chat, each as quickly as it can."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
+from hashlib import sha256
 from pathlib import Path
 from secrets import randbits
-from typing import Any, NamedTuple
+from typing import Any
 
 import anyio
 from anyio.to_thread import run_sync
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
+from starlette.requests import Request
+from starlette.responses import Response
 
 from wellspoken.choices import DEFAULT_VECTORS
 from wellspoken.comparison.measuring import known_conversations
 from wellspoken.data import Message, Prompt, ReadOptions, Source
+from wellspoken.data.characters import member
 from wellspoken.errors import InputError
 from wellspoken.generation.options import Decoding
 from wellspoken.generation.reply import Completion, Query, Reply
 from wellspoken.generation.systems import ServerOptions, System, load, names_of
 from wellspoken.generation.systems.server import Server
 from wellspoken.playground.marks import Marker
-from wellspoken.playground.page import Emit
+from wellspoken.playground.page import Emit, EventStream, Page
 
 # Reading a prompt cannot be interrupted, so its length bounds how long Stop can take.
 MOST_CHARACTERS = 8000
@@ -36,6 +41,25 @@ class Turn(BaseModel):
 
     message: str
     replies: list[str] = []  # One for each model; none yet in the newest turn.
+
+
+class Asking(BaseModel):
+    """The chat, and the page's settings."""
+
+    turns: list[Turn] = Field(min_length=1)
+    system: str
+    temperature: float
+    guidance: float
+    character: str = ""
+
+    def decoding(self, given: Decoding) -> Decoding:
+        """The command's other settings hold only as far as they go with the sliders."""
+        changes: dict[str, Any] = {"temperature": self.temperature, "guidance": self.guidance}
+        if not self.temperature:
+            changes |= {"top_k": 0, "top_p": 1.0}
+        if self.temperature or self.guidance:
+            changes |= {"beams": 1}
+        return replace(given, **changes)
 
 
 def messages_for(model: int, turns: Sequence[Turn]) -> list[Message]:
@@ -78,13 +102,6 @@ def _cut(what: str, text: str, room: int) -> str:
     return f"{what} was cut from {len(text):,} to {room:,} characters, in the middle."
 
 
-class Opening(NamedTuple):
-    """Either may be empty."""
-
-    system: str
-    character: str
-
-
 class Chat:
     """Keeps no conversation: the browser does, so one outlives the server."""
 
@@ -95,9 +112,7 @@ class Chat:
         # Local models take turns token by token, as at once they would fight for the cores.
         self._cores = anyio.CapacityLimiter(1)
 
-    async def answer(
-        self, opening: Opening, turns: Sequence[Turn], decoding: Decoding, emit: Emit
-    ) -> None:
+    async def answer(self, asking: Asking, decoding: Decoding, emit: Emit) -> None:
         """Each event has a `model`'s number, and what has changed about its reply."""
 
         async def answer_with(number: int) -> None:
@@ -111,9 +126,9 @@ class Chat:
                 await tell({"state": "waiting"})
             async with in_use:
                 try:
-                    chat = messages_for(number, turns)
+                    chat = messages_for(number, asking.turns)
                     own = replace(decoding, seed=randbits(31))
-                    await self._reply(model, opening, chat, own, tell)
+                    await self._reply(model, asking, chat, own, tell)
                 except InputError as error:
                     await tell({"state": "failed", "error": str(error)})
 
@@ -122,11 +137,11 @@ class Chat:
                 tasks.start_soon(answer_with, number)
 
     async def _reply(
-        self, model: System, opening: Opening, chat: list[Message], decoding: Decoding, tell: Emit
+        self, model: System, asking: Asking, chat: list[Message], decoding: Decoding, tell: Emit
     ) -> None:
-        messages, notes = bounded(opening.system, chat)
-        if opening.character:
-            messages = model.in_character(opening.character, messages)
+        messages, notes = bounded(asking.system.strip(), chat)
+        if asking.character:
+            messages = model.in_character(asking.character, messages)
         is_remote = isinstance(model, Server)
         if is_remote and decoding.guidance:
             decoding, notes = replace(decoding, guidance=0), [*notes, _NO_GUIDANCE]
@@ -175,3 +190,24 @@ def open_chat(
     models = [load(run, server=server) for run in runs]
     known = known_conversations(models, train, read_options)
     return Chat(models, decoding, Marker(known, vectors or DEFAULT_VECTORS, personas))
+
+
+def chat_page(chat: Chat, system: str | None = None, character: str | None = None) -> Page:
+    """The page starts with this `system` text, and with the replies of this `character`."""
+    cast = list(dict.fromkeys(name for model in chat.models for name in model.cast))
+    if character:
+        cast = list(dict.fromkeys([member(character, cast), *cast]))
+
+    async def reply(request: Request) -> Response:
+        asking = Asking.model_validate_json(await request.body())
+        return EventStream(partial(chat.answer, asking, asking.decoding(chat.decoding)))
+
+    identity = sha256(ascii([chat.names, system, cast, chat.decoding]).encode()).hexdigest()[:16]
+    values = {
+        "names": chat.names,
+        "system": system or "",
+        "cast": cast,
+        "decoding": chat.decoding,
+        "marker": chat.marker,
+    }
+    return Page("chat.html", identity, values, {"reply": reply})

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from wellspoken.comparison.ratings import open_ratings
+from wellspoken.comparison.sampling import Sample
 from wellspoken.comparison.votes.opening import open_study
 from wellspoken.data import ReadOptions, Source
 from wellspoken.data.system_text import read_system_text
@@ -49,8 +50,7 @@ def open_playground(
     """
     if not (find_spec("starlette") and find_spec("uvicorn")):
         raise InputError("The playground is an extra. In a clone, run: pip install '.[playground]'")
-    from wellspoken.playground.chat import open_chat
-    from wellspoken.playground.chat_page import chat_page
+    from wellspoken.playground.chat import chat_page, open_chat
     from wellspoken.playground.server import serve
     from wellspoken.playground.voting_pages import judging_page, rating_page
 
@@ -65,11 +65,12 @@ def open_playground(
     names = [str(runs)] if isinstance(runs, str | Path) else list(map(str, runs))
     check_one_recipient(server.api_key if server else None, names)
     decoding = decoding or Decoding()
-    how = names, data, sample, decoding, read_options, server
+    reading, serving = read_options or ReadOptions(), server or ServerOptions()
+    to_read = Sample(names, data, sample, decoding, reading, serving, limit, system)
     if judge:
-        page = judging_page(open_study(Path(judge), *how, limit=limit, system=system))
+        page = judging_page(open_study(Path(judge), to_read))
     elif rate:
-        page = rating_page(open_ratings(Path(rate), *how, limit=limit, system=system))
+        page = rating_page(open_ratings(Path(rate), to_read))
     else:
         text = read_system_text(system)
         chat = open_chat(names, decoding, vectors, persona, train, read_options, server)

@@ -15,21 +15,13 @@ from wellspoken.generation.reply import Reply
 from wellspoken.judges.base import FAULTS, marked
 from wellspoken.judges.local import LocalJudge
 from wellspoken.metrics.attributes.bins import Scorers
-from wellspoken.metrics.labels import label
+from wellspoken.metrics.labels import MEANINGS, label
 from wellspoken.terminal import note
 
 if TYPE_CHECKING:
     from wellspoken.personas.personas import Personas
 
 _PEOPLES_REPLIES, _TELLING_WORDS = 100, 3
-_MEANINGS = {
-    "specificity": "How rare the words are, from 0 to 1. A stock phrase scores low.",
-    "repetitiveness": "The share of content words that are repeats, from 0 to 1. Lower is better.",
-    "relatedness": "How close in meaning the reply is to your message, up to 1. Off topic is low, "
-    "and parroting is high.",
-    "informativeness": "How hard the words are to predict, in bits a word. A stock phrase scores "
-    "low, and nonsense high.",
-}
 
 
 class Measure(NamedTuple):
@@ -102,4 +94,4 @@ def _likeness(found: dict[str, Any]) -> str:
 
 def _meaning(name: str, scorer: object) -> str:
     """A plug-in's attribute is explained by its docstring."""
-    return _MEANINGS.get(name) or inspect.cleandoc(scorer.__doc__ or "").partition("\n\n")[0]
+    return MEANINGS.get(name) or inspect.cleandoc(scorer.__doc__ or "").partition("\n\n")[0]

@@ -12,8 +12,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from wellspoken.comparison.ratings import Ratings
-from wellspoken.comparison.votes.storage import StorageError
-from wellspoken.comparison.votes.study import CRITERIA, LEFT, RIGHT, TIE, Study
+from wellspoken.comparison.votes.study import CRITERIA, LEFT, RIGHT, TIE, StorageError, Study
 from wellspoken.data import Message
 from wellspoken.generation.reply import Completion
 from wellspoken.playground.page import Page, refusal

@@ -1,23 +1,35 @@
-"""The pairs to judge, and the votes on them."""
+"""The pairs to judge and the votes on them, in SQLite so that several judges can share a file."""
 
 import json
 import random
-from collections.abc import Mapping, Sequence
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from wellspoken.comparison.votes.storage import (
-    Contents,
-    Matchup,
-    read_contents,
-    transaction,
-    write_contents,
-)
-from wellspoken.data import Message, ReadOptions
-from wellspoken.errors import InputError
+from wellspoken.atomic import atomic_write
+from wellspoken.data import Message, Prompt, ReadOptions
+from wellspoken.errors import InputError, check_version
 from wellspoken.generation.redaction import redacted
-from wellspoken.generation.reply import Reply
+from wellspoken.generation.reply import Completion, Query, Reply, Source
+from wellspoken.migrations.votes import read_version_1
+
+FORMAT_VERSION = 2
+
+# A vote without a time is a tie between identical replies, which nobody was asked for.
+_SCHEMA = f"""
+CREATE TABLE study (baseline TEXT, system TEXT, seed INTEGER, origin TEXT);
+CREATE TABLE pairs (
+    pair INTEGER PRIMARY KEY, context TEXT, baseline TEXT, system TEXT, details TEXT
+);
+CREATE TABLE votes (
+    judge TEXT, pair INTEGER, criterion TEXT, outcome INTEGER, time TEXT DEFAULT CURRENT_TIMESTAMP,
+    PRIMARY KEY (judge, pair, criterion)
+);
+PRAGMA user_version = {FORMAT_VERSION};
+"""
 
 CRITERIA = {
     "coherence": "follows from what was just said",
@@ -28,6 +40,32 @@ CRITERIA = {
 LEFT, TIE, RIGHT = "A", "Tie", "B"
 
 _SIGNS = {LEFT: 1, TIE: 0, RIGHT: -1}
+
+
+class Matchup(NamedTuple):
+    """Each reply has its own prompt, as the systems may differ in their system text."""
+
+    baseline: Reply
+    system: Reply
+
+    @property
+    def texts(self) -> tuple[str, str]:
+        return self.baseline.completion.text, self.system.completion.text
+
+    @property
+    def is_identical(self) -> bool:
+        """Whether a reader could not tell the replies apart."""
+        return self.texts[0].strip() == self.texts[1].strip()
+
+    @property
+    def shown_messages(self) -> list[Message]:
+        """The prompt without its system text, which could give a system away."""
+        prompts = ([each for each in reply.messages if each.role != "system"] for reply in self)
+        return max(prompts, key=len)
+
+
+class StorageError(InputError):
+    """Its message names the file, which a judge must not see."""
 
 
 class Vote(NamedTuple):
@@ -53,7 +91,7 @@ class Study:
         self.path = Path(path).expanduser()
         if not self.path.is_file():
             raise InputError(f"{path}: no such file of judgments. `playground --judge` makes one.")
-        self.baseline, self.system, self.seed, self.origin, self.pairs = read_contents(self.path)
+        self.baseline, self.system, self.seed, self.origin, self.pairs = _read(self.path)
         # The pairs that are put to judges, by number.
         self.asked = [number for number, pair in enumerate(self.pairs) if not pair.is_identical]
         self.identity = _identity(self.seed, self.pairs)
@@ -68,9 +106,14 @@ class Study:
         origin: Mapping[str, Any] | None = None,
     ) -> Self:
         """`names` and `replies` hold the baseline's, then the system's."""
-        baseline, system = names
-        pairs = [Matchup(*both) for both in zip(*replies, strict=True)]
-        write_contents(path, Contents(baseline, system, seed, origin or {}, pairs))
+        header = *names, seed, json.dumps(origin or {})
+        rows = [(n, *_row(Matchup(*both))) for n, both in enumerate(zip(*replies, strict=True))]
+        with atomic_write(path) as draft:
+            draft.touch()
+            with _transaction(draft) as database:
+                database.executescript(_SCHEMA)
+                database.execute("INSERT INTO study VALUES (?, ?, ?, ?)", header)
+                database.executemany("INSERT INTO pairs VALUES (?, ?, ?, ?, ?)", rows)
         return cls(path)
 
     def redact(self, options: ReadOptions) -> None:
@@ -80,11 +123,9 @@ class Study:
     def votes(self, judge: str | None = None) -> list[Vote]:
         """Everyone's, or one judge's."""
         query = "SELECT judge, pair, criterion, outcome, time FROM votes"
-        with transaction(self.path) as database:
-            if judge is None:
-                return sorted(map(Vote._make, database.execute(query)))
-            rows = database.execute(f"{query} WHERE judge = ?", [_key(judge)])
-            return sorted(map(Vote._make, rows))
+        where, values = ("", []) if judge is None else (" WHERE judge = ?", [_key(judge)])
+        with _transaction(self.path) as database:
+            return sorted(map(Vote._make, database.execute(query + where, values)))
 
     def judged(self, judge: str) -> set[int]:
         return {vote.pair for vote in self.votes(judge)}
@@ -99,10 +140,9 @@ class Study:
     def next_ballot(self, judge: str, after: int = -1) -> Ballot | None:
         """The next pair that the judge has not voted on; then those skipped; then None."""
         judged = self.judged(judge)
-        waiting = [number for number in self.asked if number not in judged]
-        if not waiting:
-            return None
-        return self.ballot(judge, next((n for n in waiting if n > after), waiting[0]))
+        waiting = (number for number in self.asked if number not in judged)
+        number = min(waiting, key=lambda number: (number <= after, number), default=None)
+        return None if number is None else self.ballot(judge, number)
 
     def vote(self, judge: str, pair: int, choices: Mapping[str, str | None]) -> None:
         """On disk when this returns. A second vote on a pair replaces the first."""
@@ -111,7 +151,7 @@ class Study:
         side, key = self._side(judge, pair), _key(judge)
         cast = [(key, pair, name, side * _SIGNS[str(choices[name])]) for name in CRITERIA]
         ties = [(key, number, name) for number in self._tied_with(pair) for name in CRITERIA]
-        with transaction(self.path) as database:
+        with _transaction(self.path) as database:
             database.executemany(
                 "REPLACE INTO votes (judge, pair, criterion, outcome) VALUES (?, ?, ?, ?)", cast
             )
@@ -148,3 +188,61 @@ def _key(judge: str) -> str:
     if not judge.strip():
         raise InputError("Type your name first.")
     return " ".join(judge.split()).casefold()
+
+
+@contextmanager
+def _transaction(path: Path) -> Iterator[sqlite3.Connection]:
+    # With a plain path, SQLite would put an empty file in the place of one that was moved.
+    address = f"{path.resolve().as_uri()}?mode=rw"
+    try:
+        with closing(sqlite3.connect(address, timeout=60, uri=True)) as database, database:
+            yield database
+    except sqlite3.DatabaseError as error:
+        raise StorageError(
+            f"Cannot use {path} for judgments ({error}). Name a new file in a writable folder, "
+            "or one that `playground --judge` made."
+        ) from error
+
+
+def _read(path: Path) -> tuple[str, str, int, dict[str, Any], list[Matchup]]:
+    """The two systems' names, the seed, the origin and the pairs."""
+    with _transaction(path) as database:
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        check_version(path, version, FORMAT_VERSION)
+        if version <= 1:
+            baseline, system, seed, replies = read_version_1(database)
+            return baseline, system, seed, {}, list(map(Matchup._make, replies))
+        baseline, system, seed, origin = next(database.execute("SELECT * FROM study"))
+        rows = database.execute("SELECT baseline, system, details FROM pairs ORDER BY pair")
+        pairs = [Matchup(*map(_reply, texts, json.loads(details))) for *texts, details in rows]
+        return baseline, system, seed, json.loads(origin), pairs
+
+
+def _row(pair: Matchup) -> tuple[str, str, str, str]:
+    details = [
+        {
+            "messages": [message.as_dict() for message in reply.messages],
+            "tools": reply.tools,
+            "reference": reply.reference,
+            "tool_calls": reply.tool_calls,
+            "cut_off": reply.cut_off,
+            "sources": reply.sources,
+        }
+        for reply in pair
+    ]
+    context = json.dumps(pair.baseline.context)
+    return context, pair.baseline.reply, pair.system.reply, json.dumps(details)
+
+
+def _reply(text: str, details: dict[str, Any]) -> Reply:
+    messages = tuple(
+        Message(**each | {"tool_calls": tuple(each.get("tool_calls", ()))})
+        for each in details["messages"]
+    )
+    query = Query(
+        Prompt(messages, tuple(details["tools"])), Message("assistant", details["reference"])
+    )
+    said = Message("assistant", text, tool_calls=tuple(details["tool_calls"]))
+    # Voters never see them, but without them the local judge would take a cited fact for invented.
+    sources = tuple(map(Source._make, details.get("sources", ())))
+    return Reply.of(query, Completion(said, details["cut_off"], sources=sources))
