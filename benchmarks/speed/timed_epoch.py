@@ -26,7 +26,7 @@ class Clock:
     """Counts time and tokens from the end of the first update, or `from_start`, to the last's."""
 
     def __init__(self, from_start):
-        self.ticks, self.counts, self.peak, self.updates = [], Counter(), 0, 0
+        self.ticks, self.counts, self.peaks = [], Counter(), []
         self.from_start = from_start
 
     def count(self, **tokens):
@@ -36,12 +36,11 @@ class Clock:
             self.counts.update(tokens)
 
     def tick(self, *_):
-        self.updates += 1
         if torch.cuda.is_available():
             torch.cuda.synchronize()
-            self.peak = torch.cuda.max_memory_allocated()
+            self.peaks.append(torch.cuda.max_memory_allocated() / 1e9)
         else:
-            self.peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+            self.peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9)
         self.ticks.append(time.perf_counter())
 
 
@@ -57,9 +56,11 @@ def measure(options, name, settings):
     result = {f"{kind}_per_second": count / seconds for kind, count in clock.counts.items()}
     result |= {
         "seconds_per_update": seconds / (len(clock.ticks) - 1),
-        "updates": clock.updates,
-        "peak_gb": clock.peak / 1e9,
+        "updates": len(clock.peaks),
+        "peak_gb": clock.peaks[-1],
     }
+    for percent in (10, 25, 50, 75):
+        result[f"peak_gb_at_{percent}_percent"] = clock.peaks[len(clock.peaks) * percent // 100]
     if not (settings.get("lora") or settings.get("pairs") or model.config.is_encoder_decoder):
         result |= _shares_of_the_limit(model, result, dtype_of(options.precision))
     if options.validate:

@@ -96,6 +96,8 @@ def with_trl(options, settings, train, valid, clock, folder):
             return super().training_step(model, inputs, *rest)
 
     batch_size, dtype = options.batch_size, dtype_of(options.precision)
+    # Frozen weights are held in the type of the products, which is quickest.
+    held = dtype if settings.pop("narrow_weights", has_lora) else torch.float32
     if settings.get("packing"):
         # Rows of four conversations, with slack so that there are as many updates as without.
         typical = sum(len(row["input_ids"]) for row in rows) / len(rows)
@@ -107,11 +109,10 @@ def with_trl(options, settings, train, valid, clock, folder):
         num_train_epochs=1,
         per_device_train_batch_size=batch_size,
         learning_rate=RATE_FOR_PAIRS if has_pairs else LEARNING_RATE,
-        optim="adamw_torch_fused",
+        optim=settings.pop("optim", "adamw_torch_fused"),
         bf16=dtype == torch.bfloat16,
         use_cpu=best_device().type == "cpu",
-        # Frozen weights are held in the type of the products, which is quickest.
-        model_init_kwargs={"dtype": dtype if has_lora else torch.float32},
+        model_init_kwargs={"dtype": held},
         save_strategy="no",
         report_to="none",
         disable_tqdm=True,

@@ -22,8 +22,14 @@ SYSTEMS = {
     "trl-padding-free": _QUICK | {"padding_free": True},
     "trl-packed": _QUICK | {"packing": True},
     "trl-one-by-one": _QUICK | {"accumulate": True},
+    "trl-lean": {"accumulate": True},
+    # Leaner still, but by another optimiser, or by weights whose rounding swallows small updates.
+    "trl-lean-8-bit-adamw": {"accumulate": True, "optim": "adamw_bnb_8bit"},
+    "trl-lean-16-bit-weights": {"accumulate": True, "narrow_weights": True},
     "trl-lora": _QUICK | {"packing": True, "lora": True},
     "trl-lora-one-by-one": _QUICK | {"accumulate": True, "lora": True},
+    "trl-lora-padding-free": _QUICK | {"padding_free": True, "lora": True},
+    "trl-lora-grouped": _QUICK | {"train_sampling_strategy": "group_by_length", "lora": True},
     "trl-pairs": _QUICK | {"pairs": True},  # Takes 25 GB on a CPU at the default sizes.
     "trl-pairs-one-by-one": _QUICK | {"pairs": True, "accumulate": True},
     "mle": {"objective": "mle"},
