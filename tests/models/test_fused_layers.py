@@ -63,6 +63,12 @@ def test_states_and_gradient_are_the_models_own(family, options, batch):
     assert_close(*both_ways(model_of(family, **options), batch))
 
 
+def test_a_table_with_a_16_bit_gradient_gets_the_models_own(batch):
+    model = model_of(pad_token_id=int(batch.tokens[0, 1]))
+    model.get_input_embeddings().weight.grad_dtype = torch.bfloat16
+    assert_close(*both_ways(model, batch), rtol=0.01, atol=1e-5)
+
+
 @pytest.mark.parametrize("markers", [[], [2, 4]])
 @pytest.mark.parametrize("checkpointing", [False, True])
 def test_adapters_on_16_bit_weights_get_the_same_gradient(tmp_path, batch, markers, checkpointing):

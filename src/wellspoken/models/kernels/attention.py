@@ -220,7 +220,10 @@ class _Attended(NamedTuple):
     @classmethod
     def of(cls, block: Block, query: Tensor, key: Tensor, value: Tensor, scaling: float) -> Self:
         query = _grouped(query[block.rows], key.shape[1]) * scaling
-        key, value = (each.index_select(0, block.seen).transpose(0, 1) for each in (key, value))
+        # Heads first in memory too, or each product would make a slower copy of its own.
+        key, value = (
+            each.index_select(0, block.seen).transpose(0, 1).contiguous() for each in (key, value)
+        )
         scores, (queries, masked) = query @ key.mT, block.mask.shape
         scores.unflatten(1, (queries, -1))[..., -masked:].add_(block.mask[:, None])
         return cls(query, key, value, scores.softmax(-1))
@@ -228,7 +231,7 @@ class _Attended(NamedTuple):
 
 def _grouped(states: Tensor, heads: int) -> Tensor:
     """[queries, heads * sharing, width] to [heads, queries * sharing, width]."""
-    return states.unflatten(1, (heads, -1)).transpose(0, 1).flatten(1, 2)
+    return states.unflatten(1, (heads, -1)).transpose(0, 1).flatten(1, 2).contiguous()
 
 
 def _ungrouped(states: Tensor, rows: slice) -> Tensor:

@@ -59,7 +59,7 @@ def train_in_int8(model: Any) -> None:
 def fused_states(model: Any, packing: Packing) -> Tensor:
     """What the output layer would get, as [packed, width]."""
     decoder = model.get_decoder()
-    hidden = decoder.embed_tokens(packing.tokens)
+    hidden = _embedded(decoder.embed_tokens, packing.tokens)
     dtype = product_dtype(hidden.device, otherwise=hidden.dtype)
     angles = decoder.rotary_emb(hidden, packing.positions[None])
     cos, sin = (each[0, :, None].to(dtype) for each in angles)
@@ -68,6 +68,13 @@ def fused_states(model: Any, packing: Packing) -> Tensor:
         is_checkpointed = layer.gradient_checkpointing and torch.is_grad_enabled()
         hidden = checkpoint(run, hidden, use_reentrant=False) if is_checkpointed else run(hidden)
     return _norm(decoder.norm)(hidden, decoder.norm.weight)
+
+
+def _embedded(table: Any, tokens: Tensor) -> Tensor:
+    is_plain = type(table) is torch.nn.Embedding and not _is_hooked(table)
+    if is_plain and table.weight.grad_dtype == torch.bfloat16 != table.weight.dtype:
+        return _Lookup.apply(table.weight, tokens, table.padding_idx)
+    return table(tokens)
 
 
 def _layer(layer: Any, packing: Packing, cos: Tensor, sin: Tensor, hidden: Tensor) -> Tensor:
@@ -103,6 +110,25 @@ def _gated(gate: Tensor, up: Tensor) -> Tensor:
 
 def _norm(norm: Any) -> Any:
     return lambda states, weight: _RmsNorm.apply(states, weight, norm.variance_epsilon)
+
+
+class _Lookup(torch.autograd.Function):
+    """For a table whose gradient is in bfloat16. Autograd would make all of it in float32 first."""
+
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, tokens: Tensor, padding: int | None) -> Tensor:
+        ctx.shape, ctx.tokens, ctx.padding = table.shape, tokens, padding
+        return table[tokens]
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        rows, places = ctx.tokens.unique(return_inverse=True)
+        sums = gradient.new_zeros(len(rows), ctx.shape[1]).index_add_(0, places, gradient)
+        for_table = gradient.new_zeros(ctx.shape, dtype=torch.bfloat16)
+        for_table[rows] = sums.bfloat16()
+        if ctx.padding is not None:
+            for_table[ctx.padding] = 0
+        return for_table, None, None
 
 
 class _RmsNorm(torch.autograd.Function):
