@@ -89,7 +89,7 @@ def drafts(data, work, corpus, system, queries):
     if system == "untuned-1.7B":
         memory = Memory.open(run / "memory")
         prompts = [instructed(memory, query) for query in queries]
-        model = wellspoken.load(MODEL.format("1.7B"), "auto")
+        model = wellspoken.load(MODEL.format("1.7B"), "bfloat16")
         return map(Reply.of, queries, model.complete(prompts, BRIEFLY))
     if system in ("updated", "retrained"):
         run = updated(run, halves(reading.splits(data, corpus))[1], system == "retrained")

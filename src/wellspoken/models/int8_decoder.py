@@ -16,6 +16,7 @@ from torch import Tensor, nn
 
 from wellspoken.models.kernels.fused_layers import has_fused_layers
 from wellspoken.models.loading import position_limit
+from wellspoken.models.memory import trim_heap
 
 _BLOCK = 64  # Weights that share a scale.
 _ROWS_AT_ONCE = 512  # Rounded while they are in the processor's cache.
@@ -46,6 +47,7 @@ class Int8Decoder:
         self._layers, self._heads = config.num_hidden_layers, config.num_key_value_heads
         self._head_width = model.get_decoder().layers[0].self_attn.head_dim
         self._session = _Graph(model).session()
+        trim_heap()
 
     def empty_states(self, rows: int, tokens: int) -> np.ndarray:
         """Room for keys and values: [layers * 2, rows, heads, tokens, width]."""
@@ -183,6 +185,8 @@ class _Graph:
         options.intra_op_num_threads = torch.get_num_threads()
         # Between calls, torch's threads need the cores.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        # Or its arena keeps the weights' first form beside the one that the kernels read.
+        options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
         apart = [each.name for each in stored if each.external_data]
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(self.weights[name]) for name in apart]
         options.add_external_initializers(apart, values)
