@@ -48,6 +48,9 @@ def tune_for_models() -> None:
 
     # cuDNN's attention plans anew for each shape; the other fused kernels do not.
     torch.backends.cuda.enable_cudnn_sdp(False)
+    # oneDNN keeps about half a megabyte of code for each shape. These are enough for one pass.
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "512")
     if platform.libc_ver()[0] == "glibc" and best_device().type == "cpu":
         # Keep freed tensors for reuse: memory handed back to the kernel returns zeroed, and slowly.
         mallopt = ctypes.CDLL(None).mallopt

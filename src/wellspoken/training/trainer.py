@@ -15,6 +15,7 @@ from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArgu
 
 from wellspoken.errors import TrainingStopped
 from wellspoken.models.hardware import best_device
+from wellspoken.models.memory import resident_memory, trim_heap
 from wellspoken.rendering.batch import Batch, collate
 from wellspoken.rendering.examples import Example
 from wellspoken.runs.weights import load_part
@@ -26,6 +27,8 @@ from wellspoken.training.config import TrainConfig
 from wellspoken.training.learner import Learner, learnt_part, restore_model
 from wellspoken.training.objective import NLL, Progress
 from wellspoken.training.optimizer import make_optimizer
+
+_GROWTH_ALLOWED = 1.05
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ class StageTrainer(Trainer):
             callbacks=list(callbacks),
         )
         self.remove_callback(PrinterCallback)
+        if self.args.use_cpu:
+            self.add_callback(KeepMemoryLevel())
 
     def get_train_dataloader(self) -> DataLoader:
         place = self.config.accumulation, self.args.world_size, self.args.process_index
@@ -133,6 +138,21 @@ class StageTrainer(Trainer):
                 f"before then are kept in {self.args.output_dir}. Train again with a lower "
                 "--learning-rate, or with --precision float32."
             )
+
+
+class KeepMemoryLevel(TrainerCallback):
+    """Gives back the heap's gaps once they have grown. Doing so at every update would be slow."""
+
+    def __init__(self) -> None:
+        self.needed, self.was_trimmed = 0, True
+
+    def on_step_end(self, *_: Any, **__: Any) -> None:
+        held = resident_memory()
+        if self.was_trimmed:  # So it holds only what this update has touched.
+            self.needed = max(self.needed, held)
+        self.was_trimmed = held > _GROWTH_ALLOWED * self.needed
+        if self.was_trimmed:
+            trim_heap()
 
 
 def _inputs(examples: list[Example]) -> dict[str, Batch]:
