@@ -95,7 +95,8 @@ if __name__ == "__main__":
     parser.add_argument("places", nargs="+", choices=["llama.cpp", "ollama", "peft"])
     parser.add_argument("--quantize")
     options = parser.parse_args()
-    ours = wellspoken.generate(options.run, options.data, sample=PROMPTS, decoding=DECODING)
+    exact = {"sample": PROMPTS, "decoding": DECODING, "precision": "float32"}
+    ours = wellspoken.generate(options.run, options.data, **exact)
     for place in options.places:
         with tempfile.TemporaryDirectory() as scratch:
             if place == "peft":

@@ -103,7 +103,7 @@ class Int8Cache(KVCache):
             states[..., :known, :] = earlier[..., :known, :]
         unread = np.arange(known, len(prompt))
         for part in np.array_split(unread, -(-len(unread) // _TOKENS_A_PASS)):
-            logits = self._decoder.read([prompt[part[0] : part[-1] + 1]], states, part[:1], 1)
+            logits = self._decoder.read([prompt[part[0] : part[-1] + 1]], states, [part[0]], 1)
         if len(prompt) > 1:
             self._earlier.keep(prompt, states[..., : len(prompt), :].copy())
         self._slots.append(slot)

@@ -171,12 +171,12 @@ class _Graph:
         inputs = {"hidden": real, "kept": TensorProto.INT64} | {f"past{n}": real for n in layers}
         inputs |= dict.fromkeys(("last_places", "longest"), TensorProto.INT32)
         outputs = {"logits": real} | {f"present{n}": real for n in layers}
-        ends = (
+        given, results = (
             [helper.make_tensor_value_info(name, kind, None) for name, kind in each.items()]
             for each in (inputs, outputs)
         )
         stored = [_initializer(name, value) for name, value in self.weights.items()]
-        graph = helper.make_graph(self.nodes, "decoder", *ends, stored)
+        graph = helper.make_graph(self.nodes, "decoder", given, results, stored)
         versions = [helper.make_opsetid("", 23), helper.make_opsetid(_CONTRIB, 1)]
         model = helper.make_model_gen_version(graph, opset_imports=versions[:1])
         model.opset_import.append(versions[1])

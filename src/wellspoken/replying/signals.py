@@ -148,7 +148,7 @@ class Gauge:
                 new_words=log(1 + len(content - known)),
                 repeats=again.mean(),
                 repeats_a_line=(again * [min(len(words(line)) / 8, 1) for line in lines]).max(),
-                repeats_itself=sameness(np.triu(vectors @ vectors.T, 1).max()),
+                repeats_itself=np.triu(sameness(vectors @ vectors.T), 1).max(),
                 runs_on=any(map(is_question, lines[:-1])),
                 nudges=situation.does(NUDGING, vectors).max(),
                 asks=asks,

@@ -70,7 +70,7 @@ def _update(
     group: dict[str, Any], step: int, weight: Tensor, gradient: Tensor, mean: Tensor, square: Tensor
 ) -> None:
     wide_mean, wide_square, (beta1, beta2) = mean.float(), square.float(), group["betas"]
-    tensors = [weight], [gradient.float()], [wide_mean], [wide_square], []
+    tensors: Any = [weight], [gradient.float()], [wide_mean], [wide_square], []
     options = {key: group[key] for key in ("lr", "weight_decay", "eps", "amsgrad", "maximize")}
     adamw(*tensors, [torch.tensor(float(step))], fused=True, beta1=beta1, beta2=beta2, **options)
     mean.copy_(wide_mean)
