@@ -31,7 +31,7 @@ COMPARED = ("default", "plain", "recall", "untuned-1.7B")
 SHEETS = {
     "abcd-test": COMPARED,
     "wmt24_games-test": (*COMPARED, "default-360M"),
-    "wmt24_games-feedback": ("half", "updated", "retrained"),
+    "wmt24_games-feedback": ("half", "updated"),
 }
 VARIANTS = {"default-360M": "-360M"} | dict.fromkeys(SHEETS["wmt24_games-feedback"], "-half")
 PROMPTS, RESULTS = 120, reading.RESULTS / "memory-test.jsonl"
@@ -139,7 +139,7 @@ def main(data, work, *sheets):
             if not (file := work / f"{corpus}-test-{system}.jsonl").exists():
                 write_replies(drafts(data, work, corpus, system, queries), file)
             replies[system] = read_replies(file)
-        replies["person"] = [each.as_reference() for each in replies["default"]]
+        replies["person"] = [each.as_reference() for each in replies[system]]
         texts = ([each.reply for each in own] for own in zip(*replies.values(), strict=True))
         reading.write_sheet(work / f"{sheet}.txt", zip(queries, sources, texts, strict=True))
         rows += rows_of(sheet, replies, Policy.read(work / corpus / "policy.json").promised)
