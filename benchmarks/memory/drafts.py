@@ -31,6 +31,8 @@ COMPARED = ("default", "plain", "recall", "untuned-1.7B")
 SHEETS = {
     "abcd-test": COMPARED,
     "wmt24_games-test": (*COMPARED, "default-360M"),
+    "abcd-retest": COMPARED[:3],
+    "wmt24_games-retest": COMPARED[:3],
     "wmt24_games-feedback": ("half", "updated"),
 }
 VARIANTS = {"default-360M": "-360M"} | dict.fromkeys(SHEETS["wmt24_games-feedback"], "-half")
@@ -62,7 +64,7 @@ def halves(chats):
     return both[:middle], both[middle:]
 
 
-def updated(run, chats, retrain):
+def updated(run, chats):
     """The run, after the agents' replies in `chats` have come in as feedback on empty drafts."""
     file = run.with_suffix(".sqlite")
     if not file.exists():
@@ -71,8 +73,8 @@ def updated(run, chats, retrain):
         store.add([Draft(str(n), pair.prompt, empty) for n, pair in enumerate(pairs)])
         for number, pair in enumerate(pairs):
             store.mark(str(number), sent=pair.reply, origin="call")
-    out = run.with_name(f"{run.name}-{'retrained' if retrain else 'updated'}")
-    return out if out.exists() else wellspoken.update(run, file, out=out, retrain=retrain)
+    out = run.with_name(f"{run.name}-updated")
+    return out if out.exists() else wellspoken.update(run, file, out=out)
 
 
 def instructed(memory, query):
@@ -91,8 +93,8 @@ def drafts(data, work, corpus, system, queries):
         prompts = [instructed(memory, query) for query in queries]
         model = wellspoken.load(MODEL.format("1.7B"), "bfloat16")
         return map(Reply.of, queries, model.complete(prompts, BRIEFLY))
-    if system in ("updated", "retrained"):
-        run = updated(run, halves(reading.splits(data, corpus))[1], system == "retrained")
+    if system == "updated":
+        run = updated(run, halves(reading.splits(data, corpus))[1])
     location = run / "plain" if system.startswith("plain") else run
     return wellspoken.load(location).answer(queries, Decoding())
 
@@ -134,9 +136,10 @@ def main(data, work, *sheets):
     rows = [row for row in reading.read_rows(RESULTS) if row["sheet"] not in (sheets or SHEETS)]
     for sheet in sheets or SHEETS:
         corpus, replies = sheet.partition("-")[0], {}
-        queries, sources = reading.prompts_of(data, corpus, "test", PROMPTS)
+        split = "retest" if sheet.endswith("retest") else "test"
+        queries, sources = reading.prompts_of(data, corpus, split, PROMPTS)
         for system in SHEETS[sheet]:
-            if not (file := work / f"{corpus}-test-{system}.jsonl").exists():
+            if not (file := work / f"{corpus}-{split}-{system}.jsonl").exists():
                 write_replies(drafts(data, work, corpus, system, queries), file)
             replies[system] = read_replies(file)
         replies["person"] = [each.as_reference() for each in replies[system]]

@@ -22,7 +22,8 @@ from wellspoken.generation.reply import Query
 RESULTS = Path(__file__).parents[1] / "results"
 CORPORA = ("wmt24_games", "abcd")
 TRAINING_CHATS, RUN_VALIDATION = 500, 40
-SET_ASIDE = 120  # The first test prompts. Reading their drafts has since guided some signals.
+# Where each set of test prompts starts. Once a set's drafts have guided a change, it is used up.
+FIRST_PROMPT = {"tuning": 0, "test": 120, "retest": 240}
 READINGS = RESULTS / "memory-marks.jsonl"
 _FACTS = Path(__file__).with_name("facts")
 QUESTIONS = {"tuning": _FACTS / "validation.jsonl", "test": _FACTS / "test.jsonl"}
@@ -57,9 +58,9 @@ def prompts_of(data, corpus, split, count):
         queries = [Query(Prompt((each,)), Message("assistant", "")) for each in asked]
         documents = "\n".join(file.read_text() for file in sorted(sample.DOCUMENTS.iterdir()))
         return queries, [documents] + ["As for prompt 0."] * (len(queries) - 1)
-    chats = splits(data, corpus)[split]
+    chats = splits(data, corpus)[split.removeprefix("re")]
     queries = [query for query in queries_of(chats) if query.prompt.messages]
-    order = spread_order(queries)[SET_ASIDE * (split == "test") :]
+    order = spread_order(queries)[FIRST_PROMPT[split] :]
     queries = [queries[row] for row in order[:count]]
     return queries, [procedure(data, chats[query.conversation]) for query in queries]
 

@@ -23,7 +23,7 @@ from wellspoken.replying.confidence import Policy, Weights
 from wellspoken.replying.feedback import Draft, FeedbackStore
 from wellspoken.replying.replier import Replier
 from wellspoken.replying.signals import Signals
-from wellspoken.replying.situation import Situation
+from wellspoken.replying.situation import HOLDING, Situation
 from wellspoken.runs.folder import RunFolder
 from wellspoken.training import defaults
 from wellspoken.training.recipes import make_config
@@ -235,3 +235,10 @@ def test_a_turn_is_also_offered_up_to_its_first_pause_and_never_as_blanks_alone(
     ]:
         assert {opening, f"{opening} {rest}"} <= set(offered(f"{opening} {rest}"))
     assert not offered("[link]")
+
+
+def test_thanks_alone_do_not_ask_for_a_moment(shop):
+    situation = Situation(Memory.open(shop[0].memory), asking("It is order 12."))
+    lines = ["Thank you for the information.", "Please allow me a minute to check your details."]
+    thanks, hold = situation.does(HOLDING, situation.vectors(lines))
+    assert thanks < 0.2 and hold == 1

@@ -1,6 +1,7 @@
 """What tells a candidate that a reader would send from one that they would not."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from math import log, sqrt
 from typing import Any, NamedTuple
 
@@ -13,7 +14,6 @@ from wellspoken.data import Prompt
 from wellspoken.generation.int8 import Int8Cache, is_int8
 from wellspoken.judges.faults.assertions import is_question
 from wellspoken.judges.selector.features import encode_texts
-from wellspoken.memory.replies import PastReply
 from wellspoken.memory.store import Memory
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.likelihood import batch_of, token_log_probs
@@ -32,6 +32,7 @@ from wellspoken.replying.situation import (
 )
 from wellspoken.text.words import content_words, sentences, words
 
+_HOLDS, _HOLDS_TRIED = 4, 32
 _SAMPLE, _TEXTS_REMEMBERED = 2048, 8192
 _REPLY_TOKENS, _MOST_NATS = 32, 6.0
 # A desk whose chats were anonymised has a blank for each of its own links and products.
@@ -95,12 +96,12 @@ class Gauge:
         step = -(-len(index.replies) // _SAMPLE)
         self._sample = index.keys.meanings[::step].float().numpy()
         # The desk's own ways to ask for a moment, which is right where it has to look things up.
-        self.holding_replies: list[PastReply] = []
-        for cosines in self._encoder.embed_sentences(HOLDING, {}) @ self._sample.T:
-            near = (
-                index.replies[step * n] for n in np.argsort(-cosines)[:8] if cosines[n] > SAME_ACT
-            )
-            self.holding_replies += [each for each in near if "[" not in each.text][:1]
+        holding = self._encoder.embed_sentences(HOLDING, {})
+        nearest = np.argsort(-(holding @ self._sample.T).max(0))[:_HOLDS_TRIED]
+        replies = [index.replies[step * n] for n in nearest]
+        ends = self._encoder.embed_sentences([(sentences(r.text) or [""])[-1] for r in replies], {})
+        holds = compress(replies, (ends @ holding.T).max(1) > SAME_ACT)
+        self.holding_replies = [each for each in holds if "[" not in each.text][:_HOLDS]
 
     def measure(self, situation: Situation, candidates: Sequence[Candidate]) -> Iterator[Signals]:
         memory, recall, messages = situation.memory, situation.recall, situation.messages

@@ -15,11 +15,13 @@ from wellspoken.text.words import content_words, sentences
 
 RELEVANT = 0.5
 
-# What a line can do, by examples. The multilingual encoder knows these in other languages too.
+# What a line can do, by examples that do nothing else.
+# The multilingual encoder knows these in other languages too.
 HOLDING = (
     "Let me check that for you.",
-    "One moment please, I am looking into it.",
-    "Thank you for the information. Please allow me a moment to check the details.",
+    "One moment, please.",
+    "Please allow me a moment to check the details.",
+    "Please give me a few minutes to look into this.",
 )
 RESUMING = ("Thank you for waiting.", "Thanks for your patience.")
 NUDGING = (
