@@ -2,6 +2,7 @@
 
 import resource
 import shutil
+from pathlib import Path
 
 import pytest
 import toy
@@ -67,9 +68,10 @@ def test_a_damaged_model_names_the_file(toy_run, tmp_path, name):
         wellspoken.load(run)
 
 
-@pytest.mark.parametrize("room", [100_000, 600_000], ids=["weights", "optimiser"])
-def test_a_disk_without_room_stops_the_run_with_a_remedy(toy_files, tmp_path, room):
+@pytest.mark.parametrize("share", [0.3, 1], ids=["weights", "optimiser"])
+def test_a_disk_without_room_stops_the_run_with_a_remedy(toy_files, tmp_path, share):
     model, limits = toy_files.model("llama"), resource.getrlimit(resource.RLIMIT_FSIZE)
+    room = int(share * (Path(model) / "model.safetensors").stat().st_size) + 2000
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
     try:
         with pytest.raises(TrainingStopped, match=r"no room left.*--resume"):
