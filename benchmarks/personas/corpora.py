@@ -1,4 +1,4 @@
-"""Scripts and the trope quotes, as the tables that `wellspoken persona` reads."""
+"""Scripts and trope quotes as the tables that `wellspoken persona` reads, and IRC's authors."""
 
 import csv
 import gzip
@@ -12,6 +12,7 @@ SEASONS = {"train": range(1, 9), "validation": [9], "test": [10]}
 
 _FEW_LINES = {"train": 16, "validation": 16, "test": 32}
 _MANY_LABELS = 100
+IRC_LINES, _IRC_AUTHORS = 16, 100
 
 
 def write_all(data, work):
@@ -24,6 +25,22 @@ def write_all(data, work):
 def rows_of(data, show):
     with gzip.open(data / "personas" / f"{show}.csv.gz", "rt", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def irc_authors(data):
+    """Each split's authors, each as their lines by day. Held-out ones wrote much on two days."""
+    days = defaultdict(lambda: defaultdict(list))
+    for row in rows_of(data, "ubuntu_irc"):
+        if text := row["text"].strip():
+            days[row["speaker"]][row["scene"][:10]].append(text)
+    authors = {name: list(own.values()) for name, own in days.items()}
+    busy = sorted(n for n, own in authors.items() if sum(len(d) >= IRC_LINES for d in own) > 1)
+    random.Random(0).shuffle(busy)
+    held_out = {
+        split: {name: authors.pop(name) for name in busy[place * _IRC_AUTHORS :][:_IRC_AUTHORS]}
+        for place, split in enumerate(["test", "validation"])
+    }
+    return held_out | {"train": authors}
 
 
 def write_friends(data, folder):

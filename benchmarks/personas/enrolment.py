@@ -1,4 +1,4 @@
-"""Speakers whom a model of Friends never heard, enrolled from a few lines and named from others."""
+"""Speakers whom a model never heard, enrolled from a few lines and named from others."""
 
 import random
 from collections import Counter, defaultdict
@@ -29,6 +29,7 @@ SHOWS = {
     "validation": {"south_park": slice(10, 20)},
 }
 MINOR_LINES, MINOR_ASKED, MINOR_DRAWS = 16, 8, 10
+IRC_DRAWS = 10
 SHOW_LINES, SHOW_ASKED, SHOW_QUESTIONS, SHOW_DRAWS = 64, 16, 10, 20
 
 
@@ -78,6 +79,29 @@ def other_show(trained, rows, ranks):
         scores["without_names"].append(_right(_enrolled(trained, given), asked, enrolled_only=True))
         scores["baseline_without_names"].append(_nearest_centroid(given, asked))
     return {"characters": names} | _summarised(scores)
+
+
+def another_day(trained, authors):
+    """Each IRC author is enrolled from lines of one day, and named from as many of another."""
+    scores, size = defaultdict(list), corpora.IRC_LINES
+    for seed in range(IRC_DRAWS):
+        draw, given, asked = random.Random(seed), [], []
+        for name, days in authors.items():
+            two = draw.sample([day for day in days if len(day) >= size], 2)
+            for bags, day in zip((given, asked), two, strict=True):
+                bags.append([Snippet(line, speaker=name) for line in draw.sample(day, size)])
+        scores["among_enrolled"].append(
+            _right(_enrolled(trained, given), asked, enrolled_only=True)
+        )
+        scores["by_stylometry"].append(_by_stylometry(trained.matcher, given, asked))
+        scores["baseline"].append(_nearest_centroid(given, asked))
+    return _summarised(scores)
+
+
+def _by_stylometry(matcher, given, asked):
+    style = matcher.scorer.style
+    ratios = style.log_ratios(style.profile(matcher.prototypes(given)), matcher.prototypes(asked))
+    return np.mean(ratios[:, 0].argmax(1).numpy() == np.arange(len(given)))
 
 
 def _lines(rows):

@@ -1,4 +1,4 @@
-"""Train a persona model on Friends, and measure it on its leads and on speakers it never saw.
+"""Train persona models on Friends and on IRC, and measure them, mostly on speakers never seen.
 
     python benchmarks/personas/run.py DATA_FOLDER [--split validation] [--work DIR]
 
@@ -20,6 +20,8 @@ import wellspoken
 from wellspoken.cli.process import tune_for_models
 from wellspoken.personas.storage import load_model
 
+IRC_REGULARS, IRC_DAYS = 40, 16
+
 
 def friends_model(work):
     """No part of it hears the minor characters who are to be enrolled."""
@@ -31,6 +33,22 @@ def friends_model(work):
             work / "friends", folder, speakers=corpora.LEADS, read_options=unheard
         )
         report("training", {"cpu_seconds": round(time.process_time() - started)})
+    return folder
+
+
+def irc_model(authors, work):
+    """A small model, of the training authors who came on the most days."""
+    folder = work / "models" / "irc"
+    if not (folder / "persona.json").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        regulars = sorted(authors, key=lambda name: -len(authors[name]))[:IRC_REGULARS]
+        rows = [
+            {"conversation_id": f"{name} {number}", "speaker": name, "text": line}
+            for name in regulars
+            for number, day in enumerate(authors[name][:IRC_DAYS])
+            for line in day[: corpora.IRC_LINES]
+        ]
+        wellspoken.train_personas(rows, folder, speakers=regulars[1:9], epochs=1, streams=["own"])
     return folder
 
 
@@ -46,7 +64,10 @@ def main():
     options = parser.parse_args()
     tune_for_models()
     corpora.write_all(options.data, options.work)
-    folder, split = friends_model(options.work), options.split
+    authors, split = corpora.irc_authors(options.data), options.split
+    of_irc = load_model(irc_model(authors["train"], options.work))
+    report("ubuntu_irc", {"split": split} | enrolment.another_day(of_irc, authors[split]))
+    folder = friends_model(options.work)
     personas, model = wellspoken.load_personas(folder), load_model(folder)
     for size in (8, 32):
         scores = personas.evaluate(options.work / "friends" / f"{split}.csv", snippets=size)

@@ -155,7 +155,7 @@ def test_cluster_gives_purity_a_map_and_embeddings(wellspoken, toy_files, tmp_pa
 
 def test_mistakes_exit_2_with_their_cause(wellspoken, toy_personas, own_copy, play, tmp_path):
     facts = own_copy / "persona.json"
-    facts.write_text(facts.read_text().replace('"format_version": 2', '"format_version": 3', 1))
+    facts.write_text(facts.read_text().replace('"format_version": 3', '"format_version": 4', 1))
     new = ["train", play, "--out", tmp_path / "new"]
     for arguments, message in [
         (["similar", own_copy], "Upgrade wellspoken"),

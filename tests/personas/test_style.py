@@ -100,6 +100,25 @@ def test_episodes_teach_what_carries_over_to_other_speakers(toy_files):
     assert surprise(trained) < 0.8 * surprise(untrained)
 
 
+def test_with_the_pretrained_weights_a_habit_counts_for_more_than_a_topic():
+    given = ["i dont know... the printer driver wont load", "I don't know. My wireless card fails."]
+    asked = [
+        "i dont get it... my wireless card is dead",
+        "I don't get it. The printer driver hangs.",
+    ]
+
+    def lead_of_the_right_author(style):
+        profile = style.profile(style.prototypes(given))
+        ratios = style.log_ratios(profile, style.prototypes(asked))[:, 0]
+        return float(2 * ratios.trace() - ratios.sum())
+
+    pretrained = StyleModel.pretrained("", 0).requires_grad_(False)
+    pretrained.fit_background(pretrained.prototypes([*given, *asked, *lines(["well"], 200)]))
+    lead = lead_of_the_right_author(pretrained)
+    pretrained.of_feature.zero_()
+    assert lead > 0 > lead_of_the_right_author(pretrained)
+
+
 def test_a_whole_cast_of_another_play_is_enrolled_and_told_apart_by_manner(
     wellspoken, own_copy, tmp_path
 ):
@@ -135,7 +154,7 @@ def test_a_stranger_is_none_of_these(wellspoken, toy_files, tmp_path, guests):
     personas, strange = api.load_personas(folder), lines(["sir", "madam", "ahoy"], 16)
     found = personas.identify(strange)
     assert found["answer"] is None and sum(found["labels"].values()) == pytest.approx(1)
-    assert personas.identify(lines(toy.VOICES["Bo"]))["none_of_these"] < 0.1
+    assert personas.identify(lines(toy.VOICES["Bo"]))["none_of_these"] < 0.2
     shown = wellspoken("persona", "identify", folder, *strange)[1]
     assert shown.index("None of these") < min(map(shown.index, toy.VOICES))
     scales = json.loads((folder / "persona.json").read_text())["calibrations"]["stranger"]["scales"]

@@ -1,4 +1,4 @@
-"""Persona models of format 1. They have no style model, so they match by cosines."""
+"""Persona models of earlier formats. Format 1 has no style model, so it matches by cosines."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -24,6 +24,11 @@ def migrated_facts(facts: dict[str, Any]) -> dict[str, Any]:
 def migrated_index(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Its prototypes are means, so each counts as one line."""
     return {"lines": np.ones(len(arrays["embeddings"]), np.float32)} | arrays
+
+
+def migrated_style(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """In format 2, no feature has a weight of its own."""
+    return {"known": np.zeros(0, np.int64), "of_feature": np.zeros(0, np.float32), **arrays}
 
 
 @dataclass

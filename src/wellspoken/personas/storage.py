@@ -12,7 +12,12 @@ from safetensors.numpy import load_file, save
 from wellspoken.data.files.outputs import check_apart
 from wellspoken.data.files.text import replacing
 from wellspoken.errors import InputError, check_version
-from wellspoken.migrations.personas import CosineMatcher, migrated_facts, migrated_index
+from wellspoken.migrations.personas import (
+    CosineMatcher,
+    migrated_facts,
+    migrated_index,
+    migrated_style,
+)
 from wellspoken.models.hardware import best_device
 from wellspoken.personas.calibration import Calibration
 from wellspoken.personas.data.cast import Cast
@@ -26,7 +31,7 @@ from wellspoken.personas.style.model import StyleModel
 from wellspoken.personas.style.prototypes import SpeakerIndex
 from wellspoken.personas.style.stylometry import FEATURES
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _FACTS, _WEIGHTS, _INDEX = "persona.json", "weights.safetensors", "roster.safetensors"
 _CLASSIFIER = "habits"  # The stylometric classifier's prefix among the weights.
@@ -123,7 +128,8 @@ def _load(folder: Path) -> PersonaModel:
 
 
 def _style(arrays: Mapping[str, np.ndarray], recipe: PersonaRecipe) -> StyleModel:
-    style = StyleModel(recipe.vectors, len(arrays["origin"]))
+    arrays = migrated_style(arrays)
+    style = StyleModel(recipe.vectors, len(arrays["origin"]), arrays["known"].tolist())
     style.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
     return style.requires_grad_(False)
 

@@ -2,15 +2,21 @@
 
 Stylometric features are Poisson counts under a Gamma prior, and style embeddings are Gaussian. So a
 persona of 16 lines and one of 8,000 are on one scale. What is learnt is how far speakers differ in
-each kind of evidence, and how much of it to believe. No parameter belongs to a speaker or to a
-word, so it carries over to other shows.
+each kind of evidence, and how much of it to believe. No parameter belongs to a speaker, so it
+carries over to other shows.
+
+Which features are habits, and which only follow the topic, takes many speakers to learn. Those
+weights come with the package. benchmarks/personas/pretrain.py learnt them from the Ubuntu IRC logs
+of Kummerfeld et al. (2019), which are under CC BY 4.0.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
+from safetensors.torch import load_file
 from scipy.sparse import csr_matrix
 from torch import Tensor, nn
 
@@ -23,6 +29,8 @@ from wellspoken.personas.style.stylometry import (
     family_of,
     family_totals,
 )
+
+PRETRAINED = Path(__file__).with_name("pretrained.safetensors")
 
 _BANDS = 8  # of features, from the rarest to the commonest
 _USUAL_BAG, _USUAL_ENROLMENT = 16, 64  # lines
@@ -51,8 +59,10 @@ class StyleModel(nn.Module):
     lines: Tensor
     origin: Tensor
     whitening: Tensor
+    known: Tensor
 
-    def __init__(self, vectors: str, width: int) -> None:
+    def __init__(self, vectors: str, width: int, known: Sequence[int] = ()) -> None:
+        """`known` are the features that have a weight of their own, in rising order."""
         super().__init__()
         self._encoder = frozen_encoder(vectors) if width else None
         # The background: how speakers in general talk.
@@ -64,10 +74,20 @@ class StyleModel(nn.Module):
         # For a feature: its weight, and the prior counts of a speaker's rate and of a group's.
         self.of_family = nn.Parameter(torch.zeros(FAMILIES, 3))
         self.of_band = nn.Parameter(torch.zeros(_BANDS, 3))
+        self.register_buffer("known", torch.tensor(known, dtype=torch.long))
+        self.of_feature = nn.Parameter(torch.zeros(len(known)))
         # For the embedding's axes, by octave of their rank: the weight, and speakers' variance.
         self.of_axes = nn.Parameter(torch.zeros(2))
         self.of_octave = nn.Parameter(torch.zeros(width.bit_length() + 1, 2))
         self.fading = nn.Parameter(torch.zeros(2))  # The lines of a bag are not independent.
+
+    @classmethod
+    def pretrained(cls, vectors: str, width: int) -> Self:
+        weights = load_file(PRETRAINED)
+        style = cls(vectors, width, weights["known"].tolist())
+        style.load_state_dict(weights, strict=False)
+        style.of_feature.requires_grad_(False)  # One script has too few speakers to better them.
+        return style
 
     def prototypes(self, lines: Sequence[str]) -> Prototypes:
         """One for each line."""
@@ -155,11 +175,16 @@ class StyleModel(nn.Module):
 
         band = _band((known + 0.5) / self.lines, uses.sum(0), personas.lines.sum())
         weight, own_prior, prior = (self.of_family[family] + self.of_band[band]).exp().T
-        weight, own_prior, prior = _WEIGHT * weight, _OWN_PRIOR * own_prior, _PRIOR * prior
+        weight = _WEIGHT * weight * self._own_weights(features)
+        own_prior, prior = _OWN_PRIOR * own_prior, _PRIOR * prior
         rates = (shared * uses.sum(0) + prior) / (shared * chances.sum(0) + prior / background)
         ratios = (uses + own_prior) / (chances * rates + own_prior)
         costs = torch.zeros(len(uses), FAMILIES).index_add(1, family, weight * rates * (ratios - 1))
         return features, weight * ratios.log(), costs
+
+    def _own_weights(self, features: np.ndarray) -> Tensor:
+        logs = torch.zeros(FEATURES).index_copy(0, self.known, self.of_feature)
+        return logs[features].exp()
 
 
 def _band(background: Tensor, uses: Tensor, lines: float) -> Tensor:

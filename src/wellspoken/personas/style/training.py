@@ -26,7 +26,7 @@ def train_style(script: Sequence[Snippet], vectors: str, seed: int) -> StyleMode
     """`script` has all of the speakers, with or without a label: the more, the better."""
     draw = random.Random(seed)
     width = 0 if Path(vectors).is_file() else frozen_encoder(vectors).layer_means(["a"]).shape[1]
-    style, lines, speakers = StyleModel(vectors, width), list[str](), []
+    style, lines, speakers = StyleModel.pretrained(vectors, width), list[str](), []
     for own in by_speaker(script).values():
         kept = sorted(draw.sample(range(len(own)), min(len(own), _MOST_LINES)))
         speakers.append(range(len(lines), len(lines) + len(kept)))
