@@ -13,11 +13,11 @@ from wellspoken.text.overlap import wording
 
 NAMES = ("dailydialog", "abcd", "friends")
 TRAINING_CHATS = {"dailydialog": 70, "abcd": 70, "friends": 110}
-VALIDATION_CHATS, PROMPTS = 12, {"dev": 100, "test": 100}
+VALIDATION_CHATS = 12
 _SCENE_TURNS = 10  # A whole scene of Friends can be many times as long as the other chats.
 
 
-def load(data: Path, name: str) -> dict[str, list[Conversation]]:
+def load(data: Path, name: str, prompts: int = 100) -> dict[str, list[Conversation]]:
     """`dev` and `test` chats each end at one reply, the only one that counts."""
     training, validation, test = {"dailydialog": _daily, "abcd": _abcd, "friends": _friends}[name](
         data
@@ -28,8 +28,8 @@ def load(data: Path, name: str) -> dict[str, list[Conversation]]:
     return {
         "train": train,
         "valid": validation[:VALIDATION_CHATS],
-        "dev": _prompts(validation[VALIDATION_CHATS:], seen, draw)[: PROMPTS["dev"]],
-        "test": _prompts(_shuffled(test, draw), seen, draw)[: PROMPTS["test"]],
+        "dev": _prompts(validation[VALIDATION_CHATS:], seen, draw)[:prompts],
+        "test": _prompts(_shuffled(test, draw), seen, draw)[:prompts],
     }
 
 

@@ -66,10 +66,10 @@ def reply(chats, work, corpus, split):
             file.write_text(json.dumps([each.reply for each in written]))
 
 
-def sheet(chats, work, corpus, split, rivals=RIVALS):
+def sheet(chats, work, corpus, split, rivals=RIVALS, ours="ranked"):
     for rival in rivals:
         items = []
-        for number, sides in enumerate(_shuffled(work, corpus, split, rival)):
+        for number, sides in enumerate(_shuffled(work, corpus, split, ours, rival)):
             if len({wording(text) for _, text in sides.values()}) > 1:
                 context = map(_line, chats[split][number].turns[:-1])
                 replies = (f"{side}: {text!r}" for side, (_, text) in sides.items())
@@ -77,26 +77,27 @@ def sheet(chats, work, corpus, split, rivals=RIVALS):
         (work / f"{corpus}-{split}-{rival}.txt").write_text("\n\n".join(items))
 
 
-def tally(chats, work, corpus, split, rivals=RIVALS, size=None):
+def tally(chats, work, corpus, split, rivals=RIVALS, size=None, ours="ranked"):
     """Replies with the same words are a tie. They are not shown, so they carry no marks."""
     for rival in rivals:
         labels = json.loads((work / f"{corpus}-{split}-{rival}.json").read_text())
         preferred, marks = [], {"invents": Counter(), "ignores": Counter()}
-        for number, sides in enumerate(_shuffled(work, corpus, split, rival)):
+        for number, sides in enumerate(_shuffled(work, corpus, split, ours, rival)):
             is_same = len({wording(text) for _, text in sides.values()}) == 1
             label = {"better": "tie"} if is_same else labels[str(number)]
             winner = None if label["better"] == "tie" else sides[label["better"]][0]
-            preferred.append({"ranked": "W", rival: "L", None: "T"}[winner])
+            preferred.append({ours: "W", rival: "L", None: "T"}[winner])
             for name, counts in marks.items():
                 counts.update(sides[side][0] for side in label.get(name, ()))
-        texts = {system: _replies(work, corpus, split, system) for system in ("ranked", rival)}
+        texts = {system: _replies(work, corpus, split, system) for system in (ours, rival)}
         texts["people"] = [chat.turns[-1].content for chat in chats[split][:READ]]
-        check = json.loads((work / f"{corpus}-ranked/check.json").read_text())
         row = {"model": size or work.name, "corpus": corpus, "split": split, "rival": rival}
-        timed = work / f"{corpus}-ranked.seconds"
-        row |= {"kept": check["kept"], "seconds": timed.exists() and json.loads(timed.read_text())}
+        if (check := work / f"{corpus}-{ours}/check.json").exists():
+            row["kept"] = json.loads(check.read_text())["kept"]
+        if (timed := work / f"{corpus}-{ours}.seconds").exists():
+            row["seconds"] = json.loads(timed.read_text())
         row |= {name: preferred.count(name[0].upper()) for name in ("wins", "losses", "ties")}
-        row |= marks | {"counts": {system: _counts(each) for system, each in texts.items()}}
+        row |= marks | {"counts": {system: counts_of(each) for system, each in texts.items()}}
         print(json.dumps(row | {"labels": "".join(preferred)}))
 
 
@@ -104,9 +105,9 @@ def _replies(work, corpus, split, system):
     return json.loads((work / f"{corpus}-{split}-{system}.replies").read_text())[:READ]
 
 
-def _shuffled(work, corpus, split, rival):
+def _shuffled(work, corpus, split, ours, rival):
     """For each prompt, the system and the reply on each side."""
-    draw, systems = random.Random(f"{corpus} {split} {rival}"), ("ranked", rival)
+    draw, systems = random.Random(f"{corpus} {split} {rival}"), (ours, rival)
     for texts in zip(*(_replies(work, corpus, split, each) for each in systems), strict=True):
         yield dict(zip("AB", draw.sample(list(zip(systems, texts, strict=True)), 2), strict=True))
 
@@ -116,7 +117,7 @@ def _line(message):
     return f"[{speaker}] {message.content}"
 
 
-def _counts(texts):
+def counts_of(texts):
     bigrams = [gram for text in texts for gram in ngrams(words(text), 2)]
     return {
         "loops": sum(map(is_looping, texts)),

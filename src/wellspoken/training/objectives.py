@@ -16,6 +16,7 @@ OBJECTIVES: dict[str, "str | type[Settings]"] = {
     # The research tier. The margins were the first default, which explains their name.
     "wellspoken": "wellspoken.research.margins:MarginSettings",
     "attribute": "wellspoken.research.attribute.objective:AttributeSettings",
+    "attribute-pairs": "wellspoken.research.attribute.pairs:AttributePairsSettings",
     "contrastive": "wellspoken.research.attribute.contrastive:ContrastiveSettings",
     "unlikelihood": "wellspoken.research.baselines.unlikelihood:UnlikelihoodSettings",
     "adversarial": "wellspoken.research.baselines.adversarial:AdversarialSettings",
