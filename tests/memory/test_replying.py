@@ -10,11 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import toy
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from wellspoken import Decoding, InputError, ReadOptions, demo, load, sample, train, update
 from wellspoken.data import Conversation, Message, Prompt, read_corpus
+from wellspoken.data.characters import as_character
 from wellspoken.generation.replies_file import read_replies
 from wellspoken.generation.reply import Completion
 from wellspoken.memory.store import Memory, id_of, read_contents
@@ -203,6 +205,20 @@ def test_who_gets_a_memory(monkeypatch):
     assert decided(small_talk) == decided(desk, settings={"rounds": 2}) == (False, None)
     with pytest.raises(InputError, match="the mle objective has none"):
         decided(desk, has_documents=True, objective="mle")
+
+
+def test_a_character_recalls_only_their_own_lines_and_never_declines(toy_files, tmp_path):
+    data, cast = toy.catchphrases(8), ReadOptions(reply_as=list(toy.VOICES))
+    model, options = str(toy_files.model("gpt2")), {"valid": data, "max_steps": 1}
+    run = train(
+        data, model, tmp_path / "run", documents=sample.DOCUMENTS, read_options=cast, **options
+    )
+    memory = Memory.open(RunFolder(run).memory)
+    for name, (word, *_) in toy.VOICES.items():
+        messages = as_character(name.upper(), asking("we go").messages)
+        assert {each.text for each in memory.replies.recall(messages).replies} == {word}
+        (reply,) = load(run).complete([Prompt(as_character(name, messages[1:]))], Decoding())
+        assert (reply.message.content, reply.declined) == (word, False)
 
 
 def test_calibration_on_many_replies_is_logistic_regression():

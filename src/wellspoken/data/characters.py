@@ -45,6 +45,11 @@ def character_asked(messages: Sequence[Message]) -> str | None:
     return line.removeprefix(_OPENING).removesuffix(_END) if is_such else None
 
 
+def character_key(messages: Sequence[Message]) -> str:
+    """The same for all spellings of the character asked for, and empty if there is none."""
+    return name_key(character_asked(messages) or "")
+
+
 def part_of(conversation: Conversation) -> str | None:
     """The character, if this is one speaker's copy of a scene."""
     if not (name := character_asked(conversation.turns)):

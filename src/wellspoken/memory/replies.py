@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.preprocessing import normalize
 from torch import Tensor
 
 from wellspoken.data import Message
+from wellspoken.data.characters import character_key
 from wellspoken.judges.selector.features import Contexts, Texts, encode_contexts, encode_texts
 from wellspoken.judges.selector.network import DualEncoder, Keys, products
 from wellspoken.text.vectors.encoder import SentenceEncoder
@@ -25,6 +27,7 @@ _SPARSE_PARTS = ("data", "indices", "indptr")
 class PastReply(NamedTuple):
     text: str  # With a blank for each detail of its own customer's.
     conversation: str  # Its id.
+    character: str | None = None  # In a cast, the `character_key` of who said it.
 
 
 class Recall(NamedTuple):
@@ -72,11 +75,16 @@ class ReplyIndex:
     @torch.no_grad()
     @torch.autocast("cpu", enabled=False)
     def recall(self, messages: Sequence[Message], without: str | None = None) -> Recall:
-        """`without` is the id of a conversation to leave out, unless there is no other."""
+        """A character recalls only their own lines.
+
+        `without` is the id of a conversation to leave out, unless there is no other.
+        """
         context = encode_contexts(self.encoder, [messages])
         likeness = products(torch.from_numpy(context.meanings[:, 0]), self.asked)[0]
         first = self.network.score(context, self.keys)[0] + _SAME_MEANING * likeness
-        scores, rows = first.topk(min(_SHORTLIST, len(first)))
+        rows = self._lines_of.get(character_key(messages), torch.arange(len(first)))
+        scores, best = first[rows].topk(min(_SHORTLIST, len(rows)))
+        rows = rows[best]
         shared = self.prompt_words[rows.numpy()] @ _tf_idf(context, self.network).toarray()[0]
         is_own = torch.tensor([self.replies[row].conversation == without for row in rows.tolist()])
         scores += _SAME_WORDS * torch.from_numpy(shared) - 1e4 * is_own
@@ -90,6 +98,13 @@ class ReplyIndex:
     def fit(self, recall: Recall, texts: Texts) -> np.ndarray:
         """[texts]: the selector's score of each after the recall's prompt, in nats."""
         return self.network(recall.context, texts)[0].numpy()
+
+    @cached_property
+    def _lines_of(self) -> dict[str, Tensor]:
+        return {
+            name: torch.tensor([row for row, e in enumerate(self.replies) if e.character == name])
+            for name in filter(None, {each.character for each in self.replies})
+        }
 
     def tensors(self) -> dict[str, Tensor]:
         named = {f"network.{name}": each for name, each in self.network.state_dict().items()}

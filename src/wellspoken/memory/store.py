@@ -13,7 +13,9 @@ from safetensors.torch import load_file, save_file
 
 from wellspoken.atomic import atomic_write
 from wellspoken.data import Conversation, Pair, pairs_of
+from wellspoken.data.characters import cast_of, character_key
 from wellspoken.data.conversation import spoken
+from wellspoken.data.names import name_key
 from wellspoken.errors import InputError, check_version
 from wellspoken.judges.cache import sample_chats
 from wellspoken.judges.faults.base_rates import WORDS_READ
@@ -63,7 +65,8 @@ class Memory:
         blanks = Blanks.learn(some, language, rules.base_rates.known_facts)
         network = learnt_network(encoder, name, some) or DualEncoder.indifferent(encoder.width)
         pairs = pairs_of([replace(chat, id=id_of(chat)) for chat in chats])
-        replies = [_remembered(each, blanks) for each in track(pairs, "Remembering", "replies")]
+        cast = set(map(name_key, cast_of(chats)))
+        replies = [_remembered(p, blanks, cast) for p in track(pairs, "Remembering", "replies")]
         index = ReplyIndex.build(encoder, network, replies, [each.context for each in pairs])
         contents = Contents(
             encoder=name, rules=rules, blanks=blanks, replies=replies, passages=list(passages)
@@ -106,9 +109,10 @@ def id_of(chat: Conversation) -> str:
     return chat.id or blake2b(json.dumps(spoken(chat.turns)).encode(), digest_size=4).hexdigest()
 
 
-def _remembered(pair: Pair, blanks: Blanks) -> PastReply:
+def _remembered(pair: Pair, blanks: Blanks, cast: set[str]) -> PastReply:
     text = blanks.without_own_details(pair.reply, pair.context)
-    return PastReply(text, str(pair.conversation.id))
+    character = character_key(pair.context)
+    return PastReply(text, str(pair.conversation.id), character if character in cast else None)
 
 
 def _damaged(folder: Path, error: Exception) -> InputError:

@@ -51,7 +51,7 @@ def candidates(
         *(_trimmed(situation, each) for each in whole),
         *(_before_a_pause(situation, each) for each in whole),
         *_usual_lines(situation),
-        *(Candidate(text, Source("reply", chat, text)) for text, chat in holding),
+        *(Candidate(text, Source("reply", chat, text)) for text, chat, _ in holding),
     ]
     current = (each for each in others if not _is_outdated(situation, each))
     checked = filter(None, (_checked(situation, each) for each in current))

@@ -101,7 +101,7 @@ class Gauge:
         replies = [index.replies[step * n] for n in nearest]
         ends = self._encoder.embed_sentences([(sentences(r.text) or [""])[-1] for r in replies], {})
         holds = compress(replies, (ends @ holding.T).max(1) > SAME_ACT)
-        self.holding_replies = [each for each in holds if "[" not in each.text][:_HOLDS]
+        self.holding_replies = [r for r in holds if not ("[" in r.text or r.character)][:_HOLDS]
 
     def measure(self, situation: Situation, candidates: Sequence[Candidate]) -> Iterator[Signals]:
         memory, recall, messages = situation.memory, situation.recall, situation.messages

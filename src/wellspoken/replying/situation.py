@@ -82,7 +82,7 @@ class Situation:
         return [*passages[:_NOTED_PASSAGES], *replies[:_NOTED_REPLIES]]
 
     def source(self, row: int) -> Source:
-        text, conversation = self.recall.replies[row]
+        text, conversation, _ = self.recall.replies[row]
         return Source("reply", conversation, text)
 
     def vectors(self, lines: Sequence[str]) -> np.ndarray:

@@ -55,8 +55,8 @@ def with_memory_decided(
         obstacle = "--no-memory is given"
     elif not settings.can_remember:
         obstacle = f"the {config.objective} objective has none"
-    elif config.persona or cast_of(chats):
-        obstacle = "a cast or a persona cannot have one"
+    elif config.persona:
+        obstacle = "a run with --persona has none"
     elif not pairs_of(chats):
         obstacle = "the conversations hold no reply in words"
     if obstacle and is_asked:
@@ -67,10 +67,10 @@ def with_memory_decided(
     without = config.model_copy(update={"memory": False})
     if not (is_asked or (may_try and may_use_models())):
         return without
-    is_small_talk = learnt_rules(chats).base_rates.is_small_talk
-    if is_small_talk and not is_asked:
+    is_desk = not (cast_of(chats) or learnt_rules(chats).base_rates.is_small_talk)
+    if not (is_desk or is_asked):
         return without
-    usual = 0.0 if is_small_talk else Policy().threshold
+    usual = Policy().threshold if is_desk else 0.0
     threshold = usual if config.threshold is None else config.threshold
     return config.model_copy(update={"memory": True, "threshold": threshold})
 
