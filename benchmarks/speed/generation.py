@@ -10,6 +10,7 @@ the same number of tokens, greedily. The result is added to results/generation.j
 
 import argparse
 import json
+import os
 import time
 from functools import partial
 from pathlib import Path
@@ -137,9 +138,10 @@ def main():
     prompts = [decoder.renderer.prompt(pair.context, PROMPT_TOKENS).tokens for pair in pairs]
     replies = [decoder.renderer.reply(pair.reply)[:NEW_TOKENS] for pair in pairs]
     about = {"measure": options.measure, "model": "/".join(Path(options.model).parts[-2:])}
+    about |= {"threads": torch.get_num_threads(), "spin": os.environ.get("GOMP_SPINCOUNT")}
     measure = speed if options.measure == "speed" else agreement
     for row in measure(options, decoder, prompts, replies):
-        print(line := json.dumps(about | {"threads": torch.get_num_threads()} | row))
+        print(line := json.dumps(about | row))
         with RESULTS.open("a") as file:
             print(line, file=file)
 
