@@ -33,6 +33,7 @@ SYSTEMS = {
     "trl-pairs": _QUICK | {"pairs": True},  # Takes 25 GB on a CPU at the default sizes.
     "trl-pairs-one-by-one": _QUICK | {"pairs": True, "accumulate": True},
     "mle": {"objective": "mle"},
+    "mle-lean": {"objective": "mle", "gradient_checkpointing": True},
     "mle-lora": {"objective": "mle", "lora": True, "train_markers": False},
     "pairs": {"objective": "mle", "pairs": True},
     "attribute": {"objective": "attribute", "settings": {"warm_up": 0}},
