@@ -31,7 +31,6 @@ COMPARED = ("default", "plain", "recall", "untuned-1.7B")
 SHEETS = {
     "abcd-test": COMPARED,
     "wmt24_games-test": (*COMPARED, "default-360M"),
-    "abcd-retest": COMPARED[:3],
     "wmt24_games-retest": COMPARED[:3],
     "wmt24_games-feedback": ("half", "updated"),
 }
