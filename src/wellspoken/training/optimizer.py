@@ -70,9 +70,10 @@ def _update(
     group: dict[str, Any], step: int, weight: Tensor, gradient: Tensor, mean: Tensor, square: Tensor
 ) -> None:
     wide_mean, wide_square, (beta1, beta2) = mean.float(), square.float(), group["betas"]
-    tensors: Any = [weight], [gradient.float()], [wide_mean], [wide_square], []
     options = {key: group[key] for key in ("lr", "weight_decay", "eps", "amsgrad", "maximize")}
-    adamw(*tensors, [torch.tensor(float(step))], fused=True, beta1=beta1, beta2=beta2, **options)
+    options |= {"fused": True, "beta1": beta1, "beta2": beta2}
+    steps = [torch.tensor(float(step))]
+    adamw([weight], [gradient.float()], [wide_mean], [wide_square], [], steps, **options)
     mean.copy_(wide_mean)
     # The square decays by a thousandth a step, which plain rounding would undo. An offset on the
     # bits that are dropped makes it right on average. It follows the step, so a resumed run agrees.
