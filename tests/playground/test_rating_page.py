@@ -59,6 +59,7 @@ def test_the_keyboard_alone_marks_and_corrects_and_the_report_counts_it(
     shows(tab, "Draft 2 of 3")
     tab.keyboard.type("e Send 1 pair?\nDone.")  # In the text, no key is a shortcut.
     tab.reload()
+    shows(tab, "Draft 2 of 3")  # Until then the form is hidden, and `press` does not wait for it.
     tab.get_by_label("Correct the draft").press("Control+Enter")
     shows(tab, "Draft 3 of 3")
     tab.keyboard.type("d")
