@@ -5,6 +5,7 @@ import gzip
 import json
 import random
 from collections import defaultdict
+from itertools import chain
 
 LEADS = ["Rachel Green", "Ross Geller", "Chandler Bing"]
 LEADS += ["Monica Geller", "Joey Tribbiani", "Phoebe Buffay"]
@@ -13,13 +14,15 @@ SEASONS = {"train": range(1, 9), "validation": [9], "test": [10]}
 _FEW_LINES = {"train": 16, "validation": 16, "test": 32}
 _MANY_LABELS = 100
 IRC_LINES, _IRC_AUTHORS = 16, 100
+_IRC_BAG, _IRC_MOST = 8, {"validation": 8, "test": 16, "train": 32}  # lines
 
 
 def write_all(data, work):
-    if not (work / "few-lines" / "test.csv").exists():
+    if not (work / "irc-days" / "test.csv").exists():
         write_friends(data, work / "friends")
         write_tropes(data / "personas", work)
         write_few_lines(data, work / "few-lines")
+        write_irc(data, work / "irc-days")
 
 
 def rows_of(data, show):
@@ -66,6 +69,21 @@ def write_few_lines(data, folder):
             size = len(spoken[name]) // 3
             own = spoken[name][third * size : (third + 1) * size]
             lines += [(name, name, text) for text in draw.sample(own, min(count, size))]
+        _write_lines(folder / f"{split}.csv", lines)
+
+
+def write_irc(data, folder):
+    """The authors who have a bag of lines for each split, from days that no other split has."""
+    splits, draw = {split: [] for split in _IRC_MOST}, random.Random(0)
+    for name, days in chain.from_iterable(map(dict.items, irc_authors(data).values())):
+        own = {split: [] for split in _IRC_MOST}
+        for day in sorted(days, key=len):
+            own[next((s for s in own if len(own[s]) < _IRC_BAG), "train")] += day
+        if len(own["train"]) >= _IRC_BAG:
+            for split, lines in own.items():
+                kept = draw.sample(lines, min(len(lines), _IRC_MOST[split]))
+                splits[split] += [(name, name, text) for text in kept]
+    for split, lines in splits.items():
         _write_lines(folder / f"{split}.csv", lines)
 
 

@@ -19,21 +19,23 @@ import numpy as np
 from run import friends_model
 
 import wellspoken
+from wellspoken.choices import DEFAULT_VECTORS
 from wellspoken.cli.process import tune_for_models
 from wellspoken.personas.calibration import Calibration
 from wellspoken.personas.data.bags import Validation, by_speaker, make_bags, of_each_size
 from wellspoken.personas.data.cast import Cast, read_cast
 from wellspoken.personas.data.snippets import read_snippets
+from wellspoken.personas.network.encoders import frozen_encoder
 from wellspoken.personas.recipe import make_persona_recipe
 from wellspoken.personas.storage import load_model
 from wellspoken.personas.training import fit_network
 
+RESULTS = Path(__file__).parents[1] / "results"
 SEEDS, SIZE = 3, 8
 TUNING_TASKS = ["few-lines", "described"]
-TASKS = [*TUNING_TASKS, "tropes-by-film", "tropes-by-line", "friends"]
-# The small tasks have 20 updates an epoch. To save time, the large ones stop short of the default.
-EPOCHS = dict.fromkeys(TUNING_TASKS, 16) | {"tropes-by-film": 3, "tropes-by-line": 5, "friends": 2}
-LEARNING_RATES = dict.fromkeys(TUNING_TASKS, 0.006)  # There it validated better than the default.
+TASKS = [*TUNING_TASKS, "irc-days", "friends", "tropes-by-line", "tropes-by-film"]
+EPOCHS = 4  # To save time. The default is up to 10.
+VIEWS = ["network", "others", "classifier", "marks", "embedding"]
 
 
 def _grid(fixed, **choices):
@@ -55,7 +57,7 @@ VARIANTS = {
 
 class Task:
     def __init__(self, work, name):
-        self.name, labels = name, None if name in ("friends", "few-lines") else work / "tropes.csv"
+        labels = None if name in ("friends", "few-lines", "irc-days") else work / "tropes.csv"
         self.cast = read_cast(labels) if labels else Cast()
         folder = friends_model(work) if name == "friends" else work / "models" / name
         if not (folder / "persona.json").exists():
@@ -81,9 +83,8 @@ class Task:
 
     def network(self, settings, seed):
         # No early stop: a variant that starts slowly would lose by that alone.
-        length = dict.fromkeys(["epochs", "patience"], EPOCHS[self.name])
-        rest = {"seed": seed, "learning_rate": LEARNING_RATES.get(self.name)}
-        recipe = make_persona_recipe(None, settings | length | rest)
+        rest = {"epochs": EPOCHS, "patience": EPOCHS, "seed": seed}
+        recipe = make_persona_recipe(None, settings | rest)
         return fit_network(self.train, self.validation, self.model.labels, self.cast, recipe)[0]
 
     def validated(self, network):
@@ -91,25 +92,29 @@ class Task:
             "validation": self.validation.accuracy(network.predict(self.validation.bags).logits)
         }
 
-    def tested(self, network):
-        """The network is the first view."""
+    def tested(self, network, leaves_out):
+        """The network is the first view. `leaves_out` also tries the model without each view."""
         sizes = {k: np.array(list(map(len, bags))) for k, bags in self.bags.items()}
         labels = {k: self.validation.labels(bags) for k, bags in self.bags.items()}
         for key, bags in self.bags.items():
             self.views[key][:, 0] = network.predict(bags).logits
-        calibration = Calibration.fit(
-            *(each["calibration"] for each in (self.views, sizes, labels))
-        )
-        scores = {
-            "network": self.views["test"][:, 0],
-            "model": calibration.logits(self.views["test"], sizes["test"]),
-            "baseline": self.model.baseline_scores(self.bags["test"]),
-        }
-        truth = labels["test"]
-        right = {name: float(np.mean(each.argmax(1) == truth)) for name, each in scores.items()}
-        return right | {
-            "largest_class": np.bincount(truth).max() / len(truth),
-            "decisions": len(truth),
+
+        def right(scores, key="test"):
+            return float(np.mean(scores.argmax(1) == labels[key]))
+
+        def blended(without=None, key="test"):
+            views = {k: each[:, np.array(VIEWS) != without] for k, each in self.views.items()}
+            fitted = Calibration.fit(*(each["calibration"] for each in (views, sizes, labels)))
+            return right(fitted.logits(views[key], sizes[key]), key)
+
+        return {
+            "model_on_validation": blended(key="calibration"),
+            "network": right(self.views["test"][:, 0]),
+            "model": blended(),
+            "without": {view: blended(view) for view in VIEWS if leaves_out},
+            "baseline": right(self.model.baseline_scores(self.bags["test"])),
+            "largest_class": np.bincount(labels["test"]).max() / len(labels["test"]),
+            "decisions": len(labels["test"]),
         }
 
 
@@ -135,14 +140,15 @@ def main():
     options = parser.parse_args()
     tune_for_models()
     corpora.write_all(options.data, options.work)
-    tuning, results = options.step == "tune", options.work / f"persona-{options.step}.jsonl"
+    tuning, results = options.step == "tune", RESULTS / f"persona-{options.step}.jsonl"
     if tuning:
         runs = [
             (name, settings, 0) for name, grid in VARIANTS.items() if grid[1:] for settings in grid
         ]
     else:
-        tuned = rows_in(options.work / "persona-tune.jsonl")
+        tuned = rows_in(RESULTS / "persona-tune.jsonl")
         runs = [(n, best_settings(n, tuned), seed) for seed in range(SEEDS) for n in VARIANTS]
+    _encoder = frozen_encoder(DEFAULT_VECTORS)  # While it is held, no line is read twice.
     for name in options.tasks or (TUNING_TASKS if tuning else TASKS):
         task = Task(options.work, name)
         for variant, settings, seed in runs:
@@ -150,7 +156,8 @@ def main():
             is_wanted = variant != "no-attention" or name in TUNING_TASKS
             if is_wanted and not any(row.items() <= done.items() for done in rows_in(results)):
                 network = task.network(settings, seed)
-                row |= task.validated(network) | ({} if tuning else task.tested(network))
+                row |= task.validated(network)
+                row |= {} if tuning else task.tested(network, leaves_out=variant == "plain")
                 with results.open("a") as file:
                     print(json.dumps(row), file=file)
 

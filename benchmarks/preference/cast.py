@@ -2,8 +2,8 @@
 
     python benchmarks/preference/cast.py train|reply|score|sheet|tally WORK [--split test]
 
-WORK is the folder of benchmarks/personas/run.py, with its model of Friends. The judge is that
-model's TF-IDF SVM, which training never consults. `sheet` and `tally` are as in reading.py.
+WORK is the folder of benchmarks/personas/run.py, with its model of Friends. The judge is a TF-IDF
+SVM, which training never consults. `sheet` and `tally` are as in reading.py.
 """
 
 import argparse
@@ -18,38 +18,55 @@ import reading
 
 import wellspoken
 from wellspoken.cli.process import tune_for_models
-from wellspoken.personas.data.snippets import Snippet
-from wellspoken.personas.storage import load_model
+from wellspoken.personas.data.bags import Validation
+from wellspoken.personas.data.snippets import read_snippets
+from wellspoken.personas.training import fit_baseline
 from wellspoken.text.overlap import wording
 
 BAG, BAGS_A_LEAD, RESAMPLES = 8, 25, 200
+NUMBERS = {lead: number for number, lead in enumerate(cast_corpus.LEADS)}
+RARELY_SAID_TWICE = 30  # characters
 # The likelihood stage is plain fine-tuning's best on Friends, so the run's plain model is `mle`.
-RECIPE = reading.TUNED["135M", "friends"] | {"keep_plain": True, "settings": {"pace": 1.5}}
+RECIPE = reading.TUNED["135M", "friends"] | {"keep_plain": True, "redact": False, "resume": True}
+SYSTEMS = {"mle": "cast-memory/plain", "memory": "cast-memory", "ranked": "cast-ranked"}
 
 
 def train(chats, work, _):
-    options = RECIPE | {"valid": chats["valid"], "persona": work / "models/friends", "resume": True}
-    model = reading.MODEL.format("135M")
-    wellspoken.train(chats["train"], model, work / "cast-ranked", redact=False, **options)
+    voiced = {"persona": work / "models/friends", "settings": {"pace": 1.5}}
+    for system, options in {"memory": {"memory": True}, "ranked": voiced}.items():
+        model, out = reading.MODEL.format("135M"), work / SYSTEMS[system]
+        wellspoken.train(chats["train"], model, out, valid=chats["valid"], **RECIPE | options)
 
 
 def reply(chats, work, split):
     decoding = wellspoken.Decoding(max_new_tokens=reading.NEW_TOKENS)
-    for system, model in {"ranked": "cast-ranked", "mle": "cast-ranked/plain"}.items():
+    for system, model in SYSTEMS.items():
         if not (file := work / f"cast-{split}-{system}.replies").exists():
             written = wellspoken.generate(work / model, chats[split], decoding=decoding)
             file.write_text(json.dumps([each.reply for each in written]))
 
 
+def fit_judge(chats, work):
+    """Without the scenes that the chat model trains on, or it would know the lines it recalls."""
+    said = {turn.content for chat in chats["train"] for turn in chat.turns}
+    train, valid = (
+        [s for s in read_snippets(work / f"friends/{split}.csv") if s.speaker in NUMBERS]
+        for split in ("train", "validation")
+    )
+    heard = {s.conversation for s in train if s.own in said and len(s.own) > RARELY_SAID_TWICE}
+    unheard = [snippet for snippet in train if snippet.conversation not in heard]
+    return fit_baseline(unheard, Validation(valid, NUMBERS, BAG), len(NUMBERS), BAG)
+
+
 def score(chats, work, split):
-    judge, last = load_model(work / "models/friends"), [chat.turns[-1] for chat in chats[split]]
+    judge, last = fit_judge(chats, work), [chat.turns[-1] for chat in chats[split]]
     speakers, texts = [turn.name for turn in last], {"script": [turn.content for turn in last]}
-    for system in ("mle", "ranked"):
+    for system in SYSTEMS:
         texts[system] = json.loads((work / f"cast-{split}-{system}.replies").read_text())
     for system, own in texts.items():
         said = {lead: [] for lead in cast_corpus.LEADS}
         for speaker, text in zip(speakers, own, strict=True):
-            said[speaker].append(Snippet(text))
+            said[speaker].append(text)
         draw = random.Random(0)
         by_lead = {lead: _named(judge, lead, each, draw, 1000) for lead, each in said.items()}
         # The bags overlap, so the error comes from resampling the replies.
@@ -64,8 +81,8 @@ def score(chats, work, split):
 
 
 def _named(judge, lead, lines, draw, bags=BAGS_A_LEAD):
-    chosen = judge.baseline_scores([draw.sample(lines, BAG) for _ in range(bags)]).argmax(1)
-    return float(np.mean(chosen == judge.known(lead)))
+    chosen = judge.scores("\n".join(draw.sample(lines, BAG)) for _ in range(bags)).argmax(1)
+    return float(np.mean(chosen == NUMBERS[lead]))
 
 
 def sheet(chats, work, split):

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.special import softmax
+from torch import Tensor
 
 from wellspoken.personas.calibration import Calibration
 from wellspoken.personas.data.bags import Bag, alone, averaging, has_scene
@@ -29,6 +30,12 @@ def migrated_index(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 def migrated_style(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """In format 2, no feature has a weight of its own."""
     return {"known": np.zeros(0, np.int64), "of_feature": np.zeros(0, np.float32), **arrays}
+
+
+def migrated_network(weights: dict[str, Tensor], new: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Before format 3, the encoder has no discriminants. Those of a `new` network are zero."""
+    added = new.keys() & {"encoder.origin", "encoder.discriminants"}
+    return {name: new[name] for name in added} | weights
 
 
 @dataclass
@@ -73,7 +80,10 @@ class CosineMatcher:
         return _similarities(index, index.prototypes)[number]
 
     def term_weights(self, index: SpeakerIndex, number: int, terms: Sequence[str]) -> np.ndarray:
-        features = self.ensemble.lexical["own"].tfidf.weigh([term] for term in terms)
+        linear = self.ensemble.lexical["own"]
+        features = linear.tfidf.weigh([term] for term in terms)
+        if number < index.trained:
+            return features[:, linear.tfidf.known] @ linear.weights[:, number]
         held = (features @ index.prototypes.counts.T).toarray()
         return held[:, number] - held[:, : index.trained].mean(1)
 

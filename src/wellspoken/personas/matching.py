@@ -1,6 +1,6 @@
 """Open-set speaker identification: a trained persona, an enrolled one, or a stranger.
 
-Each classifier gives one view of a bag: the network, each stream's TF-IDF, the stylometric
+Each classifier gives one view of a bag: the network, TF-IDF of what others say, the stylometric
 classifier, and the style model's two log-likelihood ratios. Calibration fuses them for the trained
 personas. Enrolled ones have only the style model.
 """
@@ -22,7 +22,7 @@ from wellspoken.personas.recipe import PersonaRecipe
 from wellspoken.personas.style.classifier import StyleClassifier
 from wellspoken.personas.style.model import Profile, StyleModel
 from wellspoken.personas.style.prototypes import Prototypes, SpeakerIndex
-from wellspoken.personas.style.stylometry import word_columns
+from wellspoken.personas.style.stylometry import term_columns
 
 # For enrolled personas. Chosen on validation speakers, as a guest's lines have more in common than
 # the style model learns from episodes across a whole show.
@@ -50,15 +50,15 @@ class Matcher(Protocol):
         """[personas], from -1 to 1."""
 
     def term_weights(self, index: SpeakerIndex, number: int, terms: Sequence[str]) -> np.ndarray:
-        """[terms]: how much each word or pair of words speaks for an enrolled persona."""
+        """[terms]: how much each word or pair of words speaks for a persona."""
 
 
 @dataclass
 class Ensemble:
-    """The network, and a linear model on each stream's TF-IDF."""
+    """The network, and linear models on the TF-IDF of some streams."""
 
     network: Network
-    lexical: dict[str, Linear]  # by stream; without the `lexical` setting, only to explain
+    lexical: dict[str, Linear]  # by stream; they count only with the `lexical` setting
 
     @property
     def recipe(self) -> PersonaRecipe:
@@ -182,9 +182,10 @@ class StyleMatcher:
         return self._cosines[index][number]
 
     def term_weights(self, index: SpeakerIndex, number: int, terms: Sequence[str]) -> np.ndarray:
-        profile, columns = self.scorer.profiles(index)[1], word_columns(terms)
+        group, row = (0, number) if number < index.trained else (1, number - index.trained)
+        profile, columns = self.scorer.profiles(index)[group], term_columns(terms)
         places = np.searchsorted(profile.columns, columns).clip(max=len(profile.columns) - 1)
-        gains = profile.gains[number - index.trained, torch.tensor(places)].numpy()
+        gains = profile.gains[row, torch.tensor(places)].numpy()
         return gains * (profile.columns[places] == columns)
 
 

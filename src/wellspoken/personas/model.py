@@ -71,12 +71,8 @@ class PersonaModel:
         return lines
 
     def _telling_words(self, line: str, label: int) -> list[str]:
-        linear, said = self.ensemble.lexical["own"], terms(line)
-        if label >= self.index.trained:
-            return _top(said, self.matcher.term_weights(self.index, label, said))
-        features = linear.tfidf.weigh([term] for term in said)
-        weights = features[:, linear.tfidf.known] @ linear.weights[:, label]
-        return _top(said, weights) if self.ensemble.recipe.lexical else []
+        said, counted = terms(line), self.ensemble.recipe.lexical or label >= self.index.trained
+        return _top(said, self.matcher.term_weights(self.index, label, said)) if counted else []
 
 
 def _top(words: list[str], weights: np.ndarray) -> list[str]:

@@ -16,6 +16,7 @@ from wellspoken.migrations.personas import (
     CosineMatcher,
     migrated_facts,
     migrated_index,
+    migrated_network,
     migrated_style,
 )
 from wellspoken.models.hardware import best_device
@@ -105,7 +106,7 @@ def _load(folder: Path) -> PersonaModel:
     recipe = PersonaRecipe(**facts["recipe"])
     weights = {name: torch.tensor(array) for name, array in parts["network"].items()}
     network = Network(recipe, facts["vocabulary"], weights["descriptions"])
-    network.load_state_dict(weights)
+    network.load_state_dict(migrated_network(weights, network.state_dict()))
     lexical = {str(name): Linear.of(**parts[name]) for name in recipe.streams if name in parts}
     ensemble = Ensemble(network.to(best_device()).eval(), lexical)
     calibrations = {name: Calibration(**each) for name, each in facts["calibrations"].items()}

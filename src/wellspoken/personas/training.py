@@ -110,9 +110,9 @@ def _fit(
     numbers = {s: labels.index(str(cast.label(s))) for s in by_speaker([*train, *valid])}
     validation = Validation(valid, numbers, recipe.snippets)
     network, vocabulary = fit_network(train, validation, labels, cast, recipe)
-    streams = recipe.streams if recipe.lexical else ["own"]
-    lexical = {str(each): _fit_lexical(train, each, validation, len(labels)) for each in streams}
-    ensemble = Ensemble(network, lexical)
+    ensemble = Ensemble(network, {})
+    if recipe.lexical and "others" in recipe.streams:
+        ensemble.lexical["others"] = _fit_others(train, validation, len(labels))
     seen, unseen = _split_strangers(strangers)
     style = train_style([*train, *strangers], recipe.vectors, recipe.seed)
     scorer = Scorer(ensemble, style, _fit_classifier(train, seen, validation, len(labels)))
@@ -120,7 +120,7 @@ def _fit(
     matcher = StyleMatcher(scorer, _calibrate(scorer, index, unseen, validation))
     speakers = Cast({speaker.casefold(): labels[number] for speaker, number in numbers.items()})
     speakers.labels |= {name: label for name, label in cast.labels.items() if label in labels}
-    baseline = _fit_baseline(train, validation, len(labels), recipe.snippets)
+    baseline = fit_baseline(train, validation, len(labels), recipe.snippets)
     model = PersonaModel(ensemble, vocabulary, speakers, index, matcher, baseline)
     model.held_out_recognition = _recognition(model, validation)
     return model
@@ -140,6 +140,8 @@ def fit_network(
     torch.manual_seed(recipe.seed)
     network = Network(recipe, vocabulary, descriptions)
     network.encoder.prepare(filter(None, texts))
+    numbers = torch.tensor([validation.numbers[snippet.speaker] for snippet in train])
+    network.start_from_prototypes([snippet.own for snippet in train], numbers)
     train_network(network.to(best_device()), train, validation)
     return network, vocabulary
 
@@ -159,22 +161,18 @@ def _descriptions(labels: Sequence[str], cast: Cast, recipe: PersonaRecipe) -> t
     return torch.nn.functional.normalize(embedded)
 
 
-def _fit_lexical(
-    train: Sequence[Snippet], stream: str, validation: Validation, count: int
-) -> Linear:
-    having = [snippet for snippet in train if getattr(snippet, stream)]
-    held_out = [getattr(snippet, stream) for bag in validation.bags for snippet in bag]
+def _fit_others(train: Sequence[Snippet], validation: Validation, count: int) -> Linear:
+    having = [snippet for snippet in train if snippet.others]
+    held_out = [snippet.others for bag in validation.bags for snippet in bag]
 
     def validate(linear: Linear) -> float:
         return validation.accuracy_of_lines(linear.scores(held_out))
 
     labels = np.array([validation.numbers[snippet.speaker] for snippet in having], dtype=int)
-    return fit_ridge([getattr(snippet, stream) for snippet in having], labels, count, validate)
+    return fit_ridge([snippet.others for snippet in having], labels, count, validate)
 
 
-def _fit_baseline(
-    train: Sequence[Snippet], validation: Validation, count: int, size: int
-) -> Linear:
+def fit_baseline(train: Sequence[Snippet], validation: Validation, count: int, size: int) -> Linear:
     bags = [bag for seed in range(_BASELINE_SHUFFLES) for bag in make_bags(train, size, seed)]
     bags += [own for own in by_speaker(train).values() if len(own) < size]
 

@@ -12,6 +12,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 from wellspoken.errors import InputError
+from wellspoken.personas.network.discriminants import discriminants, label_means
 from wellspoken.personas.recipe import PersonaRecipe
 from wellspoken.rendering.batch import NO_TOKEN, padded
 from wellspoken.text.vectors import load_vectors
@@ -22,6 +23,7 @@ from wellspoken.text.words import UNSPACED
 _MAX_TOKENS = 64  # The tokens of a line that are read.
 _VOCABULARY_SIZE, _EMBEDDING_WIDTH = 20_000, 300
 _UNKNOWN = 0
+_STYLE_SCALE = 3  # Against the states of words, which are within ±1.
 _STEPS_AT_ONCE = 4
 _LETTERS = rf"[\w--{UNSPACED}]+"
 _TOKENS = regex.compile(rf"{_LETTERS}(?:['-]{_LETTERS})*|[!?.,-]+|\S", regex.V1)
@@ -134,14 +136,24 @@ def _sentence_encoder(name: str) -> SentenceEncoder:
 
 
 class PretrainedEncoder(Encoder):
-    """A frozen sentence-transformer under a linear layer for each stream."""
+    """A frozen sentence-transformer under a linear layer for each stream.
+
+    Its last layer ignores style. So each of the speaker's own words also gets its line's mean
+    states of three layers, along the discriminants of the labels.
+    """
+
+    origin: Tensor
+    discriminants: Tensor
 
     def __init__(self, recipe: PersonaRecipe) -> None:
         super().__init__()
         self.frozen = frozen_encoder(recipe.vectors)
         self.dropout = recipe.dropout
-        width = self.frozen.read(["width"])[0].tokens.shape[1]
+        (states,) = self.frozen.read(["width"])
+        width = states.tokens.shape[1]
         self.layers = nn.ModuleDict({s: nn.Linear(width, recipe.width) for s in recipe.streams})
+        self.register_buffer("origin", torch.zeros(len(states.layer_means)))
+        self.register_buffer("discriminants", torch.zeros(len(self.origin), recipe.width))
 
     def forward(self, texts: Sequence[str], stream: str) -> tuple[Tensor, Tensor]:
         self.prepare(texts)
@@ -153,7 +165,23 @@ class PretrainedEncoder(Encoder):
         if self.training:  # One mask for a text: drawing one for each word takes most of a step.
             kept = functional.dropout(states.new_ones(len(texts), states.shape[1]), self.dropout)
             states *= kept.repeat_interleave(lengths, 0)
-        return self.layers[stream](states).tanh(), is_word
+        states = self.layers[stream](states).tanh()
+        if stream == "own":
+            means = self.frozen.layer_means([line for text in texts for line in text.split("\n")])
+            sizes = torch.tensor([len(line) for lines in frozen for line in lines], device=device)
+            states = states + self._style(means.to(device)).repeat_interleave(sizes, 0)
+        return states, is_word
+
+    def fit_discriminants(self, lines: Sequence[str], labels: Tensor) -> Tensor:
+        """Returns each label's prototype: the mean style of its lines, [labels, width]."""
+        vectors = self.frozen.layer_means(lines)
+        means = label_means(vectors, labels)
+        self.origin = means.mean(0)
+        self.discriminants = discriminants(vectors, means, self.discriminants.shape[1])
+        return self._style(means)
+
+    def _style(self, layer_means: Tensor) -> Tensor:
+        return _STYLE_SCALE * (layer_means - self.origin) @ self.discriminants
 
     def words(self, text: str) -> list[str]:
         return [piece for line in text.split("\n") for piece in self.frozen.pieces(line)]

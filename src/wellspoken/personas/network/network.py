@@ -19,6 +19,8 @@ from wellspoken.personas.network.memories import (
 from wellspoken.personas.recipe import PersonaRecipe
 
 _SNIPPETS_AT_ONCE = 512
+_QUIET_START = 0.1
+_PROTOTYPE_LENGTH = 3.3  # For each stream, as they start with equal shares of z.
 
 
 class Attention(nn.Module):
@@ -104,6 +106,18 @@ class Network(nn.Module):
         # Zeros treat every label alike, whatever its number.
         self.classifier = nn.Parameter(torch.zeros(labels, width))
         self.bias = nn.Parameter(torch.zeros(labels))
+
+    @torch.no_grad()
+    def start_from_prototypes(self, lines: Sequence[str], labels: Tensor) -> None:
+        """Begin as a nearest-prototype classifier: from random weights, few lines are memorised."""
+        if not isinstance(self.encoder, PretrainedEncoder):
+            return
+        prototypes = functional.normalize(self.encoder.fit_discriminants(lines, labels))
+        self.classifier.copy_(_PROTOTYPE_LENGTH * len(self.readers) * prototypes)
+        # Whatever has yet to learn would only add noise.
+        for name, weights in self.named_parameters():
+            if name.startswith("encoder.") or ".across." in name or ".score.2." in name:
+                weights *= _QUIET_START
 
     def forward(self, bags: Sequence[Bag]) -> Output:
         longest = max(map(len, bags))

@@ -20,6 +20,7 @@ from safetensors.torch import load_file
 from scipy.sparse import csr_matrix
 from torch import Tensor, nn
 
+from wellspoken.personas.network.discriminants import whitening
 from wellspoken.personas.network.encoders import frozen_encoder
 from wellspoken.personas.style.prototypes import Prototypes
 from wellspoken.personas.style.stylometry import (
@@ -102,11 +103,8 @@ class StyleModel(nn.Module):
     def fit_whitening(self, lines: Prototypes) -> None:
         """Find the axes along which these lines vary, and give each about the same variance."""
         vectors = torch.tensor(lines.embeddings)
-        if width := vectors.shape[1]:
-            variances, axes = torch.linalg.eigh(vectors.T.cov())
-            floor = variances.mean().clamp(min=1e-9) * (0.5 + width / len(vectors))
-            self.origin = vectors.mean(0)
-            self.whitening = (axes / (variances.clamp(min=0) + floor).sqrt()).flip(1)
+        if vectors.shape[1]:
+            self.origin, self.whitening = vectors.mean(0), whitening(vectors)
 
     def embeddings(self, prototypes: Prototypes) -> Tensor:
         """[bags, width]."""

@@ -1,7 +1,7 @@
 """A line's stylometric features: counts of its words, character n-grams, lengths and shapes."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from itertools import pairwise
 from math import log2
@@ -75,9 +75,10 @@ def count_features(texts: Iterable[str]) -> csr_matrix:
     return hstack([_HASHER.transform(map(family, lines)) for family in _FAMILIES], "csr")
 
 
-def word_columns(words: Iterable[str]) -> np.ndarray:
-    """The column of each word."""
-    return _HASHER.transform([word] for word in words).indices
+def term_columns(terms: Sequence[str]) -> np.ndarray:
+    """The column of each word, or pair of words. They are the first two families."""
+    families = np.array([" " in term for term in terms])
+    return _HASHER.transform([term] for term in terms).indices + _FAMILY_SIZE * families
 
 
 def family_of(features: np.ndarray) -> np.ndarray:

@@ -90,7 +90,8 @@ class SentenceEncoder:
         for start in track(range(0, len(shortest_first), 64), "Reading lines", "batches"):
             chunk = shortest_first[start : start + 64]
             inputs = self._tokenized(chunk, longest).to(model.device)
-            layers = model(**inputs, output_hidden_states=True).hidden_states
+            with self._precision():
+                layers = model(**inputs, output_hidden_states=True).hidden_states
             present = inputs["attention_mask"].bool()
             sums = [(layers[n] * present[..., None]).sum(1) for n in (1, len(layers) // 2, -1)]
             means = torch.cat([normalize(each) for each in sums], dim=1).half().cpu()
@@ -105,6 +106,10 @@ class SentenceEncoder:
             None if word is None else encoded.word_to_chars(word) for word in encoded.word_ids()
         )
         return [text[span.start : span.end].lower() if span else "" for span in spans]
+
+    def _precision(self) -> torch.autocast:
+        """Set either way: a caller's autocast would put other numbers under the cache's keys."""
+        return torch.autocast(self._device.type, torch.bfloat16, enabled=self._in_bfloat16)
 
     def _tokenized(self, texts: list[str], longest: int) -> Any:
         options = {"truncation": True, "max_length": longest, "return_tensors": "pt"}
@@ -122,8 +127,7 @@ class SentenceEncoder:
         whole = model.preprocess(texts, prompt)
         mask = whole.get("attention_mask")
         lengths = [1] * len(texts) if mask is None else mask.sum(1).tolist()
-        # Set either way: a caller's autocast would put other numbers under the cache's keys.
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._in_bfloat16):
+        with self._precision():
             for rows in batches_by_length(lengths, *self._batch_limits):
                 chunk = [texts[row] for row in rows]
                 inputs = whole if chunk == texts else model.preprocess(chunk, prompt)
