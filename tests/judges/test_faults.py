@@ -1,6 +1,8 @@
 from importlib.resources import files
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from wellspoken.data import read_corpus
 from wellspoken.data.conversation import tool_call
@@ -76,6 +78,7 @@ def test_a_few_words_said_again_next_turn_are_a_loop(judge, faults_of, text, loo
         ("Good morning!", "Good morning!", False),
         ("Tea or coffee?", "Coffee.", False),
         ("Where's my order?", "My order.", True),
+        ("It has come. 👍", "Glad to hear.", False),
         ("Hi. How much feed?", "Much feed?", True),
         ("Who are you?", "Are you?", True),
         ("Quanto custa isso?", "Custa isso.", True),
@@ -93,6 +96,17 @@ def test_a_few_words_said_again_next_turn_are_a_loop(judge, faults_of, text, loo
 )
 def test_parrots(judge, faults_of, heard, text, parrots):
     assert faults_of(judge, "parrots", text, f"U: {heard}") == [text] * parrots
+
+
+PIECES = ["👍", '"', "...", "?", ".", "\n", "-", "$", "5", "吗", "I", "my name is", "the order"]
+ODD_TEXTS = st.lists(st.sampled_from(PIECES), min_size=1, max_size=5).map(" ".join)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(said=ODD_TEXTS, heard=ODD_TEXTS, text=ODD_TEXTS.filter(str.strip))
+def test_every_rule_reads_sentences_that_have_no_words(reply, said, heard, text):
+    faults = Rules().faults(reply(text, f"A: {said}", f"U: {heard}"))
+    assert all(fault.words in text for fault in faults)
 
 
 @pytest.mark.parametrize(

@@ -116,7 +116,7 @@ def _echoes(words: Sequence[str], sentence: str) -> bool:
     said = plain_words(sentence)
     if not _SHORTEST_ECHO <= len(words) <= _run_size(words) or 2 * len(words) < len(said):
         return False
-    if said[-1] == "吗" and words == said[:-1]:  # That is how Chinese says yes.
+    if said == [*words, "吗"]:  # That is how Chinese says yes.
         return False
     rest = iter(said)
     in_order = all(any(_is_form_of(word, other) for other in rest) for word in words)
