@@ -18,7 +18,7 @@ from wellspoken.personas.data.snippets import NameMask, Snippet
 from wellspoken.personas.recognition import Recognition
 from wellspoken.personas.style.model import StyleModel
 from wellspoken.personas.style.prototypes import Prototypes
-from wellspoken.personas.style.stylometry import FEATURES, count_features
+from wellspoken.personas.style.stylometry import FEATURES, count_features, term_columns
 from wellspoken.personas.style.training import train_style
 
 # The same words, told apart only by how they are written.
@@ -71,6 +71,11 @@ def test_the_ratios_are_those_of_poisson_counts_and_of_gaussian_means():
 def test_a_transcribers_quotes_and_dots_are_no_part_of_style():
     assert (count_features(["It’s “so”…"]) != count_features(['It\'s "so"...'])).nnz == 0
     assert (count_features(["so"]) != count_features(["SO"])).nnz > 0
+
+
+def test_a_word_and_a_pair_of_words_are_looked_up_where_they_are_counted():
+    counts = count_features(["oh my god"]).toarray()[0]
+    assert counts[term_columns(["my", "my god", "god my"])].tolist() == [1, 1, 0]
 
 
 def test_names_are_masked_but_not_the_same_words_in_lower_case():
