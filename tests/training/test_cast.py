@@ -7,6 +7,7 @@ import toy
 
 import wellspoken as api
 from wellspoken.data import Message, ReadOptions, read_corpus
+from wellspoken.personas.character import Character
 from wellspoken.runs.folder import RunFolder
 from wellspoken.training.data import TrainingData
 from wellspoken.training.default.voice import VoiceSettings
@@ -66,6 +67,13 @@ def test_a_voice_is_learnt_toward_the_tokens_that_suggest_each_character(
     (z,) = renderer.tokenizer.encode("z", add_special_tokens=False)  # Only Bo says "pizza".
     assert tilts.shape[0] == 3 and tilts[:, renderer.stop_token].tolist() == [0, 0, 0]
     assert cast[tilts[:, z].argmax()] == "Bo"
+
+
+def test_likeness_is_measured_from_the_voice_that_the_drafts_have(toy_personas):
+    character = Character(toy_personas, None, read_corpus(toy.script(4), CAST).conversations)
+    ada, bo = character.likeness_to_each(["theorem", "dude"], ["Ada", "Bo"], ["whoa dude pizza"])
+    assert bo.tolist() == [0, 0]
+    assert ada[0] > 0 > ada[1]
 
 
 def test_the_default_checks_each_strength_of_the_voice_against_the_script(

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from wellspoken.data import Pair, pairs_of
 from wellspoken.data.characters import cast_of, recast
+from wellspoken.generation.options import Decoding
 from wellspoken.losses import distillation_loss
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.likelihood import chunks, log_probs_of
@@ -23,7 +24,7 @@ from wellspoken.rendering.batch import Batch
 from wellspoken.rendering.examples import Example, Span, number_tokens, tokens_met
 from wellspoken.training.objective import NLL, Objective, Outcome, Progress, Setup, Split, Stage
 
-_CANDIDATES = 64
+_CANDIDATES, _DRAFTS = 64, 96
 _MOST_CHARACTERS = 6  # who answer one prompt
 # A voice shows early in a reply, and does not depend on much of the scene.
 _MESSAGES_HEARD, _REPLY_TOKENS = (1, 1, 2), 12
@@ -82,13 +83,21 @@ class Voice(Objective):
 
 
 def _likeness(setup: Setup) -> Tensor:
-    """[cast, vocabulary]: the nats by which each token, taken alone, suggests each character."""
+    """[cast, vocabulary]: the nats by which each token, taken alone, suggests each character.
+
+    That is against the voice that the model has now. Its stock words already sound like some of
+    the cast, who need less of a tilt, and the others need to be led away from them.
+    """
     assert setup.character is not None
+    asked = random.Random(0).sample(setup.pairs, min(_DRAFTS, len(setup.pairs)))
+    briefly = Decoding(max_new_tokens=_REPLY_TOKENS)
+    drafts = [e.message.content for e in setup.sampler.complete([p.prompt for p in asked], briefly)]
     met = tokens_met(setup.examples, setup.renderer)
     # Nothing is pushed toward a number, and a stop is no part of a voice.
     tokens = sorted({token for token in met if met[token]}.difference(number_tokens(met)))
     cast = cast_of(setup.conversations)
-    found = setup.character.likeness_to_each([met[token] for token in tokens], cast)
+    found = setup.character.likeness_to_each([met[token] for token in tokens], cast, drafts)
+    found -= found.mean(1, keepdims=True)  # Or it would count for or against stopping.
     likeness = torch.zeros(len(found), setup.backbone.vocabulary_size)
     likeness[:, tokens] = torch.tensor(found, dtype=torch.float32)
     return likeness
