@@ -16,6 +16,7 @@ from torch import Tensor
 from wellspoken.data import Pair, pairs_of
 from wellspoken.data.characters import cast_of, recast
 from wellspoken.generation.options import Decoding
+from wellspoken.generation.repeats import marked, reply_so_far
 from wellspoken.losses import distillation_loss
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.likelihood import chunks, log_probs_of
@@ -28,7 +29,7 @@ _CANDIDATES, _DRAFTS = 64, 96
 _MOST_CHARACTERS = 6  # who answer one prompt
 # A voice shows early in a reply, and does not depend on much of the scene.
 _MESSAGES_HEARD, _REPLY_TOKENS = (1, 1, 2), 12
-_LARGEST_TILT = 3.0  # nats
+_LARGEST_TILT = 2.0  # nats
 
 
 class VoiceSettings(Table, use_attribute_docstrings=True):
@@ -75,8 +76,11 @@ class Voice(Objective):
         """The likeliest tokens once tilted, and their shares: both [reply tokens, candidates]."""
         states, character = reference(batch).tokens, batch.character[batch.reply]
         size, parts = reference.vocabulary_size, []
+        said = reply_so_far(batch.history(_REPLY_TOKENS), batch.said)
         for rows in chunks(states, size):
-            tilted = reference.logits(states[rows]).float() + self.tilts[character[rows]]
+            # A pet word is favoured once in a reply, or the model loops on it.
+            tilts = self.tilts[character[rows]].masked_fill(marked(said[rows], size), 0)
+            tilted = reference.logits(states[rows]).float() + tilts
             parts.append(tilted.topk(min(_CANDIDATES, size)))
         scores, tokens = map(torch.cat, zip(*parts, strict=True))
         return tokens, scores.softmax(1)
