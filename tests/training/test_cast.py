@@ -82,7 +82,7 @@ def test_the_default_checks_each_strength_of_the_voice_against_the_script(
     options = {"objective": None, "persona": toy_personas, "read_options": CAST, "max_steps": 3}
     run = toy_files.train(tmp_path / "run", data=toy.script(4), **options)
     candidates = json.loads((run / "check.json").read_text())["candidates"]
-    assert {f"voice at strength {each}" for each in (0.4, 0.6, 0.8, 1)} <= candidates.keys()
+    assert {f"voice at strength {each}" for each in (0.6, 0.8, 0.9, 1)} <= candidates.keys()
     assert all(isinstance(each["in_character"], float) for each in candidates.values())
     assert "eval_kl" in (run / "logs/voice.jsonl").read_text()
     with pytest.raises(api.InputError, match="For a cast"):

@@ -40,7 +40,7 @@ class VoiceSettings(Table, use_attribute_docstrings=True):
     """How many prompts every character answers."""
     pace: PositiveFloat = 2.0
     """The stage's learning rate, as a multiple of the run's."""
-    strengths: list[PositiveFloat] = Field([0.4, 0.6, 0.8, 1.0], min_length=1)
+    strengths: list[PositiveFloat] = Field([0.6, 0.8, 0.9, 1.0], min_length=1)
     """How far from the weights before this stage toward its own each candidate lies."""
 
     def stage(self) -> Stage:
