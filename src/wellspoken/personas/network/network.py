@@ -117,7 +117,7 @@ class Network(nn.Module):
         # Whatever has yet to learn would only add noise.
         for name, weights in self.named_parameters():
             if name.startswith("encoder.") or ".across." in name or ".score.2." in name:
-                weights *= _QUIET_START
+                weights.mul_(_QUIET_START)
 
     def forward(self, bags: Sequence[Bag]) -> Output:
         longest = max(map(len, bags))
