@@ -7,7 +7,6 @@ import toy
 
 import wellspoken as api
 from wellspoken.data import Message, ReadOptions, read_corpus
-from wellspoken.personas.character import Character
 from wellspoken.runs.folder import RunFolder
 from wellspoken.training.data import TrainingData
 from wellspoken.training.default.voice import VoiceSettings
@@ -69,20 +68,13 @@ def test_a_voice_is_learnt_toward_the_tokens_that_suggest_each_character(
     assert cast[tilts[:, z].argmax()] == "Bo"
 
 
-def test_likeness_is_measured_from_the_voice_that_the_drafts_have(toy_personas):
-    character = Character(toy_personas, None, read_corpus(toy.script(4), CAST).conversations)
-    ada, bo = character.likeness_to_each(["theorem", "dude"], ["Ada", "Bo"], ["whoa dude pizza"])
-    assert bo.tolist() == [0, 0]
-    assert ada[0] > 0 > ada[1]
-
-
 def test_the_default_checks_each_strength_of_the_voice_against_the_script(
     toy_files, toy_personas, tmp_path
 ):
     options = {"objective": None, "persona": toy_personas, "read_options": CAST, "max_steps": 3}
     run = toy_files.train(tmp_path / "run", data=toy.script(4), **options)
     candidates = json.loads((run / "check.json").read_text())["candidates"]
-    assert {f"voice at strength {each}" for each in (0.6, 0.8, 0.9, 1)} <= candidates.keys()
+    assert {f"voice at strength {each}" for each in (0.4, 0.6, 0.8, 1)} <= candidates.keys()
     assert all(isinstance(each["in_character"], float) for each in candidates.values())
     assert "eval_kl" in (run / "logs/voice.jsonl").read_text()
     with pytest.raises(api.InputError, match="For a cast"):

@@ -8,7 +8,7 @@ import toy
 from wellspoken.generation.reply import Reply
 from wellspoken.judges.base import Assessment, Fault, Judge
 from wellspoken.judges.in_character import InCharacterJudge
-from wellspoken.training.selection import standing
+from wellspoken.training.selection import Standing, standing
 
 
 class AsWritten(Judge):
@@ -86,3 +86,8 @@ def test_replies_as_good_win_by_being_as_much_in_character_as_the_script(
     voice = InCharacterJudge(AsWritten(), SimpleNamespace(recognition=recognition), aim=0.3)
     found = standing(AsWritten(), side(plain), side(own), voice)
     assert (found.wins, found.objection and found.objection.split(".")[0]) == (wins, objection)
+
+
+@pytest.mark.parametrize(("in_character", "lead"), [(None, 80), (1, 80), (0.5, 68), (1.5, 68)])
+def test_a_lead_counts_for_less_the_further_its_voice_is_from_the_scripts(in_character, lead):
+    assert Standing(90, 10, 20, 0, None, in_character).lead == pytest.approx(lead)

@@ -14,6 +14,11 @@ if TYPE_CHECKING:
 _OUT_OF_CHARACTER = 0.3  # The share of its quality that a reply loses in the wrong voice.
 
 
+def voice_fit(share: float) -> float:
+    """1 at the script's own rate. Being recognised more often costs as much as less often."""
+    return 1 - _OUT_OF_CHARACTER * min(abs(share - 1), 1)
+
+
 @dataclass
 class InCharacterJudge(Judge):
     """Give it all of one model's replies at a time, as one line says little about who speaks."""
@@ -23,8 +28,7 @@ class InCharacterJudge(Judge):
     aim: float  # How often the script's own lines are recognised.
 
     def assess(self, replies: Sequence[Reply]) -> list[Assessment]:
-        """Being recognised more often than the script costs as much as less often."""
-        fit = 1 - _OUT_OF_CHARACTER * min(abs(self.share(replies) - 1), 1)
+        fit = voice_fit(self.share(replies))
         return [each._replace(quality=fit * each.quality) for each in self.judge.assess(replies)]
 
     def share(self, replies: Sequence[Reply]) -> float:

@@ -9,7 +9,7 @@ from wellspoken.data import Conversation, Message, pairs_of
 from wellspoken.data.characters import cast_of, character_asked
 from wellspoken.errors import InputError
 from wellspoken.personas.data.snippets import Snippet, lone_snippets
-from wellspoken.personas.recognition import Recognition, shares_named
+from wellspoken.personas.recognition import Recognition
 from wellspoken.personas.storage import load_model
 
 Prompts = Sequence[Sequence[Message]]
@@ -38,13 +38,10 @@ class Character:
         own = self._log_probs(texts)[np.arange(len(texts)), self._speakers(len(texts), prompts)]
         return own + np.log(len(self._model.labels))
 
-    def likeness_to_each(
-        self, texts: Sequence[str], cast: Sequence[str], drafts: Sequence[str]
-    ) -> np.ndarray:
-        """[cast, texts]: the nats by which a text favours each over whom `drafts` sound like."""
+    def likeness_to_each(self, texts: Sequence[str], cast: Sequence[str]) -> np.ndarray:
+        """[cast, texts]: the nats by which a text favours each over the average persona."""
         logs = self._log_probs(texts)
-        usual = shares_named(self._log_probs(drafts), np.random.default_rng(0))
-        return logs[:, [self._number(name) for name in cast or [""]]].T - logs @ usual
+        return logs[:, [self._number(name) for name in cast or [""]]].T - logs.mean(1)
 
     def recognition(self, texts: Sequence[str], prompts: Prompts) -> Recognition:
         return Recognition.of(self._log_probs(texts), np.array(self._speakers(len(texts), prompts)))

@@ -7,12 +7,6 @@ import numpy as np
 _LINES, _BAGS, _RESAMPLES = 8, 200, 20
 
 
-def shares_named(logs: np.ndarray, draw: np.random.Generator) -> np.ndarray:
-    """[personas]: how often each is named from a few of the lines of `logs`, [lines, personas]."""
-    named = draw.choice(logs, (_BAGS, _LINES)).sum(1).argmax(1)
-    return np.bincount(named, minlength=logs.shape[1]) / _BAGS
-
-
 class Recognition(NamedTuple):
     """The mean over speakers, so that a caricature of one makes up for no other's want of voice."""
 
@@ -29,7 +23,8 @@ class Recognition(NamedTuple):
             rates = []
             for speaker, own in lines.items():
                 pool = draw.choice(own, len(own)) if resampled else own
-                rates.append(shares_named(pool, draw)[speaker])
+                bags = draw.choice(pool, (_BAGS, _LINES)).sum(1)
+                rates.append(np.mean(bags.argmax(1) == speaker))
             return float(np.mean(rates))
 
         return cls(rate(False), float(np.std([rate(True) for _ in range(_RESAMPLES)])))

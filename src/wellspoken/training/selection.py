@@ -20,7 +20,7 @@ from wellspoken.generation.replies_file import write_replies
 from wellspoken.generation.reply import Query, Reply
 from wellspoken.judges.base import Assessment, Judge
 from wellspoken.judges.explanation import in_words
-from wellspoken.judges.in_character import InCharacterJudge
+from wellspoken.judges.in_character import InCharacterJudge, voice_fit
 from wellspoken.judges.local import LocalJudge
 from wellspoken.judges.verdict import Judged, Verdict
 from wellspoken.models.backbone import Backbone
@@ -66,6 +66,12 @@ class Standing(NamedTuple):
     faulty: int  # Replies with a serious fault.
     objection: str | None  # Why it may not be kept.
     in_character: float | None  # With a persona: see `InCharacterJudge.share`.
+
+    @property
+    def lead(self) -> float:
+        """Every strength of a voice wins most prompts from a weak model, so its fit scales this."""
+        fit = 1 if self.in_character is None else voice_fit(self.in_character)
+        return fit * (self.wins - self.losses)
 
 
 @dataclass
@@ -126,7 +132,7 @@ class ModelSelection:
                 own = self.replies(f"check-{each.stage}-{each.strength:g}", backbone, self.queries)
                 standings[each.name] = standing(self.judge, baseline, own, self._in_character)
                 note(f"Check, {each.name}: {_summary(standings[each.name])}")
-        leads = {name: s.wins - s.losses for name, s in standings.items() if not s.objection}
+        leads = {name: each.lead for name, each in standings.items() if not each.objection}
         kept = max(leads, key=leads.__getitem__, default=None)
         return {
             "kept": kept or PLAIN,
@@ -185,5 +191,5 @@ def _reason(kept: str | None, standings: dict[str, Standing], prompts: int) -> s
         )
     if not standings:
         return "it found no better and worse replies to learn from, or none to check with"
-    name, nearest = max(standings.items(), key=lambda each: each[1].wins - each[1].losses)
+    name, nearest = max(standings.items(), key=lambda each: each[1].lead)
     return f"nothing was clearly better {tried_on}. The nearest was {name}: {nearest.objection}"

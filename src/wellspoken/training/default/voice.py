@@ -15,8 +15,6 @@ from torch import Tensor
 
 from wellspoken.data import Pair, pairs_of
 from wellspoken.data.characters import cast_of, recast
-from wellspoken.generation.options import Decoding
-from wellspoken.generation.repeats import marked, reply_so_far
 from wellspoken.losses import distillation_loss
 from wellspoken.models.backbone import Backbone
 from wellspoken.models.likelihood import chunks, log_probs_of
@@ -25,11 +23,11 @@ from wellspoken.rendering.batch import Batch
 from wellspoken.rendering.examples import Example, Span, number_tokens, tokens_met
 from wellspoken.training.objective import NLL, Objective, Outcome, Progress, Setup, Split, Stage
 
-_CANDIDATES, _DRAFTS = 64, 96
+_CANDIDATES = 64
 _MOST_CHARACTERS = 6  # who answer one prompt
 # A voice shows early in a reply, and does not depend on much of the scene.
 _MESSAGES_HEARD, _REPLY_TOKENS = (1, 1, 2), 12
-_LARGEST_TILT = 2.0  # nats
+_LARGEST_TILT = 3.0  # nats
 
 
 class VoiceSettings(Table, use_attribute_docstrings=True):
@@ -40,7 +38,7 @@ class VoiceSettings(Table, use_attribute_docstrings=True):
     """How many prompts every character answers."""
     pace: PositiveFloat = 2.0
     """The stage's learning rate, as a multiple of the run's."""
-    strengths: list[PositiveFloat] = Field([0.6, 0.8, 0.9, 1.0], min_length=1)
+    strengths: list[PositiveFloat] = Field([0.4, 0.6, 0.8, 1.0], min_length=1)
     """How far from the weights before this stage toward its own each candidate lies."""
 
     def stage(self) -> Stage:
@@ -76,32 +74,21 @@ class Voice(Objective):
         """The likeliest tokens once tilted, and their shares: both [reply tokens, candidates]."""
         states, character = reference(batch).tokens, batch.character[batch.reply]
         size, parts = reference.vocabulary_size, []
-        said = reply_so_far(batch.history(_REPLY_TOKENS), batch.said)
         for rows in chunks(states, size):
-            # A pet word is favoured once in a reply, or the model loops on it.
-            tilts = self.tilts[character[rows]].masked_fill(marked(said[rows], size), 0)
-            tilted = reference.logits(states[rows]).float() + tilts
+            tilted = reference.logits(states[rows]).float() + self.tilts[character[rows]]
             parts.append(tilted.topk(min(_CANDIDATES, size)))
         scores, tokens = map(torch.cat, zip(*parts, strict=True))
         return tokens, scores.softmax(1)
 
 
 def _likeness(setup: Setup) -> Tensor:
-    """[cast, vocabulary]: the nats by which each token, taken alone, suggests each character.
-
-    That is against the voice that the model has now. Its stock words already sound like some of
-    the cast, who need less of a tilt, and the others need to be led away from them.
-    """
+    """[cast, vocabulary]: the nats by which each token, taken alone, suggests each character."""
     assert setup.character is not None
-    asked = random.Random(0).sample(setup.pairs, min(_DRAFTS, len(setup.pairs)))
-    briefly = Decoding(max_new_tokens=_REPLY_TOKENS)
-    drafts = [e.message.content for e in setup.sampler.complete([p.prompt for p in asked], briefly)]
     met = tokens_met(setup.examples, setup.renderer)
     # Nothing is pushed toward a number, and a stop is no part of a voice.
     tokens = sorted({token for token in met if met[token]}.difference(number_tokens(met)))
     cast = cast_of(setup.conversations)
-    found = setup.character.likeness_to_each([met[token] for token in tokens], cast, drafts)
-    found -= found.mean(1, keepdims=True)  # Or it would count for or against stopping.
+    found = setup.character.likeness_to_each([met[token] for token in tokens], cast)
     likeness = torch.zeros(len(found), setup.backbone.vocabulary_size)
     likeness[:, tokens] = torch.tensor(found, dtype=torch.float32)
     return likeness
