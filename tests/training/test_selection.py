@@ -90,4 +90,4 @@ def test_replies_as_good_win_by_being_as_much_in_character_as_the_script(
 
 @pytest.mark.parametrize(("in_character", "lead"), [(None, 80), (1, 80), (0.5, 68), (1.5, 68)])
 def test_a_lead_counts_for_less_the_further_its_voice_is_from_the_scripts(in_character, lead):
-    assert Standing(90, 10, 20, 0, None, in_character).lead == pytest.approx(lead)
+    assert Standing(90, 10, 20, 0, None, in_character).score == pytest.approx(lead)

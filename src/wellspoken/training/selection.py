@@ -68,8 +68,8 @@ class Standing(NamedTuple):
     in_character: float | None  # With a persona: see `InCharacterJudge.share`.
 
     @property
-    def lead(self) -> float:
-        """Every strength of a voice wins most prompts from a weak model, so its fit scales this."""
+    def score(self) -> float:
+        """Wins less losses, times the voice's fit: any strength beats a weak plain model."""
         fit = 1 if self.in_character is None else voice_fit(self.in_character)
         return fit * (self.wins - self.losses)
 
@@ -132,8 +132,8 @@ class ModelSelection:
                 own = self.replies(f"check-{each.stage}-{each.strength:g}", backbone, self.queries)
                 standings[each.name] = standing(self.judge, baseline, own, self._in_character)
                 note(f"Check, {each.name}: {_summary(standings[each.name])}")
-        leads = {name: each.lead for name, each in standings.items() if not each.objection}
-        kept = max(leads, key=leads.__getitem__, default=None)
+        scores = {name: each.score for name, each in standings.items() if not each.objection}
+        kept = max(scores, key=scores.__getitem__, default=None)
         return {
             "kept": kept or PLAIN,
             "reason": _reason(kept, standings, len(self.queries)),
@@ -191,5 +191,5 @@ def _reason(kept: str | None, standings: dict[str, Standing], prompts: int) -> s
         )
     if not standings:
         return "it found no better and worse replies to learn from, or none to check with"
-    name, nearest = max(standings.items(), key=lambda each: each[1].lead)
+    name, nearest = max(standings.items(), key=lambda each: each[1].score)
     return f"nothing was clearly better {tried_on}. The nearest was {name}: {nearest.objection}"
